@@ -1,0 +1,1 @@
+"""Amazon Elastic Transcoder, self-hosted."""

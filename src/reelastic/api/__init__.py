@@ -1,0 +1,1 @@
+"""The HTTP API: routes, signatures, throttling and the one error boundary."""

@@ -1,0 +1,1 @@
+"""Caption files and streams to cues, and back."""

@@ -1,0 +1,1 @@
+"""A job's stages, from fetching its inputs to publishing its files."""

@@ -1,0 +1,1 @@
+"""Probe, decode, filter, encode, mux and verify. The only importer of PyAV."""

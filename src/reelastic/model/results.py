@@ -1,0 +1,29 @@
+"""What a job's stages hand on. Paths are relative to the job's scratch folder."""
+
+from typing import Literal
+
+from reelastic.model.errors import Failure
+from reelastic.model.values import Value
+
+
+class Piece(Value, frozen=True):
+    """What one task made of one encode."""
+
+    paths: tuple[str, ...]  # one file for a stream, and one for each still picture
+    first: int  # the number of its first frame or picture
+    count: int  # frames, samples or pictures
+
+
+class TaskResult(Value, frozen=True):
+    pieces: dict[str, Piece] = {}  # by encode
+    failures: dict[str, Failure] = {}  # by encode
+    warnings: dict[str, str] = {}  # by encode
+
+
+class Artifact(Value, frozen=True):
+    """A finished file that waits to be published."""
+
+    key: str  # with the prefix
+    path: str
+    content_type: str
+    role: Literal["media", "thumbnail", "caption", "key", "playlist"]

@@ -1,0 +1,44 @@
+"""How the API's types are declared: their base class and the limits on their values."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+
+
+class Shape(msgspec.Struct, rename="pascal", kw_only=True):
+    """A structure as it travels on the wire."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Constraints on a string, list or map.
+
+    `pattern` is quoted verbatim in error messages, so values that only Reelastic accepts are
+    listed in `extensions` instead.
+    """
+
+    pattern: str | None = None
+    min: int | None = None
+    max: int | None = None
+    extensions: tuple[str, ...] = ()
+
+
+def one_of(*values: str, extensions: tuple[str, ...] = ()) -> Limits:
+    return Limits("|".join(f"(^{value}$)" for value in values), extensions=extensions)
+
+
+Id = Annotated[str, Limits(r"^\d{13}-\w{6}$")]
+Name = Annotated[str, Limits(min=1, max=40)]
+Description = Annotated[str, Limits(min=0, max=255)]
+Flag = Annotated[str, one_of("true", "false")]
+AspectRatio = Annotated[str, one_of("auto", "1:1", "4:3", "3:2", "16:9")]
+FRAME_RATES = ("10", "15", "23.97", "24", "25", "29.97", "30", "50", "60")
+FrameRate = Annotated[str, one_of("auto", *FRAME_RATES)]
+Resolution = Annotated[str, Limits(r"(^auto$)|(^\d{1,5}x\d{1,5}$)")]
+DigitsOrAuto = Annotated[str, Limits(r"(^auto$)|(^\d{2,4}$)")]
+ImageFormat = Annotated[str, one_of("jpg", "png")]
+PaddingPolicy = Annotated[str, one_of("Pad", "NoPad")]
+SizingPolicy = Annotated[
+    str, one_of("Fit", "Fill", "Stretch", "Keep", "ShrinkToFit", "ShrinkToFill")
+]

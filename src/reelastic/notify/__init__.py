@@ -1,0 +1,1 @@
+"""Job notifications: the message, and its delivery."""

@@ -1,0 +1,1 @@
+"""HLS, DASH and Smooth manifests, and content protection."""

@@ -1,0 +1,1 @@
+"""From a request and probed facts to a plan. Pure."""

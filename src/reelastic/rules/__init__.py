@@ -1,0 +1,1 @@
+"""Validation, defaults, status changes and the system presets. Pure."""

@@ -1,0 +1,98 @@
+"""Every setting, declared once. Each is read from the variable REELASTIC_<NAME>."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+PREFIX = "REELASTIC_"
+
+Positive = Annotated[int, Meta(gt=0)]
+MIB = 2**20
+
+_AWS_QUOTAS = {"max_pipelines": 4, "max_presets": 50}
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _about(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    data: Annotated[Path, _about("Folder for the database, buckets and keys")] = Path(
+        "reelastic-data"
+    )
+    host: Annotated[str, _about("Address to listen on")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535), _about("Port to listen on")] = 8925
+    workers: Annotated[int, Meta(ge=0), _about("Media tasks at once; 0 for the API alone")] = (
+        msgspec.field(default_factory=cores)
+    )
+
+    access_key_id: Annotated[str | None, _about("A key with every right; unset, one is made")] = (
+        None
+    )
+    secret_access_key: Annotated[str | None, _about("Its secret")] = None
+    account_id: Annotated[str, Meta(pattern=r"^\d{12}$"), _about("Account in ARNs")] = (
+        "000000000000"
+    )
+    region: Annotated[str, _about("Region in ARNs")] = "us-east-1"
+
+    database_url: Annotated[str | None, _about("postgresql://...; unset, SQLite")] = None
+    storage: Annotated[Literal["local", "s3"], _about("Where buckets are")] = "local"
+    scratch: Annotated[str | None, _about("Folder, or s3://bucket, for unfinished work")] = None
+    kms: Annotated[Literal["builtin", "aws"], _about("Key service")] = "builtin"
+    master_key: Annotated[str | None, _about("Of the built-in key service; unset, one is made")] = (
+        None
+    )
+    topics: Annotated[dict[str, str], _about("JSON object: topic ARN to URL")] = {}
+
+    chunk_seconds: Annotated[Positive, _about("Length of the chunks of a long job")] = 60
+    strict_tracks: Annotated[bool, _about("Fail with 4008 when an input has no audio")] = False
+
+    limits: Annotated[Literal["default", "aws"], _about("aws restores the original quotas")] = (
+        "default"
+    )
+    max_pipelines: Annotated[Positive, _about("Pipelines")] = 1000
+    max_presets: Annotated[Positive, _about("Custom presets")] = 10_000
+    max_queued_jobs: Annotated[Positive, _about("Queued jobs in a pipeline")] = 1_000_000
+    request_rate: Annotated[Positive, _about("Requests a second for each key")] = 1000
+    request_burst: Annotated[Positive, _about("Requests in a burst for each key")] = 5000
+    max_request_bytes: Annotated[Positive, _about("Size of a request")] = 4 * MIB
+    max_input_bytes: Annotated[Positive, _about("Size of a job's inputs")] = 2**40
+    max_input_seconds: Annotated[Positive, _about("Length of an input")] = 24 * 3600
+    max_input_side: Annotated[Positive, _about("Width or height of an input or watermark")] = 8192
+    max_image_bytes: Annotated[Positive, _about("Size of a watermark or artwork file")] = 100 * MIB
+    max_caption_bytes: Annotated[Positive, _about("Size of a caption file")] = 50 * MIB
+
+
+class SettingError(Exception):
+    """A setting that cannot be used; the message names it."""
+
+
+def load_settings(environ: Mapping[str, str] = os.environ, **flags: object) -> Settings:
+    """Flags that are not None win over variables."""
+    values: dict[str, object] = {}
+    for field in msgspec.structs.fields(Settings):
+        variable = PREFIX + field.name.upper()
+        flag = flags.get(field.name)
+        text = environ.get(variable) if flag is None else str(flag)
+        if not text:
+            continue
+        try:
+            raw = msgspec.json.decode(text) if field.name == "topics" else text
+            values[field.name] = msgspec.convert(
+                raw, field.type, strict=False, dec_hook=lambda cls, value: cls(value)
+            )
+        except msgspec.MsgspecError as error:
+            raise SettingError(f"{variable}: {error}") from None
+    defaults = _AWS_QUOTAS if values.get("limits") == "aws" else {}
+    return Settings(**(defaults | values))  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Buckets, file encryption and key services."""

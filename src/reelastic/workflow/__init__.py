@@ -1,0 +1,1 @@
+"""Admission, durable steps and takeover. The only importer of DBOS."""
