@@ -1,8 +1,11 @@
-"""Captions as plain timed text."""
+"""Captions as plain timed text, and what muxers and manifests need to know of them."""
 
 from fractions import Fraction
+from typing import Literal
 
 from reelastic.model.values import Value
+
+UNDETERMINED = "und"  # the language of an untagged track
 
 
 class Cue(Value, frozen=True):
@@ -15,3 +18,30 @@ class CaptionTrack(Value, frozen=True):
     language: str
     cues: tuple[Cue, ...]
     label: str | None = None
+
+
+class FrameCaptions(Value, frozen=True):
+    """CEA-708 `cc_data` triplets for each frame of a video."""
+
+    rate: Fraction
+    busy: dict[int, bytes]  # by frame number
+    idle: bytes  # for every other frame
+
+
+class EmbeddedCaptions(Value, frozen=True):
+    """What goes inside an output's own file."""
+
+    mov_text: tuple[CaptionTrack, ...] = ()  # cues never overlap; languages are ISO 639-2
+    cea708: FrameCaptions | None = None
+
+
+class CaptionRendition(Value, frozen=True, kw_only=True):
+    """A caption track as a manifest lists it."""
+
+    format: Literal["webvtt", "dfxp", "cea-708"]
+    language: str
+    label: str | None = None
+    key: str = ""  # with the prefix: the playlist in HLS, the file in DASH and Smooth
+    channel: str = ""  # of cea-708: HLS's INSTREAM-ID
+    bit_rate: int = 0  # of the file, in DASH and Smooth
+    fragments: tuple[int, ...] = ()  # in Smooth: their lengths, in units of 100 ns

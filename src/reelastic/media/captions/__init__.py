@@ -1,0 +1,1 @@
+"""Captions inside media files: reading them out and putting them in."""
