@@ -1,0 +1,36 @@
+"""H.265 through x265."""
+
+from reelastic.media.video.encoders.piece import (
+    Options,
+    Piece,
+    buffer_options,
+    parameter_list,
+    quality_scale,
+)
+
+PRESETS = {"fast": "ultrafast", "balanced": "veryfast", "best": "slow"}
+
+
+def options(piece: Piece) -> Options:
+    spec = piece.spec
+    parameters: Options = {
+        "log-level": "none",  # x265 writes to stderr by itself
+        "info": 0,  # its note of the settings would differ between the headers of chunks
+        "open-gop": 0,  # a segment must decode on its own
+        "keyint": -1 if spec.fixed_gop else spec.gop,
+        "pools": piece.threads,
+    }
+    if spec.fixed_gop:
+        parameters["scenecut"] = 0
+    buffer = piece.buffer()
+    rate: Options = {"b": piece.average_rate(buffer)}
+    if spec.quality is not None:
+        rate = {"b": 0, "crf": quality_scale(spec.quality, worst=47, best=12)}
+    return {
+        "preset": PRESETS[spec.effort],
+        "forced-idr": 1,
+        "a53cc": 0,  # captions are written only where the job asks for them
+        "x265-params": parameter_list(parameters),
+        **rate,
+        **buffer_options(buffer),
+    }

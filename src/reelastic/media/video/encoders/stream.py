@@ -1,0 +1,53 @@
+"""What all video streams have in common."""
+
+from collections.abc import Callable
+from typing import cast
+
+import av
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange
+
+from reelastic.media.video.encoders import av1, h264, h265, mpeg2, vpx
+from reelastic.media.video.encoders.piece import Options, Piece
+from reelastic.model.encodes import VideoEncode
+
+ENCODERS: dict[str, tuple[str, Callable[[Piece], Options]]] = {
+    "H.264": ("libx264", h264.options),
+    "H.265": ("libx265", h265.options),
+    "av1": ("libsvtav1", av1.options),
+    "vp8": ("libvpx", vpx.vp8_options),
+    "vp9": ("libvpx-vp9", vpx.vp9_options),
+    "mpeg2": ("mpeg2video", mpeg2.options),
+}
+
+# FFmpeg's AVFieldOrder. TB and BT are what its own tool declares for interleaved fields.
+FIELD_ORDERS = {"progressive": 1, "top": 4, "bottom": 5}
+
+
+def add_encoder(
+    container: OutputContainer, spec: VideoEncode, *, frames: int, threads: int, joined: bool
+) -> av.VideoStream:
+    """Adds a stream for `frames` frames of `spec`, with pts from 0 in steps of 1.
+
+    The caller marks segment starts, and each start of a fixed GOP, as I pictures. For interlaced
+    output its frames carry their field order. `joined` pieces can be concatenated.
+    """
+    name, options_for = ENCODERS[spec.codec]
+    options = options_for(Piece(spec, frames, threads, joined))
+    stream = cast(av.VideoStream, container.add_stream(name, rate=spec.rate))
+    stream.time_base = 1 / spec.rate
+    context = stream.cctx
+    context.width, context.height = spec.size.width, spec.size.height
+    context.pix_fmt = spec.pixel_format
+    context.time_base = 1 / spec.rate
+    context.sample_aspect_ratio = spec.pixel_aspect
+    context.colorspace = spec.colour.matrix
+    context.color_primaries = spec.colour.primaries
+    context.color_trc = spec.colour.transfer
+    context.color_range = ColorRange.JPEG if spec.colour.full_range else ColorRange.MPEG
+    context.field_order = FIELD_ORDERS[spec.field_order]
+    context.thread_count = threads
+    # PyAV's default of slices would cost x264 quality and speed; MPEG-2 has only slices.
+    context.thread_type = "SLICE" if spec.codec == "mpeg2" else "FRAME"
+    context.options = {key: str(value) for key, value in options.items()}
+    return stream
