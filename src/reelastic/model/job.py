@@ -96,7 +96,7 @@ class JobInput(Shape, kw_only=True):
     encryption: Encryption | None = None
     time_span: TimeSpan | None = None
     input_captions: InputCaptions | None = None
-    detected_properties: DetectedProperties | None = None
+    detected_properties: Annotated[DetectedProperties, Limits(reply_only=True)] | None = None
 
 
 class JobWatermark(Shape, kw_only=True):
@@ -117,7 +117,7 @@ class Artwork(Shape, kw_only=True):
 
 class JobAlbumArt(Shape, kw_only=True):
     merge_policy: Annotated[str, one_of("Replace", "Prepend", "Append", "Fallback")] | None = None
-    artwork: list[Artwork] | None = None
+    artwork: Annotated[list[Artwork], Limits(cap=20)] | None = None
 
 
 class CreateJobOutput(Shape, kw_only=True):
@@ -127,9 +127,9 @@ class CreateJobOutput(Shape, kw_only=True):
     rotate: Annotated[str, one_of("auto", "0", "90", "180", "270")] | None = None
     preset_id: Id = ""
     segment_duration: FloatString | None = None
-    watermarks: list[JobWatermark] = []
+    watermarks: Annotated[list[JobWatermark], Limits(cap=4)] = []
     album_art: JobAlbumArt | None = None
-    composition: list[Clip] | None = None
+    composition: Annotated[list[Clip], Limits(cap=1)] | None = None
     captions: Captions | None = None
     encryption: Encryption | None = None
 

@@ -87,7 +87,7 @@ class VideoParameters(Shape, kw_only=True):
     display_aspect_ratio: AspectRatio | None = None
     sizing_policy: SizingPolicy | None = None
     padding_policy: PaddingPolicy | None = None
-    watermarks: list[PresetWatermark] = []
+    watermarks: Annotated[list[PresetWatermark], Limits(cap=4)] = []
 
 
 class Thumbnails(Shape, kw_only=True):

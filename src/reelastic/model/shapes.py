@@ -7,7 +7,10 @@ import msgspec
 
 
 class Shape(msgspec.Struct, rename="pascal", kw_only=True):
-    """A structure as it travels on the wire."""
+    """A structure as it travels on the wire.
+
+    A request must give each member that has no default, or whose default is `""`.
+    """
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,15 @@ class Limits:
     min: int | None = None
     max: int | None = None
     extensions: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # all that `pattern` stands for, where it is an enumeration
+    cap: int | None = None  # a `max` that the original enforced but left out of its SDK model
+    reply_only: bool = False  # ignored in a request
 
 
 def one_of(*values: str, extensions: tuple[str, ...] = ()) -> Limits:
-    return Limits("|".join(f"(^{value}$)" for value in values), extensions=extensions)
+    pattern = "|".join(f"(^{value}$)" for value in values)
+    choices = tuple(value.replace("\\", "") for value in values)
+    return Limits(pattern, extensions=extensions, choices=choices)
 
 
 Id = Annotated[str, Limits(r"^\d{13}-\w{6}$")]
