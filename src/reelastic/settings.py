@@ -56,6 +56,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     topics: Annotated[dict[str, str], _about("JSON object: topic ARN to URL")] = {}
 
     chunk_seconds: Annotated[Positive, _about("Length of the chunks of a long job")] = 60
+    task_memory_bytes: Annotated[Positive, _about("Memory of one media process")] = 8192 * MIB
+    task_stall_seconds: Annotated[Positive, _about("How long one may make no progress")] = 120
     strict_tracks: Annotated[bool, _about("Fail with 4008 when an input has no audio")] = False
 
     limits: Annotated[Literal["default", "aws"], _about("aws restores the original quotas")] = (

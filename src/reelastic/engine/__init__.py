@@ -1,1 +1,1 @@
-"""A job's stages, from fetching its inputs to publishing its files."""
+"""A job's stages, shared by the durable workflow and the command line. It knows no database."""

@@ -1,0 +1,70 @@
+"""A media process: runs the calls that its parent sends, one at a time."""
+
+import contextlib
+import fcntl
+import importlib
+import os
+import resource
+import signal
+import sys
+import threading
+import traceback
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from reelastic.engine import messages
+from reelastic.engine.failures import known_failure
+
+PRELOADED = ("reelastic.engine.work", "reelastic.media.probe", "reelastic.media.encode")
+
+_parent: Connection
+_talking = threading.Lock()  # decoders and encoders call from threads of their own
+
+
+def report(fraction: float) -> None:
+    with _talking:
+        _parent.send(messages.Progress(fraction))
+
+
+def fetch(file: str, offset: int) -> bytes:
+    with _talking:
+        _parent.send(messages.Read(file, offset))
+        return _parent.recv_bytes()
+
+
+def _die_with_parent() -> None:
+    """Has the kernel kill us when our standard input, which the parent never writes, closes.
+
+    That works while a decoder hangs, and unlike PR_SET_PDEATHSIG it is not tied to the one thread
+    that started us. Outside Linux we end at our next message instead.
+    """
+    if sys.platform == "linux":
+        fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _answer(call: messages.Call) -> object:
+    try:
+        return messages.Returned(call.function(*call.arguments))
+    except Exception as error:
+        failure = known_failure(error)
+        return messages.Failed(failure) if failure else messages.Raised(traceback.format_exc())
+
+
+def main() -> None:
+    global _parent
+    _die_with_parent()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold decrypted media
+    with contextlib.suppress(OSError):  # short of memory, Linux should take us, not the service
+        Path("/proc/self/oom_score_adj").write_text("500")
+    _parent = Connection(int(sys.argv[1]))
+    for module in PRELOADED:
+        importlib.import_module(module)
+    os.dup2(1, 2)  # from here on only encoders write there, and they chatter
+    with contextlib.suppress(EOFError, ConnectionError):
+        _parent.send(messages.Ready())
+        while True:
+            answer = _answer(_parent.recv())
+            with _talking:
+                _parent.send(answer)

@@ -1,0 +1,57 @@
+"""Turns whatever goes wrong in a stage into a failure with its code."""
+
+import errno
+import logging
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from reelastic.engine.halting import Halted
+from reelastic.model.errors import Failure, JobError
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def out_of_memory() -> JobError:
+    return JobError(
+        9001,
+        cause="Processing the media passed its memory limit; check the input, ask for fewer "
+        "outputs in one job, or raise REELASTIC_TASK_MEMORY_BYTES.",
+    )
+
+
+def unexpected() -> JobError:
+    return JobError(9999, cause="The details are in the service's log, under this job's ID.")
+
+
+def known_failure(error: Exception) -> Failure | None:
+    if isinstance(error, JobError):
+        return error.failure
+    if isinstance(error, MemoryError):
+        return out_of_memory().failure
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        cause = "The scratch disk is full; free some space and submit the job again."
+        return JobError(9001, cause=cause).failure
+    return None
+
+
+def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Failure:
+    """The engine's error boundary."""
+    try:
+        return function(*args, **kwargs)
+    except Halted:
+        raise
+    except Exception as error:
+        if failure := known_failure(error):
+            return failure
+        log.exception("A job's stage failed unexpectedly")
+        return unexpected().failure
+
+
+def need(outcome: T | Failure) -> T:
+    """Passes on the failure of something that the caller cannot do without."""
+    if isinstance(outcome, Failure):
+        raise JobError.of(outcome)
+    return outcome

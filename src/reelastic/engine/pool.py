@@ -1,0 +1,140 @@
+"""Warm media processes, and whose turn it is to use them."""
+
+import contextlib
+import logging
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TypeVar, TypeVarTuple, cast
+
+from reelastic.engine.halting import Halt
+from reelastic.engine.messages import Call
+from reelastic.engine.process import Crashed, Errand, Process
+from reelastic.engine.watchdog import TICK
+from reelastic.model.errors import JobError
+from reelastic.settings import MIB, Settings, cores
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+TRIES = 3
+BLOATED = 512 * MIB  # a process that keeps more than this after a call is not used again
+
+
+class Lane:
+    """Lets `width` callers through at once, in the order of their coming."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self._queue: deque[object] = deque()  # the first `width` are through
+        self._changed = threading.Condition()
+
+    @property
+    def load(self) -> int:
+        return len(self._queue)
+
+    @contextlib.contextmanager
+    def turn(self, halt: Halt) -> Iterator[None]:
+        ticket = object()
+        try:
+            with self._changed:
+                self._queue.append(ticket)
+                while self._queue.index(ticket) >= self.width:
+                    self._changed.wait(TICK)
+                    halt.check()
+            yield
+        finally:
+            with self._changed:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
+
+
+class Pool:
+    """Encodes and short calls have a lane each, so that a probe never waits for an encode."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.encodes = Lane(max(1, settings.workers))
+        self.chores = Lane(self.encodes.width + 1)
+        self._changed = threading.Condition()
+        self._all: set[Process] = set()
+        self._idle: list[Process] = []
+        self._starting = self._waiting = 0
+
+    def warm(self, count: int) -> None:
+        """Starts processes until there are so many. It does not wait for them."""
+        with self._changed:
+            while len(self._all) < count:
+                self._start()
+
+    def threads(self, siblings: int) -> int:
+        """An encode's share of the cores, when its job can keep `siblings` tasks going."""
+        return math.ceil(cores() / min(self.encodes.width, max(siblings, self.encodes.load)))
+
+    def call(self, errand: Errand, function: Callable[[*Arguments], T], *args: *Arguments) -> T:
+        """Runs a function of an importable module in a media process. Take a turn first."""
+        for number in range(1, TRIES + 1):
+            process = self._take(errand.halt)
+            try:
+                return cast(T, process.call(Call(function, args), errand))
+            except Crashed as crash:
+                errand.halt.check()
+                log.warning("A media process crashed on try %d of %d: %s", number, TRIES, crash)
+            finally:
+                self._put_back(process)
+        cause = f"Processing the media crashed on each of {TRIES} tries; check the input."
+        raise JobError(9000, cause=cause)
+
+    def close(self) -> None:
+        with self._changed:
+            for process in self._all:
+                process.kill()
+            while self._idle:
+                self._discard(self._idle.pop())
+
+    def _take(self, halt: Halt) -> Process:
+        """The first that is free: a busy one often is before a new one has started."""
+        with self._changed:
+            self._waiting += 1
+            try:
+                while True:
+                    halt.check()
+                    if not self._idle:
+                        if self._starting < self._waiting:
+                            self._start()
+                        self._changed.wait(TICK)
+                    elif (process := self._idle.pop()).alive or not process.came_up:
+                        return process
+                    else:
+                        self._discard(process)  # it died idle, which costs no job a try
+            finally:
+                self._waiting -= 1
+
+    def _put_back(self, process: Process) -> None:
+        spent = process.in_call or process.memory > BLOATED
+        with self._changed:
+            if spent:
+                self._discard(process)
+            else:
+                self._idle.append(process)
+                self._changed.notify()
+
+    def _discard(self, process: Process) -> None:
+        self._all.discard(process)
+        process.close()
+
+    def _start(self) -> None:
+        process = Process(self._settings)
+        self._all.add(process)
+        self._starting += 1
+        threading.Thread(target=self._await, args=[process], daemon=True).start()
+
+    def _await(self, process: Process) -> None:
+        process.wait_until_up()
+        with self._changed:
+            self._starting -= 1
+            self._idle.insert(0, process)
+            self._changed.notify()

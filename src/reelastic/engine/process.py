@@ -1,0 +1,116 @@
+"""One media process, as its parent sees it: calls, limits and death."""
+
+import contextlib
+import logging
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+
+from reelastic.engine import messages
+from reelastic.engine.failures import unexpected
+from reelastic.engine.halting import Halt
+from reelastic.engine.watchdog import TICK, Gauge, Watchdog
+from reelastic.model.errors import JobError
+from reelastic.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# All that a process inherits: what Python needs to find itself. Credentials stay behind.
+_INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "LD_LIBRARY_PATH"),
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONPYCACHEPREFIX"),
+)
+_MAIN = "from reelastic.engine.child import main; main()"
+
+
+class Crashed(Exception):
+    """The process died in the middle of a call."""
+
+
+@dataclass(frozen=True)
+class Errand:
+    """The parent's part in a call."""
+
+    halt: Halt
+    seconds: float  # the time limit
+    read: Callable[[str, int], bytes]
+    progress: Callable[[float], None] = lambda fraction: None
+
+
+class Process:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.came_up = False
+        self.in_call = False
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self._popen = subprocess.Popen(
+                [sys.executable, "-P", "-c", _MAIN, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+                process_group=0,  # Ctrl-C is for the parent, which decides what ends
+            )
+            self._connection = Connection(ours.detach())
+
+    def wait_until_up(self) -> None:
+        self._gauge = Gauge(self._popen.pid)
+        with contextlib.suppress(EOFError, OSError):  # its first call reports the crash
+            if self._connection.poll(self._settings.task_stall_seconds):
+                self.came_up = isinstance(self._connection.recv(), messages.Ready)
+
+    @property
+    def alive(self) -> bool:
+        return self._popen.poll() is None
+
+    @property
+    def memory(self) -> int:
+        return self._gauge.memory()
+
+    def call(self, call: messages.Call, errand: Errand) -> object:
+        """After an exception, `in_call` says whether the process was left in the middle."""
+        self.in_call = True
+        if not self.came_up:
+            raise Crashed("it did not start")
+        try:
+            self._connection.send(call)
+            answer = self._attend(errand)
+        except (EOFError, ConnectionError):
+            raise Crashed(f"exit status {self.kill()}") from None
+        self.in_call = False
+        match answer:
+            case messages.Returned(value):
+                return value
+            case messages.Failed(failure):
+                raise JobError.of(failure)
+        log.error("A media process failed unexpectedly\n%s", answer.traceback)
+        raise unexpected()
+
+    def _attend(self, errand: Errand) -> messages.Returned | messages.Failed | messages.Raised:
+        watchdog = Watchdog(self._settings, errand.seconds, self._gauge)
+        while True:
+            errand.halt.check()
+            match self._connection.recv() if self._connection.poll(TICK) else None:
+                case messages.Returned() | messages.Failed() | messages.Raised() as answer:
+                    return answer
+                case messages.Progress(fraction):
+                    errand.progress(fraction)
+                case messages.Read(file, offset):
+                    self._connection.send_bytes(errand.read(file, offset))
+            watchdog.look()
+
+    def kill(self) -> int:
+        self._popen.kill()
+        return self._popen.wait()
+
+    def close(self) -> None:
+        self.kill()
+        self._connection.close()
+        if self._popen.stdin:
+            self._popen.stdin.close()

@@ -1,0 +1,76 @@
+"""The limits on a media process's memory and time."""
+
+import contextlib
+import sys
+import time
+
+from reelastic.engine.failures import out_of_memory
+from reelastic.model.errors import JobError
+from reelastic.settings import Settings
+
+TICK = 0.1  # seconds between looks at a busy process
+
+
+class Gauge:
+    """Measures a process. One that has ended measures zero."""
+
+    def __init__(self, pid: int) -> None:
+        import psutil  # loads while the first process starts
+
+        self._ended = contextlib.suppress(psutil.Error)
+        self._process = None
+        with self._ended:
+            self._process = psutil.Process(pid)
+
+    def memory(self) -> int:
+        with self._ended:
+            return int(self._process.memory_info().rss) if self._process else 0
+        return 0
+
+    def activity(self) -> float:
+        """Grows while it reads, writes or reports. Outside Linux, processor time must serve."""
+        with self._ended:
+            if self._process and sys.platform == "linux":
+                counters = self._process.io_counters()
+                return float(counters.read_chars + counters.write_chars)
+            return float(self._process.cpu_times().user) if self._process else 0
+        return 0
+
+
+class Watchdog:
+    """Watches one call, and raises 9001 when it passes a limit."""
+
+    def __init__(self, settings: Settings, seconds: float, gauge: Gauge) -> None:
+        self._settings = settings
+        self._seconds = seconds
+        self._gauge = gauge
+        self._looked = time.monotonic()
+        self._elapsed = self._quiet = self._activity = 0.0
+
+    def look(self) -> None:
+        now = time.monotonic()
+        if now - self._looked < TICK:
+            return
+        # A longer gap is ours, not the process's: we were suspended, or waited for storage.
+        step = min(now - self._looked, 5 * TICK)
+        activity = self._gauge.activity()
+        self._elapsed += step
+        self._quiet = self._quiet + step if activity == self._activity else 0
+        self._looked, self._activity = now, activity
+
+        if self._gauge.memory() > self._settings.task_memory_bytes:
+            raise out_of_memory()
+        if self._quiet > self._settings.task_stall_seconds:
+            raise JobError(
+                9001,
+                cause=f"Processing the media made no progress for "
+                f"{self._settings.task_stall_seconds} seconds; check the input, or raise "
+                "REELASTIC_TASK_STALL_SECONDS.",
+            )
+        if self._elapsed > self._seconds:
+            raise JobError(
+                9001,
+                cause=f"Processing the media passed its time limit of {self._seconds:.0f} "
+                "seconds; check the input, or raise REELASTIC_TASK_STALL_SECONDS, on which the "
+                "limit is based.",
+            )
