@@ -55,6 +55,8 @@ def _answer(call: messages.Call) -> object:
 def main() -> None:
     global _parent
     _die_with_parent()
+    for number in (signal.SIGINT, signal.SIGTERM):  # sent to a whole service, they mean "drain"
+        signal.signal(number, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold decrypted media
     with contextlib.suppress(OSError):  # short of memory, Linux should take us, not the service
         Path("/proc/self/oom_score_adj").write_text("500")
