@@ -1,0 +1,48 @@
+"""Structured logs: one JSON object a line, on standard error."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from types import MappingProxyType
+
+_subject: ContextVar[Mapping[str, object]] = ContextVar("subject", default=MappingProxyType({}))
+
+# What every record has; anything else was passed as `extra`. uvicorn adds the last.
+_STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message"}
+
+
+@contextmanager
+def about(**fields: object) -> Iterator[None]:
+    """Adds `fields`, such as `job_id`, to every line that is logged inside."""
+    token = _subject.set({**_subject.get(), **fields})
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line: dict[str, object] = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **_subject.get(),
+            **{name: value for name, value in vars(record).items() if name not in _STANDARD},
+        }
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line, default=str)
+
+
+def configure(level: str = "info") -> None:
+    """Libraries log only warnings: at lower levels some of them print requests and keys."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("reelastic").setLevel(level.upper())
+    logging.captureWarnings(True)

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+
+from tests.support.causes import (  # noqa: F401
+    pytest_configure,
+    pytest_itemcollected,
+    pytest_runtest_call,
+)
+from tests.support.service import Service
+
+# No test may use the developer's settings or credentials, or reach AWS.
+for name in [name for name in os.environ if name.startswith(("AWS_", "REELASTIC_", "DBOS_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:0",  # nothing can listen there
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    NO_PROXY="127.0.0.1,localhost",
+    no_proxy="127.0.0.1,localhost",
+)
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """Shared by many tests: use pipelines and keys of your own, and do not stop it."""
+    shared = Service(tmp_path_factory.mktemp("service"))
+    try:
+        yield shared.start()
+    finally:
+        shared.close()
+
+
+@pytest.fixture
+def start_service(tmp_path_factory):
+    """Starts services, with the arguments of `Service`, that end with the test."""
+    started = []
+
+    def start(**arguments):
+        started.append(Service(tmp_path_factory.mktemp("service"), **arguments))
+        return started[-1].start()
+
+    yield start
+    for each in started:
+        each.close()
+        print(each.log)  # pytest shows it if the test failed
