@@ -1,0 +1,42 @@
+"""ATSC A/53 caption data in coded pictures."""
+
+_CC_DATA = b"GA94\x03"
+_T35_ATSC = b"\xb5\x00\x31"  # the United States, then ATSC
+_MPEG2_USER_DATA = b"\x00\x00\x01\xb2"
+_PROCESS_FLAG, _COUNT_MASK = 0x40, 0x1F
+_SEI, _REGISTERED_USER_DATA = 6, 4
+_SLICES = range(1, 6)
+
+# What stands before the caption data in a packet of each codec.
+MARKERS = {
+    "h264": _T35_ATSC + _CC_DATA,
+    "hevc": _T35_ATSC + _CC_DATA,
+    "av1": _T35_ATSC + _CC_DATA,
+    "mpeg2video": _MPEG2_USER_DATA + _CC_DATA,
+}
+
+
+def find_cc_data(picture: bytes, marker: bytes) -> bytes:
+    """The triplets in a coded picture. The marker is too long to occur by chance.
+
+    Each triplet starts with five set bits, so there is never emulation prevention to undo.
+    """
+    found = b""
+    at = picture.find(marker)
+    while at >= 0 and (flags := at + len(marker)) < len(picture):
+        if picture[flags] & _PROCESS_FLAG:
+            triplets = picture[flags + 2 : flags + 2 + 3 * (picture[flags] & _COUNT_MASK)]
+            found += triplets[: len(triplets) // 3 * 3]
+        at = picture.find(marker, flags)
+    return found
+
+
+def with_sei(picture: bytes, length_size: int, cc_data: bytes) -> bytes:
+    """A length-prefixed H.264 access unit with `cc_data` in an SEI before its first slice."""
+    flags = 0x80 | _PROCESS_FLAG | len(cc_data) // 3
+    payload = MARKERS["h264"] + bytes([flags, 0xFF]) + cc_data + b"\xff"
+    unit = bytes([_SEI, _REGISTERED_USER_DATA, len(payload)]) + payload + b"\x80"
+    at = 0
+    while picture[at + length_size] & 0x1F not in _SLICES:
+        at += length_size + int.from_bytes(picture[at : at + length_size])
+    return picture[:at] + len(unit).to_bytes(length_size) + unit + picture[at:]
