@@ -1,0 +1,140 @@
+"""Transactions, alike on SQLite and PostgreSQL, and the ways in which they fail."""
+
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Table, exc, func, select, text
+
+from reelastic.settings import Settings
+from reelastic.store import schema
+from reelastic.store.engines import PATIENCE_SECONDS, database_url, make_engine
+
+_LOCK_NOT_AVAILABLE, _DEADLOCK, _DISK_FULL = "55P03", "40P01", "53100"
+
+
+class StoreError(Exception):
+    """A fault that may pass. The message is the driver's, and is not for API callers."""
+
+
+class StoreBusy(StoreError):
+    """A lock or a connection did not come in time. Nothing was changed."""
+
+
+class StoreUnavailable(StoreError):
+    """The database cannot be reached."""
+
+
+class StoreFull(StoreError):
+    """The database's disk takes no more."""
+
+
+class Database:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self._reader = (
+            engine if self.is_sqlite else engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """Each statement sees what was committed before it."""
+        with _named_faults(), self._reader.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One durable transaction. Do not nest them, and do nothing slow inside."""
+        with _named_faults(), self._turn(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite has one writer, and its own way of waiting is to sleep and poll."""
+        if not self.is_sqlite:
+            yield
+            return
+        if not self._writer.acquire(timeout=PATIENCE_SECONDS):
+            raise StoreBusy("The database is locked")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+
+def open_database(settings: Settings) -> Database:
+    """Creates or upgrades the tables. Any number of processes may do so at once."""
+    with _named_faults():
+        database = Database(make_engine(database_url(settings)))
+    with database.reading() as connection:
+        if schema.is_current(connection):
+            return database
+    with database.writing() as connection:
+        if not database.is_sqlite:
+            connection.execute(text("SET LOCAL lock_timeout = 0"))
+        lock(connection, "schema")
+        schema.migrate(connection)
+    return database
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Holds `name` until the transaction ends. A writer on SQLite is alone already."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def upsert(connection: Connection, table: Table) -> Any:
+    """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
+    if connection.dialect.name == "postgresql":
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)
+    from sqlalchemy.dialects import sqlite
+
+    return sqlite.insert(table)
+
+
+def now_millis() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@contextmanager
+def _named_faults() -> Iterator[None]:
+    try:
+        yield
+    except exc.TimeoutError as error:
+        raise StoreBusy("Every connection to the database is in use") from error
+    except (sqlite3.Error, exc.DBAPIError) as error:
+        cause = getattr(error, "orig", error)
+        if fault := _fault(error, cause):
+            raise fault(str(cause).strip()) from error
+        raise
+
+
+def _fault(error: Exception, cause: Exception) -> type[StoreError] | None:
+    if isinstance(cause, sqlite3.Error):
+        return {
+            sqlite3.SQLITE_BUSY: StoreBusy,
+            sqlite3.SQLITE_FULL: StoreFull,
+            sqlite3.SQLITE_IOERR: StoreUnavailable,
+            sqlite3.SQLITE_CANTOPEN: StoreUnavailable,
+            sqlite3.SQLITE_READONLY: StoreUnavailable,
+        }.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
+    state = getattr(cause, "sqlstate", None)
+    if state in (_LOCK_NOT_AVAILABLE, _DEADLOCK):
+        return StoreBusy
+    if state == _DISK_FULL:
+        return StoreFull
+    gone = isinstance(error, exc.OperationalError) or getattr(error, "connection_invalidated", 0)
+    return StoreUnavailable if gone else None
