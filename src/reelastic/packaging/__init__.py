@@ -1,1 +1,1 @@
-"""HLS, DASH and Smooth manifests, and content protection."""
+"""Names, playlists, manifests and content protection for finished media."""
