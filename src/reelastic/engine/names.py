@@ -3,39 +3,27 @@
 from collections.abc import Sequence, Set
 from typing import Protocol
 
-Name = tuple[str, str]  # bucket and key
+Name = tuple[str, str]  # bucket and canonical key
 
 
 class Names(Protocol):
     """One run of one job. Whatever a method raises ends the stage, with nothing more touched."""
 
     def reserve(self, names: Sequence[Name]) -> Set[Name]:
-        """Returns those that other unfinished jobs hold, and takes the rest, all in one step."""
+        """Waits until no other unfinished job holds any of them, and takes them all.
 
-    def begin(self, names: Sequence[Name]) -> None:
-        """Records durably that these were found free, so what appears there is this job's."""
-
-    def begun(self) -> Set[Name]:
-        """What `begin` was given in any run of this job."""
+        Returns the names that earlier runs of this job took, and so may have written.
+        """
 
     def fence(self) -> None:
-        """Raises if the job has passed to another worker. Called before each write or delete."""
+        """Raises if the job has passed to another worker. Called before each batch of writes."""
 
 
 class UnsharedNames:
     """For a job that is never resumed. Conditional writes alone guard against other writers."""
 
-    def __init__(self) -> None:
-        self._begun: set[Name] = set()
-
     def reserve(self, names: Sequence[Name]) -> Set[Name]:
         return frozenset()
-
-    def begin(self, names: Sequence[Name]) -> None:
-        self._begun.update(names)
-
-    def begun(self) -> Set[Name]:
-        return frozenset(self._begun)
 
     def fence(self) -> None:
         """Nobody can take the job over."""
