@@ -60,12 +60,21 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     task_stall_seconds: Annotated[Positive, _about("How long one may make no progress")] = 120
     strict_tracks: Annotated[bool, _about("Fail with 4008 when an input has no audio")] = False
 
+    drain_seconds: Annotated[int, Meta(ge=0), _about("Time for running jobs after SIGTERM")] = 25
+    takeover_seconds: Annotated[Positive, _about("Silence after which a worker is lost")] = 15
+    notification_seconds: Annotated[Positive, _about("How long a notification is tried")] = 86_400
+    retention_days: Annotated[Positive, _about("How long a finished job is kept")] = 183
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _about("Of the log")] = (
+        "info"
+    )
+
     limits: Annotated[Literal["default", "aws"], _about("aws restores the original quotas")] = (
         "default"
     )
     max_pipelines: Annotated[Positive, _about("Pipelines")] = 1000
     max_presets: Annotated[Positive, _about("Custom presets")] = 10_000
     max_queued_jobs: Annotated[Positive, _about("Queued jobs in a pipeline")] = 1_000_000
+    max_running_jobs: Annotated[Positive, _about("Running jobs in a pipeline")] = 100
     request_rate: Annotated[Positive, _about("Requests a second for each key")] = 1000
     request_burst: Annotated[Positive, _about("Requests in a burst for each key")] = 5000
     max_request_bytes: Annotated[Positive, _about("Size of a request")] = 4 * MIB

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -29,6 +30,10 @@ Identifier = Text().with_variant(Text(collation="C"), "postgresql")
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 
+class DamagedRecord(Exception):
+    """What is stored is not the value that it should be."""
+
+
 class Document(TypeDecorator[Any]):
     """One of the model's values, as JSON."""
 
@@ -43,7 +48,10 @@ class Document(TypeDecorator[Any]):
         return None if value is None else dumps(value).decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> object:
-        return None if value is None else loads(value, self.kind)
+        try:
+            return None if value is None else loads(value, self.kind)
+        except msgspec.DecodeError as error:
+            raise DamagedRecord(str(error)) from error
 
 
 metadata = MetaData()
@@ -126,23 +134,47 @@ outbox = Table(
     Column("job_id", Identifier, nullable=False),
     Column("pipeline_id", Identifier, nullable=False),
     Column("topic", Text, nullable=False),
+    Column("receiver", Text, nullable=False),  # a job's messages reach each receiver in order
     Column("subject", Text, nullable=False),
     Column("message", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("attempts", Integer, nullable=False, default=0),
+    Column("failing_since", BigInteger),
     Column("due_at", BigInteger),  # null once it has been given up on
     Column("last_error", Text),
+    Column("worker_id", Identifier),  # who is sending it now
     Index("outbox_by_job", "job_id", "number"),
     Index("outbox_by_due", "due_at"),
+    Index("outbox_by_worker", "worker_id"),
 )
 
 reservations = Table(
     "reservations",
     metadata,
-    Column("bucket", Identifier, primary_key=True),
-    Column("key", Identifier, primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),  # a name may be too long for an index
+    Column("name", Document(tuple[str, str]), nullable=False),  # bucket and key
     Column("job_id", Identifier, nullable=False),
     Index("reservations_by_job", "job_id"),
+)
+
+# What any machine needs to run the chunks of a job.
+plans = Table(
+    "plans",
+    metadata,
+    Column("job_id", Identifier, primary_key=True),
+    Column("prepared", Text, nullable=False),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("job_id", Identifier, primary_key=True),
+    Column("task", Integer, primary_key=True),
+    Column("weight", Double, nullable=False),
+    Column("worker_id", Identifier),  # null while it waits
+    Column("fraction", Double, nullable=False, default=0),
+    Column("outcome", Text),
+    Index("chunks_by_worker", "worker_id", "job_id"),
 )
 
 workers = Table(

@@ -77,23 +77,43 @@ def upgrade() -> None:
         Column("job_id", Identifier, nullable=False),
         Column("pipeline_id", Identifier, nullable=False),
         Column("topic", Text, nullable=False),
+        Column("receiver", Text, nullable=False),
         Column("subject", Text, nullable=False),
         Column("message", Text, nullable=False),
         Column("created_at", BigInteger, nullable=False),
         Column("attempts", Integer, nullable=False),
+        Column("failing_since", BigInteger),
         Column("due_at", BigInteger),
         Column("last_error", Text),
+        Column("worker_id", Identifier),
     )
     op.create_index("outbox_by_job", "outbox", ["job_id", "number"])
     op.create_index("outbox_by_due", "outbox", ["due_at"])
+    op.create_index("outbox_by_worker", "outbox", ["worker_id"])
 
     op.create_table(
         "reservations",
-        Column("bucket", Identifier, primary_key=True),
-        Column("key", Identifier, primary_key=True),
+        Column("digest", LargeBinary, primary_key=True),
+        Column("name", Text, nullable=False),
         Column("job_id", Identifier, nullable=False),
     )
     op.create_index("reservations_by_job", "reservations", ["job_id"])
+
+    op.create_table(
+        "plans",
+        Column("job_id", Identifier, primary_key=True),
+        Column("prepared", Text, nullable=False),
+    )
+    op.create_table(
+        "chunks",
+        Column("job_id", Identifier, primary_key=True),
+        Column("task", Integer, primary_key=True),
+        Column("weight", Double, nullable=False),
+        Column("worker_id", Identifier),
+        Column("fraction", Double, nullable=False),
+        Column("outcome", Text),
+    )
+    op.create_index("chunks_by_worker", "chunks", ["worker_id", "job_id"])
 
     op.create_table(
         "workers",
