@@ -48,12 +48,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     database_url: Annotated[str | None, _about("postgresql://...; unset, SQLite")] = None
     storage: Annotated[Literal["local", "s3"], _about("Where buckets are")] = "local"
+    assume_role: Annotated[bool, _about("Reach AWS as the pipeline's role; false without STS")] = (
+        True
+    )
+    retry_seconds: Annotated[float, Meta(ge=0), _about("How long passing faults are retried")] = 60
     scratch: Annotated[str | None, _about("Folder, or s3://bucket, for unfinished work")] = None
     kms: Annotated[Literal["builtin", "aws"], _about("Key service")] = "builtin"
     master_key: Annotated[str | None, _about("Of the built-in key service; unset, one is made")] = (
         None
     )
     topics: Annotated[dict[str, str], _about("JSON object: topic ARN to URL")] = {}
+    sns: Annotated[
+        bool | None, _about("Send other topics to SNS; unset, if S3 is used by role")
+    ] = None
+    public_url: Annotated[str | None, _about("Where notifications' receivers reach the API")] = None
 
     chunk_seconds: Annotated[Positive, _about("Length of the chunks of a long job")] = 60
     task_memory_bytes: Annotated[Positive, _about("Memory of one media process")] = 8192 * MIB

@@ -1,0 +1,144 @@
+"""Clients for AWS and compatible servers, acting as a pipeline's role or as this server.
+
+Credentials and endpoints come from the SDK's usual variables and files.
+"""
+
+import functools
+import threading
+from typing import Any
+
+import botocore.session
+from botocore import exceptions
+from botocore.config import Config
+from botocore.credentials import DeferredRefreshableCredentials
+
+from reelastic.model.errors import JobError
+from reelastic.retry import Backoff
+from reelastic.settings import Settings
+
+Client = Any
+FAULTS = (exceptions.BotoCoreError, exceptions.ClientError)
+
+_CONFIG = Config(
+    retries={"total_max_attempts": 1},  # Backoff does the repeating
+    connect_timeout=5,
+    read_timeout=30,
+    max_pool_connections=32,
+    # Many compatible servers refuse the newer checksums; uploads carry an MD5 instead.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+)
+_S3_CONFIG = _CONFIG.merge(Config(signature_version="s3v4"))  # presigning defaults to version 2
+_PASSING_CODES = {
+    *("RequestTimeout", "SlowDown", "ConditionalRequestConflict", "OperationAborted"),
+    *("BadDigest", "IncompleteBody", "InternalError"),
+    *("Throttling", "Throttled", "ThrottlingException", "RequestThrottled", "KMSThrottling"),
+}
+_BROKEN_CONNECTION = (
+    exceptions.ConnectionError,
+    exceptions.HTTPClientError,
+    exceptions.IncompleteReadError,
+)
+_sessions = threading.RLock()  # clients are thread-safe; the sessions that make them are not
+
+
+def error_code(error: Exception) -> str:
+    """The server's name for a fault, or the SDK's where no reply came."""
+    if isinstance(error, exceptions.ClientError):
+        return str(error.response.get("Error", {}).get("Code") or http_status(error))
+    return type(error).__name__
+
+
+def http_status(error: Exception) -> int:
+    """0 where no reply came."""
+    if isinstance(error, exceptions.ClientError):
+        return int(error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0))
+    return 0
+
+
+def is_passing(error: Exception) -> bool:
+    if isinstance(error, JobError) and isinstance(error.__cause__, FAULTS):
+        return is_passing(error.__cause__)
+    if isinstance(error, _BROKEN_CONNECTION):
+        return not isinstance(error, exceptions.SSLError)
+    return http_status(error) in {429, 500, 502, 503, 504} or error_code(error) in _PASSING_CODES
+
+
+def describe(error: Exception, service: str) -> str:
+    """A sentence for users. The SDK's own text can hold addresses, so it is left out."""
+    if isinstance(error, exceptions.NoCredentialsError):
+        return f"The server has no AWS credentials to call {service} with."
+    if isinstance(error, exceptions.ClientError):
+        return f"{service} answered {error_code(error)}."
+    return f"The call to {service} failed with {error_code(error)}."
+
+
+def region_of(arn: str) -> str | None:
+    """None for what is no ARN, such as a bare key ID or alias."""
+    parts = arn.split(":")
+    return (parts[3] or None) if len(parts) > 5 else None
+
+
+def client(settings: Settings, service: str, role: str | None, region: str | None = None) -> Client:
+    """A shared client. Its calls raise JobError 2000 when the role cannot be assumed."""
+    with _sessions:
+        acting = role if settings.assume_role else None
+        return _client(service, region or settings.region, acting, settings.region)
+
+
+def call(
+    settings: Settings,
+    service: str,
+    role: str | None,
+    region: str | None,
+    operation: str,
+    **request: Any,
+) -> Any:
+    """One operation, repeated through passing faults."""
+    return Backoff(patience=settings.retry_seconds).run(
+        lambda: getattr(client(settings, service, role, region), operation)(**request), is_passing
+    )
+
+
+def ca_bundle(settings: Settings) -> str | None:
+    with _sessions:
+        bundle: str | None = _session(None, settings.region).get_config_variable("ca_bundle")
+        return bundle
+
+
+@functools.lru_cache(maxsize=256)
+def _client(service: str, region: str, role: str | None, sts_region: str) -> Client:
+    config = _S3_CONFIG if service == "s3" else _CONFIG
+    return _session(role, sts_region).create_client(service, region_name=region, config=config)
+
+
+@functools.lru_cache(maxsize=256)
+def _session(role: str | None, sts_region: str) -> botocore.session.Session:
+    session = botocore.session.Session()
+    if role:
+        # Sessions would each load their own copy of the service models.
+        loader = _session(None, sts_region).get_component("data_loader")
+        session.register_component("data_loader", loader)
+        # botocore refreshes these before they expire, but has no public way to install them.
+        assume = functools.partial(_assume, _client("sts", sts_region, None, sts_region), role)
+        session._credentials = DeferredRefreshableCredentials(assume, "sts-assume-role")
+    return session
+
+
+def _assume(sts: Client, role: str) -> dict[str, str]:
+    try:
+        granted = sts.assume_role(RoleArn=role, RoleSessionName="reelastic")["Credentials"]
+    except FAULTS as error:
+        remedy = (
+            "The role's trust policy must allow sts:AssumeRole to the identity that this server "
+            "runs as, not only to elastictranscoder.amazonaws.com."
+            if error_code(error) == "AccessDenied"
+            else "Where there is no STS, set REELASTIC_ASSUME_ROLE=false."
+        )
+        raise JobError(2000, f"{describe(error, 'STS')} {remedy}", role=role) from error
+    return {
+        "access_key": granted["AccessKeyId"],
+        "secret_key": granted["SecretAccessKey"],
+        "token": granted["SessionToken"],
+        "expiry_time": granted["Expiration"].isoformat(),
+    }

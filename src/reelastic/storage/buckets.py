@@ -1,0 +1,31 @@
+"""Opens the buckets that the settings describe. The S3 libraries load only when they are needed."""
+
+from reelastic.model.errors import JobError
+from reelastic.retry import Backoff
+from reelastic.settings import Settings
+from reelastic.storage.bucket import Bucket
+from reelastic.storage.folder import FolderBucket
+
+_S3 = "s3://"
+
+
+def open_bucket(settings: Settings, name: str, role: str | None = None) -> Bucket:
+    """Touches nothing yet. Without a role, S3 is reached with the server's own credentials."""
+    if settings.storage == "s3":
+        from reelastic.storage.s3 import S3Bucket
+
+        return S3Bucket(settings, name, role)
+    if name in ("", ".", "..") or "/" in name:
+        raise JobError(3005, "A folder cannot have that name.", bucket=name)
+    backoff = Backoff(patience=settings.retry_seconds)
+    return FolderBucket(name, settings.data / "buckets" / name, backoff)
+
+
+def scratch_bucket(settings: Settings) -> tuple[Bucket, str] | None:
+    """The bucket and key prefix of `s3://bucket/prefix`; None where scratch is a folder."""
+    if not (settings.scratch and settings.scratch.startswith(_S3)):
+        return None
+    from reelastic.storage.s3 import S3Bucket
+
+    name, _, prefix = settings.scratch.removeprefix(_S3).strip("/").partition("/")
+    return S3Bucket(settings, name, None), prefix and f"{prefix}/"

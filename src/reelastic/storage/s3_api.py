@@ -1,0 +1,91 @@
+"""Calls on one S3 bucket. They retry passing faults, and raise the SDK's errors for the rest."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+from reelastic import aws
+from reelastic.retry import Backoff
+from reelastic.settings import Settings
+
+T = TypeVar("T")
+
+WRITER = "reelastic-writer"  # in an object's metadata
+_AWS_REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")  # other servers say "default" and the like
+_NEXT_PAGE = {
+    "NextContinuationToken": "ContinuationToken",
+    "NextKeyMarker": "KeyMarker",
+    "NextUploadIdMarker": "UploadIdMarker",
+}
+
+
+class S3Api:
+    def __init__(self, settings: Settings, bucket: str, role: str | None) -> None:
+        self.settings = settings
+        self.bucket = bucket
+        self._role = role
+
+    def client(self, region: str | None = None) -> aws.Client:
+        return aws.client(self.settings, "s3", self._role, region)
+
+    def retrying(self, action: Callable[[], T]) -> T:
+        return Backoff(patience=self.settings.retry_seconds).run(action, aws.is_passing)
+
+    def call(self, operation: str, **request: Any) -> Any:
+        def attempt() -> Any:
+            if "Body" in request:
+                request["Body"].seek(0)
+            return getattr(self.client(), operation)(Bucket=self.bucket, **request)
+
+        return self.retrying(attempt)
+
+    def pages(self, operation: str, **request: Any) -> Iterator[Any]:
+        """The SDK's paginators cannot go on after a fault."""
+        while True:
+            yield (page := self.call(operation, **request))
+            if not page.get("IsTruncated"):
+                return
+            request |= {asked: page[given] for given, asked in _NEXT_PAGE.items() if given in page}
+
+    def head(self, key: str) -> Any:
+        """None for an absent object, and for one that the role may not ask about."""
+        try:
+            return self.call("head_object", Key=key)
+        except aws.FAULTS as error:
+            if aws.http_status(error) not in (403, 404):
+                raise
+            return None
+
+    def wrote(self, writer: str, key: str) -> bool:
+        head = self.head(key)
+        return bool(head) and writer_in(head) == writer
+
+    def abort_uploads(self, prefix: str, wanted: Callable[[str], bool]) -> None:
+        """Ends multipart uploads that a crash left open, as far as the role may."""
+        with contextlib.suppress(*aws.FAULTS):
+            pages = self.pages("list_multipart_uploads", Prefix=prefix)
+            for upload in [upload for page in pages for upload in page.get("Uploads", [])]:
+                if wanted(upload["Key"]):
+                    self.abort(upload["Key"], upload["UploadId"])
+
+    def abort(self, key: str, upload_id: str) -> None:
+        with contextlib.suppress(*aws.FAULTS):
+            self.call("abort_multipart_upload", Key=key, UploadId=upload_id)
+
+    @cached_property
+    def region(self) -> str | None:
+        """S3 names it even in a refusal."""
+        try:
+            reply = self.call("head_bucket")
+        except aws.FAULTS as error:
+            reply = getattr(error, "response", None) or {}
+        headers = reply.get("ResponseMetadata", {}).get("HTTPHeaders", {})
+        region: str = headers.get("x-amz-bucket-region", "")
+        return region if _AWS_REGION.fullmatch(region) else None
+
+
+def writer_in(head: Any) -> str | None:
+    # Some servers and proxies change the case of header names.
+    return next((v for k, v in head.get("Metadata", {}).items() if k.lower() == WRITER), None)

@@ -1,0 +1,61 @@
+"""What S3's replies mean for a job."""
+
+import contextlib
+from collections.abc import Iterator
+
+from reelastic import aws
+from reelastic.model.errors import JobError
+from reelastic.storage.bucket import CHANGED, READING, WRITING
+from reelastic.storage.disk import disk_cause
+
+_NEEDS = {
+    READING: "Allow s3:GetObject on it; without s3:ListBucket a missing object looks like this too.",
+    WRITING: (
+        "Allow s3:PutObject on it, s3:PutObjectAcl for the pipeline's Permissions, and "
+        "kms:GenerateDataKey and kms:Decrypt for s3-aws-kms."
+    ),
+}
+_CREDENTIALS = "Check the server's AWS credentials."
+_REMEDIES = {
+    "AccessControlListNotSupported": (
+        "The bucket has ACLs disabled; remove the pipeline's Permissions, or enable ACLs."
+    ),
+    "ExpiredToken": _CREDENTIALS,
+    "InvalidAccessKeyId": _CREDENTIALS,
+    "InvalidObjectState": "The object is archived; restore it first.",
+    "InvalidStorageClass": "The server lacks the pipeline's StorageClass.",
+    "KeyTooLongError": "A key, with its prefix, has at most 1,024 bytes.",
+    "KMS.DisabledException": "Enable the pipeline's KMS key.",
+    "KMS.NotFoundException": "Check the pipeline's AwsKmsKeyArn.",
+    "PreconditionFailed": CHANGED,
+    "QuotaExceeded": "The bucket's or the user's quota is used up.",
+    "RequestTimeTooSkewed": "Set the server's clock.",
+    "SignatureDoesNotMatch": _CREDENTIALS,
+}
+
+
+@contextlib.contextmanager
+def job_errors(bucket: str, key: str, refusal: int, hint: str = "") -> Iterator[None]:
+    """`refusal` is the code for being denied; `hint` explains a request that S3 calls invalid."""
+    try:
+        yield
+    except aws.FAULTS as error:
+        code, cause = _meaning(error, refusal, hint)
+        raise JobError(code, cause.strip(), bucket=bucket, key=key) from error
+    except OSError as error:
+        raise JobError(3000, disk_cause(error), bucket=bucket, key=key) from error
+
+
+def _meaning(error: Exception, refusal: int, hint: str) -> tuple[int, str]:
+    name, reply = aws.error_code(error), aws.describe(error, "S3")
+    if name in ("NoSuchBucket", "InvalidBucketName"):
+        return 3005, ""
+    if name == "NoSuchKey":
+        return 3001, ""
+    if name in _REMEDIES:
+        return 3000, f"{reply} {_REMEDIES[name]}"
+    if aws.http_status(error) == 403:
+        return refusal, f"{reply} {_NEEDS[refusal]}"
+    if aws.is_passing(error):
+        return 3000, f"{reply} It was tried again for a while; submit the job when S3 is back."
+    return 3000, f"{reply} {hint}"
