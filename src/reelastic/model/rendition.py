@@ -11,6 +11,7 @@ from reelastic.model.values import Value
 # room for B-frame delay and audio priming, so that all renditions share one timeline.
 TS_ORIGIN = 900_000
 SMOOTH_TIMESCALE = 10_000_000
+HLS_DELIVERIES = ("hls3", "hls4", "hls-fmp4")
 
 # A shorter last segment is little but a keyframe, and says nothing of the bandwidth needed.
 _SHORT_TAIL = Fraction(1)
@@ -26,8 +27,10 @@ class Segment(Value, frozen=True):
 
 
 class Track(Value, frozen=True, kw_only=True):
-    codecs: str  # as in RFC 6381; empty for a codec that no manifest lists
-    bit_rate: int  # the average, without the container
+    """These are measured while muxing, so a piece that is published as it is has none."""
+
+    codecs: str = ""  # as in RFC 6381; empty for a codec that no manifest lists
+    bit_rate: int = 0  # the average, without the container
     setup: bytes = b""  # what a decoder needs first, as Smooth Streaming writes it
     fragments: tuple[tuple[int, int], ...] = ()  # in Smooth: start and length, in its timescale
 

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from reelastic.model.job import CreateJobPlaylist
 from reelastic.model.plan import OutputPlan
-from reelastic.model.rendition import Rendition
+from reelastic.model.rendition import HLS_DELIVERIES, Rendition
 
 HLS_TYPE = "application/x-mpegURL"
 
@@ -55,7 +55,7 @@ def stored_key_key(output: Output) -> str:
 
 
 def is_hls(output: Output) -> bool:
-    return output.delivery in ("hls3", "hls4", "hls-fmp4")
+    return output.delivery in HLS_DELIVERIES
 
 
 def has_iframe_playlist(output: Output) -> bool:

@@ -1,0 +1,1 @@
+"""Joins encoded pieces into the files of an output."""

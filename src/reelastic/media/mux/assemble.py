@@ -1,0 +1,68 @@
+"""Makes an output's media files from the pieces that the tasks encoded."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from reelastic.media.captions.embed import with_cea708
+from reelastic.media.mux.containers import is_finished_piece, write_output
+from reelastic.media.mux.describe import describe, duration_of, with_measurements
+from reelastic.media.mux.feeds import Feed, Programme, verify
+from reelastic.media.mux.layout import Written
+from reelastic.media.pieces import piece_paths, read_track
+from reelastic.model.captions import EmbeddedCaptions
+from reelastic.model.plan import OutputPlan, Plan
+from reelastic.model.rendition import Rendition
+from reelastic.model.results import TaskResult
+
+_NO_CAPTIONS = EmbeddedCaptions()
+
+
+def assemble(
+    plan: Plan,
+    output: OutputPlan,
+    results: Sequence[TaskResult],
+    folder: Path,
+    captions: EmbeddedCaptions = _NO_CAPTIONS,
+) -> Rendition:
+    """Writes under `folder/output-<index>`, replacing what an earlier attempt left there."""
+    if is_finished_piece(plan, output):
+        return _as_it_is(plan, output, results, folder)
+    home = folder / f"output-{output.index}"
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir()
+    with _open_programme(plan, output, results, folder, captions) as programme:
+        written = write_output(output, programme, home)
+    if programme.video:
+        verify("frames", programme.video.count, programme.video.encode.frames)
+    return with_measurements(describe(plan, output, written, folder), programme)
+
+
+def _as_it_is(
+    plan: Plan, output: OutputPlan, results: Sequence[TaskResult], folder: Path
+) -> Rendition:
+    name = output.video or output.audio[0]
+    made = sum(result.pieces[name].count for result in results if name in result.pieces)
+    verify("length", made, plan.video[name].frames if output.video else plan.audio[name].samples)
+    return describe(plan, output, Written(piece_paths(name, results, folder)), folder)
+
+
+@contextmanager
+def _open_programme(
+    plan: Plan,
+    output: OutputPlan,
+    results: Sequence[TaskResult],
+    folder: Path,
+    captions: EmbeddedCaptions,
+) -> Iterator[Programme]:
+    with ExitStack() as stack:
+        video, audio = None, []
+        if output.video:
+            track = stack.enter_context(read_track(output.video, plan, results, folder))
+            packets = with_cea708(track.packets, track.stream, captions.cea708)
+            video = Feed(plan.video[output.video], track.stream, packets)
+        for name in output.audio:
+            track = stack.enter_context(read_track(name, plan, results, folder))
+            audio.append(Feed(plan.audio[name], track.stream, track.packets))
+        yield Programme(video, tuple(audio), duration_of(plan, output), captions.mov_text)

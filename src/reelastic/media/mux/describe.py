@@ -1,0 +1,86 @@
+"""Describes what was written as a rendition."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from reelastic.media.mux.codecs import codec_string, decoder_setup
+from reelastic.media.mux.feeds import Feed, Programme
+from reelastic.media.mux.layout import Written
+from reelastic.model.catalogue import WARNING_PEAK_BIT_RATE
+from reelastic.model.encodes import AudioEncode, VideoEncode
+from reelastic.model.plan import OutputPlan, Plan
+from reelastic.model.rendition import HLS_DELIVERIES, AudioTrack, Rendition, Track, VideoTrack
+
+TrackT = TypeVar("TrackT", bound=Track)
+
+_UNEVEN_RATIO = 1.5  # of the densest segment's bit rate to the average
+
+
+def duration_of(plan: Plan, output: OutputPlan) -> Fraction:
+    """Of the longest track. The counts of frames and samples are verified against the plan."""
+    ends = [Fraction(plan.audio[n].samples, plan.audio[n].sample_rate) for n in output.audio]
+    if output.video:
+        ends.append(plan.video[output.video].frames / plan.video[output.video].rate)
+    return max(ends)
+
+
+def describe(plan: Plan, output: OutputPlan, written: Written, folder: Path) -> Rendition:
+    video = audio = None
+    if output.video:
+        picture = plan.video[output.video]
+        video = VideoTrack(
+            size=picture.size,
+            rate=picture.rate,
+            pixel_aspect=picture.pixel_aspect,
+            interlaced=picture.field_order != "progressive",
+            fragments=written.video_fragments,
+        )
+    if output.audio:
+        sound = plan.audio[output.audio[0]]
+        audio = AudioTrack(
+            sample_rate=sound.sample_rate,
+            channels=sound.channels,
+            fragments=written.audio_fragments,
+        )
+    return Rendition(
+        index=output.index,
+        key=output.key,
+        container=output.container,
+        delivery=output.delivery,
+        paths=tuple(path.relative_to(folder).as_posix() for path in written.paths),
+        size=sum(path.stat().st_size for path in written.paths),
+        duration=duration_of(plan, output),
+        video=video,
+        audio=audio,
+        header_size=written.header_size,
+        index_size=written.index_size,
+        segments=written.segments,
+        keyframes=written.keyframes,
+    )
+
+
+def with_measurements(rendition: Rendition, programme: Programme) -> Rendition:
+    """Adds what the packets showed on their way through the muxer."""
+    video, audio = rendition.video, rendition.audio
+    if video and programme.video:
+        video = _measured(video, programme.video, programme.duration)
+    if audio:
+        audio = _measured(audio, programme.audio[0], programme.duration)
+    warnings = (WARNING_PEAK_BIT_RATE,) if _is_uneven(rendition, programme) else ()
+    return replace(rendition, video=video, audio=audio, warnings=warnings)
+
+
+def _measured(track: TrackT, feed: Feed[VideoEncode | AudioEncode], duration: Fraction) -> TrackT:
+    bit_rate = round(feed.size * 8 / duration)
+    return replace(track, codecs=codec_string(feed), setup=decoder_setup(feed), bit_rate=bit_rate)
+
+
+def _is_uneven(rendition: Rendition, programme: Programme) -> bool:
+    """Only HLS playlists record the peak, and one below the preset's rate surprises nobody."""
+    if rendition.delivery not in HLS_DELIVERIES:
+        return False
+    asked = sum(feed.encode.bit_rate or 0 for feed in programme.feeds)
+    return rendition.peak_bit_rate > max(asked, _UNEVEN_RATIO * rendition.bit_rate)

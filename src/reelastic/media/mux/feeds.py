@@ -1,0 +1,62 @@
+"""The tracks of an output on their way into a muxer."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import av
+from av.stream import Stream
+
+from reelastic.model.captions import CaptionTrack
+from reelastic.model.encodes import AudioEncode, VideoEncode
+from reelastic.model.errors import JobError
+
+Packet: TypeAlias = "av.Packet[Any]"
+EncodeT = TypeVar("EncodeT", bound=VideoEncode | AudioEncode, covariant=True)
+
+
+class Feed(Generic[EncodeT]):
+    """One track's packets, measured as they are taken."""
+
+    def __init__(self, encode: EncodeT, stream: Stream, packets: Iterable[Packet]) -> None:
+        assert stream.codec_context
+        self.encode = encode
+        self.stream = stream
+        self.extradata = stream.codec_context.extradata or b""
+        self.count = 0
+        self.size = 0
+        self.packets = self._measured(packets)
+
+    def _measured(self, packets: Iterable[Packet]) -> Iterator[Packet]:
+        for packet in packets:
+            self.count += 1
+            self.size += packet.size
+            yield packet
+
+
+@dataclass(frozen=True)
+class Programme:
+    """Everything that goes into one output."""
+
+    video: Feed[VideoEncode] | None
+    audio: tuple[Feed[AudioEncode], ...]
+    duration: Fraction
+    text: tuple[CaptionTrack, ...] = ()
+
+    @property
+    def feeds(self) -> list[Feed[VideoEncode | AudioEncode]]:
+        return [self.video, *self.audio] if self.video else [*self.audio]
+
+
+def shown_at(packet: Packet) -> float:
+    return (packet.pts or 0) * float(packet.time_base)
+
+
+def decoded_at(packet: Packet) -> float:
+    return (packet.dts or 0) * float(packet.time_base)
+
+
+def verify(what: str, found: object, planned: object) -> None:
+    if found != planned:
+        raise JobError(9999, f"The output's {what} did not come out as planned; run the job again.")

@@ -1,0 +1,64 @@
+"""Runs one muxer over the tracks of an output."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import av
+from av.container import OutputContainer
+from av.stream import Stream
+
+from reelastic.media.captions.embed import add_text_tracks
+from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
+from reelastic.model.encodes import VideoEncode
+
+TS_PACKET = 188
+
+
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> int: ...
+
+
+def write(
+    target: Path | Sink,
+    muxer: str,
+    options: Mapping[str, str],
+    programme: Programme,
+    packets: Sequence[Iterable[Packet]] | None = None,
+) -> None:
+    """Writes the whole programme, or just `packets`: a run for each of its feeds."""
+    with av.open(
+        # The prefix keeps FFmpeg from taking a folder with a colon in its name for a protocol.
+        f"file:{target}" if isinstance(target, Path) else target,
+        "w",
+        format=muxer,
+        container_options=options,
+        buffer_size=TS_PACKET * 1024,  # so that a sink gets whole transport packets
+    ) as container:
+        runs = packets or [feed.packets for feed in programme.feeds]
+        tracks = [
+            _sent_to(_add_stream(container, feed), run)
+            for feed, run in zip(programme.feeds, runs, strict=True)
+        ]
+        if programme.text:
+            tracks.append(add_text_tracks(container, programme.text))
+        # In order of time, or the muxer would hold one track in memory while it awaits the next.
+        for packet in heapq.merge(*tracks, key=decoded_at):
+            container.mux_one(packet)
+
+
+def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
+    stream = container.add_stream_from_template(feed.stream, opaque=True)
+    if isinstance(feed.encode, VideoEncode):
+        stream.time_base = 1 / feed.encode.rate  # MXF takes its edit rate from this
+        if feed.encode.codec == "H.265" and container.format.name == "mp4":
+            assert stream.codec_context
+            stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse hev1
+    return stream
+
+
+def _sent_to(stream: Stream, packets: Iterable[Packet]) -> Iterator[Packet]:
+    for packet in packets:
+        packet.stream = stream
+        yield packet

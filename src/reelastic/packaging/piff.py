@@ -1,0 +1,128 @@
+"""PlayReady protection of a Smooth Streaming file, by PIFF 1.1 sample encryption in AES-CTR."""
+
+import base64
+import struct
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from uuid import UUID
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from msgspec.structs import replace
+
+from reelastic import boxes
+from reelastic.model.protection import PlayReadyDrm
+from reelastic.model.rendition import Rendition
+from reelastic.packaging.piff_header import IV_SIZE, protected_header
+
+_SAMPLE_ENCRYPTION = UUID("A2394F52-5A9B-4F14-A244-6C427C648DF4").bytes
+_HAS_SUBSAMPLES = 0x2
+_SLICES = range(1, 6)  # the types of H.264 units that hold the picture
+_UNIT_LENGTH = 4
+_MAX_CLEAR = 0xFFFF
+_SAMPLES_PER_OUTPUT = 2**40
+
+Subsamples = list[tuple[int, int]]  # the lengths of clear bytes, then of encrypted ones
+
+
+def encrypt(
+    rendition: Rendition, drm: PlayReadyDrm, key: bytes, folder: Path, home: str
+) -> Rendition:
+    """Writes a new file under `home`."""
+    path = f"{home}/media.piff"
+    ivs = _ivs(drm, rendition.index)
+    video_track = 1 if rendition.video else None
+    moved: dict[int, int] = {}
+    with (folder / rendition.paths[0]).open("rb") as plain, (folder / path).open("wb") as out:
+        tops = boxes.scan(plain)
+        for box in tops:
+            content = box.read(plain)
+            if box.kind == b"moov":
+                content = protected_header(content, drm)
+            elif box.kind == b"mfra":
+                content = _reindexed(content, moved)
+            elif box.kind == b"moof":
+                moved[box.start] = out.tell()
+                media = bytearray(next(tops).read(plain))
+                out.write(_encrypt_fragment(content, media, video_track, key, ivs))
+                out.write(boxes.build(b"mdat", bytes(media)))
+                continue
+            out.write(boxes.build(box.kind, content))
+        return replace(rendition, paths=(path,), size=out.tell())
+
+
+def _ivs(drm: PlayReadyDrm, output: int) -> Iterator[bytes]:
+    """All members share the key, and a repeated IV would give the media away."""
+    first = int.from_bytes(base64.b64decode(drm.initialization_vector or ""))
+    for number in count(first + output * _SAMPLES_PER_OUTPUT):
+        yield (number % 256**IV_SIZE).to_bytes(IV_SIZE)
+
+
+def _encrypt_fragment(
+    moof: bytes, media: bytearray, video_track: int | None, key: bytes, ivs: Iterator[bytes]
+) -> bytes:
+    """Encrypts `media` in place, and returns the `moof` that describes it."""
+    parts = dict(boxes.children(moof))
+    run = boxes.read_run(parts[b"traf"])
+    video = run.track == video_track
+    entries, position = [], 0
+    for size in run.sizes:
+        sample, iv = memoryview(media)[position : position + size], next(ivs)
+        position += size
+        subsamples = _subsamples(sample) if video else [(0, size)]
+        _encrypt_sample(sample, subsamples, key, iv)
+        entries.append(iv)
+        if video:
+            entries.append(len(subsamples).to_bytes(2))
+            entries += (struct.pack(">HI", *subsample) for subsample in subsamples)
+    header = struct.pack(">II", _HAS_SUBSAMPLES if video else 0, len(run.sizes))
+    encryption = boxes.build(b"uuid", _SAMPLE_ENCRYPTION, header, *entries)
+
+    traf = []
+    for kind, content in boxes.children(parts[b"traf"]):
+        if kind == b"trun":  # the samples now lie further from the start of the `moof`
+            content = content[:8] + (run.offset + len(encryption)).to_bytes(4) + content[12:]
+        traf.append(boxes.build(kind, content))
+    return boxes.build(
+        b"moof", boxes.build(b"mfhd", parts[b"mfhd"]), boxes.build(b"traf", *traf, encryption)
+    )
+
+
+def _subsamples(sample: memoryview) -> Subsamples:
+    """Whole cipher blocks at the end of each slice are encrypted; lengths and types never are."""
+    subsamples, clear, position = [], 0, 0
+    while position < len(sample):
+        length = int.from_bytes(sample[position : position + _UNIT_LENGTH])
+        is_slice = sample[position + _UNIT_LENGTH] & 0x1F in _SLICES
+        secret = (length - 1) // 16 * 16 if is_slice else 0
+        clear += _UNIT_LENGTH + length - secret
+        position += _UNIT_LENGTH + length
+        while clear > _MAX_CLEAR:
+            subsamples.append((_MAX_CLEAR, 0))
+            clear -= _MAX_CLEAR
+        if secret or position >= len(sample):
+            subsamples.append((clear, secret))
+            clear = 0
+    return subsamples
+
+
+def _encrypt_sample(sample: memoryview, subsamples: Subsamples, key: bytes, iv: bytes) -> None:
+    encryptor = Cipher(algorithms.AES128(key), modes.CTR(iv.ljust(16, b"\0"))).encryptor()
+    end = 0
+    for clear, secret in subsamples:
+        start, end = end + clear, end + clear + secret
+        sample[start:end] = encryptor.update(sample[start:end])
+
+
+def _reindexed(mfra: bytes, moved: dict[int, int]) -> bytes:
+    """Points the closing index at the fragments' new places. FFmpeg writes it in 64 bits."""
+    entry = struct.Struct(">QQ3s")
+    parts = []
+    for kind, content in boxes.children(mfra):
+        if kind == b"tfra":
+            entries = entry.iter_unpack(content[16:])
+            content = content[:16] + b"".join(
+                entry.pack(time, moved[offset], numbers) for time, offset, numbers in entries
+            )
+        parts.append(boxes.build(kind, content))
+    return b"".join(parts)
