@@ -1,10 +1,21 @@
 """What every operation works with."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from reelastic.model.catalogue import Refusal
+from reelastic.model.errors import ApiError
+from reelastic.rules.capabilities import Capabilities
 from reelastic.settings import Settings
+from reelastic.storage.master_key import derive_key
 from reelastic.store.database import Database
+from reelastic.store.installation import shared_value
+
+if TYPE_CHECKING:
+    from reelastic.notify.sender import Sender
 
 
 @dataclass(frozen=True)
@@ -14,6 +25,29 @@ class Context:
     # Tells this process's worker, without blocking, that there is a job to start or to stop.
     wake: Callable[[], None] = lambda: None
 
-    def arn(self, kind: str, resource_id: str) -> str:
-        region, account = self.settings.region, self.settings.account_id
-        return f"arn:aws:elastictranscoder:{region}:{account}:{kind}/{resource_id}"
+    def refusal(self, refusal: Refusal, **fields: object) -> ApiError:
+        return ApiError(refusal, account=self.settings.account_id, **fields)
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            he_aac=shutil.which("aac-enc") is not None,
+            folder_storage=self.settings.storage == "local",
+        )
+
+    @cached_property
+    def sender(self) -> "Sender":
+        from reelastic.notify.sender import Sender
+
+        return Sender(self.settings, lambda: self.signing_identity, self._passphrase)
+
+    @cached_property
+    def signing_identity(self) -> str:
+        """The certificate and the locked key that sign notifications."""
+        from reelastic.notify.signing import make_identity
+
+        return shared_value(self.database, "signing_key", lambda: make_identity(self._passphrase))
+
+    @property
+    def _passphrase(self) -> bytes:
+        return derive_key(self.settings, "signing")

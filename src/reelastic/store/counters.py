@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from reelastic.model.job import Job
 from reelastic.model.values import dumps, loads
+from reelastic.rules.status import error_code
 from reelastic.store.database import upsert
 from reelastic.store.tables import counters
 
@@ -36,6 +37,11 @@ def totals(connection: Connection) -> dict[Series, float]:
     return {(name, loads(labels, tuple[str, ...])): value for name, labels, value in rows}
 
 
+def forget_pipeline(connection: Connection, pipeline_id: str) -> None:
+    its_own = counters.c.labels.startswith(f'["{pipeline_id}"', autoescape=True)
+    connection.execute(counters.delete().where(its_own))
+
+
 def of_status_change(job: Job) -> dict[Series, float]:
     """What a job adds to the totals on reaching the status that it has."""
     amounts: dict[Series, float] = defaultdict(float)
@@ -59,12 +65,10 @@ def of_status_change(job: Job) -> dict[Series, float]:
     if made:
         count("transcoded_seconds", max(_seconds(0, output.duration_millis) for output in made))
         count("transcoding_seconds", _seconds(timing.start_time_millis, timing.finish_time_millis))
-    details = [
-        *(output.status_detail for output in job.outputs if output.status == "Error"),
-        *(playlist.status_detail for playlist in job.playlists if playlist.status == "Error"),
-    ]
-    for code in {detail.partition(" ")[0] for detail in details if detail}:
-        count("job_errors", 1, code)
+    codes = {error_code(output.status_detail) for output in job.outputs}
+    codes |= {error_code(playlist.status_detail) for playlist in job.playlists}
+    for code in codes - {None}:
+        count("job_errors", 1, str(code))
     return amounts
 
 

@@ -56,6 +56,10 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def ping(self) -> None:
+        with self.reading() as connection:
+            connection.execute(text("SELECT version_num FROM alembic_version")).all()
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -17,9 +17,13 @@ PATIENCE_SECONDS = 5  # for a lock or a connection
 _POOL = {"pool_size": 10, "max_overflow": 20, "pool_timeout": PATIENCE_SECONDS}
 
 
+def sqlite_path(settings: Settings) -> Path:
+    return settings.data.resolve() / "reelastic.db"
+
+
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
-        return URL.create("sqlite", database=str(settings.data.resolve() / "reelastic.db"))
+        return URL.create("sqlite", database=str(sqlite_path(settings)))
     try:
         url = make_url(settings.database_url)
         if url.get_backend_name() in ("postgresql", "postgres"):

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from reelastic.model.values import Value
-from reelastic.store.database import now_millis
+from reelastic.store.database import now_millis, upsert
 from reelastic.store.tables import access_keys
 
 
@@ -24,7 +24,9 @@ class AccessKey(Value, frozen=True):
 
 
 def insert_key(connection: Connection, key: AccessKey) -> None:
-    connection.execute(access_keys.insert().values(msgspec.structs.asdict(key)))
+    """Leaves a key that is there already as it is."""
+    insert = upsert(connection, access_keys).values(msgspec.structs.asdict(key))
+    connection.execute(insert.on_conflict_do_nothing())
 
 
 def find_keys(connection: Connection, ids: Collection[str]) -> dict[str, AccessKey]:
@@ -39,8 +41,7 @@ def list_keys(connection: Connection) -> list[AccessKey]:
 
 
 def revoke_key(connection: Connection, key_id: str) -> bool:
-    """False if there is no such key in use."""
-    in_use = access_keys.update().where(
-        access_keys.c.id == key_id, access_keys.c.revoked_at.is_(None)
-    )
-    return connection.execute(in_use.values(revoked_at=now_millis())).rowcount == 1
+    """False if there is no such key."""
+    revoked_at = func.coalesce(access_keys.c.revoked_at, now_millis())
+    update = access_keys.update().where(access_keys.c.id == key_id).values(revoked_at=revoked_at)
+    return connection.execute(update).rowcount == 1

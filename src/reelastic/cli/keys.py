@@ -1,0 +1,80 @@
+"""`reelastic keys`."""
+
+import sys
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from reelastic.cli.installation import Data, open_context
+from reelastic.service import keys
+from reelastic.service.rights import ACTIONS
+from reelastic.store.keys import AccessKey
+
+app = typer.Typer(help="Create, list and revoke access keys.")
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Option(help="What the key is for")] = "",
+    action: Annotated[
+        list[str] | None,
+        typer.Option(help="Allow only this, such as CreateJob or 'List*'. May be repeated"),
+    ] = None,
+    pipeline: Annotated[
+        list[str] | None,
+        typer.Option(help="Allow only this pipeline, by ID, and its jobs. May be repeated"),
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Make an access key, and print it as shell commands. The secret is shown only now."""
+    with open_context(data, create=True) as context:
+        key = keys.create_key(context, name, _split(action), _split(pipeline))
+    print(f"export AWS_ACCESS_KEY_ID={key.id}")
+    print(f"export AWS_SECRET_ACCESS_KEY={key.secret}")
+    print(_rights(key), file=sys.stderr)
+
+
+@app.command("list")
+def list_keys(data: Data = None) -> None:
+    """List the access keys and their rights."""
+    with open_context(data) as context:
+        stored = keys.list_keys(context)
+        configured = keys.configured_key(context.settings)
+    if configured:
+        print(f"{configured.id}  from REELASTIC_ACCESS_KEY_ID  {_rights(configured)}")
+    for key in stored:
+        state = f"revoked {_day(key.revoked_at)}" if key.revoked_at else _rights(key)
+        print(f"{key.id}  made {_day(key.created_at)}  {key.name or '-'}  {state}")
+    if not (configured or stored):
+        print("No keys yet. Make one with `reelastic keys create`.")
+
+
+@app.command()
+def revoke(
+    key_id: Annotated[str, typer.Argument(help="The access key ID")], data: Data = None
+) -> None:
+    """Revoke a key for good. Running servers refuse it once this command has returned."""
+    with open_context(data) as context:
+        keys.revoke_key(context, key_id)
+    print(f"Revoked {key_id}.")
+
+
+def _split(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or [] for part in value.split(",")]
+
+
+def _rights(key: AccessKey) -> str:
+    actions = _names(key.actions)
+    if key.actions and len(ACTIONS) / 2 < len(key.actions) < len(ACTIONS):
+        actions = f"all but {_names(ACTIONS - key.actions)}"
+    return f"actions: {actions}; pipelines: {_names(key.pipelines)}"
+
+
+def _names(names: Collection[str] | None) -> str:
+    return "all" if names is None else ", ".join(sorted(names))
+
+
+def _day(millis: int) -> str:
+    return datetime.fromtimestamp(millis / 1000, UTC).date().isoformat()

@@ -1,0 +1,95 @@
+"""Loads pipelines and presets from saved List and Read replies, under their old IDs."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from reelastic.model.errors import ApiError, invalid
+from reelastic.model.pipeline import Pipeline
+from reelastic.model.preset import Preset
+from reelastic.rules.imports import imported_pipeline, imported_preset
+from reelastic.service.context import Context
+from reelastic.service.pipelines import add_pipelines
+from reelastic.service.presets import add_presets
+from reelastic.settings import Settings
+from reelastic.store import pipelines, presets
+from reelastic.store.database import lock
+
+Resource = Pipeline | Preset
+
+_VALUE_START = re.compile(r"\S")
+
+
+class Imported(NamedTuple):
+    added: list[Resource]
+    present: list[Resource]  # here already, and left as they are
+    differing: list[Resource]  # those of `present` that are not as the files have them
+
+
+def import_replies(context: Context, files: Mapping[str, bytes]) -> Imported:
+    """All or nothing. `files` has each file's content under the name to blame it by."""
+    wanted: dict[tuple[type, str], Resource] = {}
+    for name, content in files.items():
+        try:
+            for each in _resources(content, context.settings):
+                if wanted.setdefault((type(each), each.id), each) != each:
+                    raise invalid(f"{each.id} is given twice, with different contents.")
+        except ApiError as error:
+            raise invalid(f"{name}: {error}") from None
+
+    result = Imported([], [], [])
+    with context.database.writing() as connection:
+        lock(connection, "import")
+        for each in wanted.values():
+            stored: Resource | None = (
+                pipelines.find_pipeline(connection, each.id)
+                if isinstance(each, Pipeline)
+                else presets.find_presets(connection, [each.id]).get(each.id)
+            )
+            (result.added if stored is None else result.present).append(each)
+            if stored not in (None, each):
+                result.differing.append(each)
+        add_pipelines(context, connection, [p for p in result.added if isinstance(p, Pipeline)])
+        add_presets(context, connection, [p for p in result.added if isinstance(p, Preset)])
+    return result
+
+
+def _resources(content: bytes, settings: Settings) -> Iterator[Resource]:
+    for reply in _replies(content):
+        if not reply.keys() & {"Pipeline", "Pipelines", "Preset", "Presets"}:
+            raise invalid(_NOT_A_REPLY)
+        for kind, build in (("Pipeline", imported_pipeline), ("Preset", imported_preset)):
+            for raw in _objects(reply.get(f"{kind}s")) + _objects(reply.get(kind)):
+                if raw.get("Type") == "System":  # built in
+                    continue
+                try:
+                    yield build(raw, settings)
+                except ApiError as error:
+                    raise invalid(f"{kind.lower()} {raw.get('Id')!r}: {error}") from None
+
+
+_NOT_A_REPLY = "Expected the JSON reply of ListPipelines, ReadPipeline, ListPresets or ReadPreset."
+
+
+def _replies(content: bytes) -> list[dict[str, Any]]:
+    """A file may hold several replies, in a list or one after another."""
+    replies, position = [], 0
+    try:
+        # PowerShell saves a command's output as UTF-16.
+        text = content.decode(json.detect_encoding(content))
+        while start := _VALUE_START.search(text, position):
+            value, position = json.JSONDecoder().raw_decode(text, start.start())
+            replies += _objects(value)
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"This is not JSON: {error}") from None
+    if not replies:
+        raise invalid(_NOT_A_REPLY)
+    return replies
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    values = [] if value is None else value if isinstance(value, list) else [value]
+    if not all(isinstance(each, dict) for each in values):
+        raise invalid(_NOT_A_REPLY)
+    return values

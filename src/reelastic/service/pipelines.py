@@ -1,0 +1,129 @@
+"""The operations on pipelines."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from reelastic.model import messages as m
+from reelastic.model.catalogue import Refusal
+from reelastic.model.pipeline import Pipeline
+from reelastic.rules.ids import arn, new_id
+from reelastic.rules.pipelines import new_pipeline, updated_pipeline, with_notifications
+from reelastic.service.context import Context
+from reelastic.service.paging import page, window
+from reelastic.service.reach import pipeline_warnings
+from reelastic.service.rights import may, require
+from reelastic.store import counters, pipelines, queue
+from reelastic.store.database import lock, now_millis
+from reelastic.store.keys import AccessKey
+
+
+def create_pipeline(
+    context: Context, key: AccessKey, request: m.CreatePipelineRequest
+) -> m.PipelineWithWarnings:
+    require(key, "CreatePipeline")
+    pipeline = new_pipeline(request, new_id(now_millis()), context.settings)
+    # First, since it may be slow: a caller who gives up and tries again must not get two.
+    reply = _with_warnings(context, pipeline)
+    with context.database.writing() as connection:
+        add_pipelines(context, connection, [pipeline])
+    return reply
+
+
+def add_pipelines(context: Context, connection: Connection, new: list[Pipeline]) -> None:
+    lock(connection, "pipelines")
+    maximum = context.settings.max_pipelines
+    if new and pipelines.count_pipelines(connection) + len(new) > maximum:
+        raise context.refusal(Refusal.TOO_MANY_PIPELINES, maximum=maximum)
+    for pipeline in new:
+        pipelines.insert_pipeline(connection, pipeline)
+
+
+def read_pipeline(context: Context, key: AccessKey, request: m.IdRequest) -> m.PipelineWithWarnings:
+    require_pipeline(context, key, "ReadPipeline", request.id)
+    with context.database.reading() as connection:
+        pipeline = existing_pipeline(context, connection, request.id)
+    return _with_warnings(context, pipeline)
+
+
+def list_pipelines(context: Context, key: AccessKey, request: m.ListRequest) -> m.PipelinePage:
+    require(key, "ListPipelines")
+    with context.database.reading() as connection:
+        items, token = page(pipelines.list_pipelines(connection, window(request), key.pipelines))
+    return m.PipelinePage(pipelines=items, next_page_token=token)
+
+
+def list_queues(context: Context, key: AccessKey) -> list[pipelines.Queue]:
+    """Every pipeline that the key may list, with its queue depth."""
+    require(key, "ListPipelines")
+    with context.database.reading() as connection:
+        queues = pipelines.all_queues(connection)
+    return [each for each in queues if may(key, "ListPipelines", each.pipeline.id)]
+
+
+def update_pipeline(
+    context: Context, key: AccessKey, request: m.UpdatePipelineRequest
+) -> m.PipelineWithWarnings:
+    require_pipeline(context, key, "UpdatePipeline", request.id)
+    pipeline = _change(context, request.id, lambda old: updated_pipeline(old, request))
+    return _with_warnings(context, pipeline)
+
+
+def update_pipeline_status(
+    context: Context, key: AccessKey, request: m.UpdatePipelineStatusRequest
+) -> m.PipelineResponse:
+    require_pipeline(context, key, "UpdatePipelineStatus", request.id)
+    pipeline = _change(context, request.id, lambda old: replace(old, status=request.status))
+    context.wake()
+    return m.PipelineResponse(pipeline=pipeline)
+
+
+def update_pipeline_notifications(
+    context: Context, key: AccessKey, request: m.UpdatePipelineNotificationsRequest
+) -> m.PipelineResponse:
+    require_pipeline(context, key, "UpdatePipelineNotifications", request.id)
+    topics = request.notifications
+    pipeline = _change(context, request.id, lambda old: with_notifications(old, topics))
+    return m.PipelineResponse(pipeline=pipeline)
+
+
+def delete_pipeline(context: Context, key: AccessKey, request: m.IdRequest) -> m.Deleted:
+    require_pipeline(context, key, "DeletePipeline", request.id)
+    with context.database.writing() as connection:
+        queued = _locked(context, connection, request.id).depth
+        if queued or queue.running_counts(connection)[request.id]:
+            raise context.refusal(Refusal.PIPELINE_HAS_JOBS, id=request.id)
+        pipelines.delete_pipeline(connection, request.id)
+        counters.forget_pipeline(connection, request.id)
+    return m.Deleted()
+
+
+def require_pipeline(context: Context, key: AccessKey, action: str, pipeline_id: str) -> None:
+    require(key, action, arn(context.settings, "pipeline", pipeline_id), pipeline_id)
+
+
+def existing_pipeline(context: Context, connection: Connection, pipeline_id: str) -> Pipeline:
+    pipeline = pipelines.find_pipeline(connection, pipeline_id)
+    if pipeline is None:
+        raise context.refusal(Refusal.PIPELINE_NOT_FOUND, id=pipeline_id)
+    return pipeline
+
+
+def _locked(context: Context, connection: Connection, pipeline_id: str) -> pipelines.Queue:
+    found = pipelines.lock_queues(connection, [pipeline_id])
+    if not found:
+        raise context.refusal(Refusal.PIPELINE_NOT_FOUND, id=pipeline_id)
+    return found[pipeline_id]
+
+
+def _change(context: Context, pipeline_id: str, change: Callable[[Pipeline], Pipeline]) -> Pipeline:
+    with context.database.writing() as connection:
+        pipeline = change(_locked(context, connection, pipeline_id).pipeline)
+        pipelines.save_pipeline(connection, pipeline)
+    return pipeline
+
+
+def _with_warnings(context: Context, pipeline: Pipeline) -> m.PipelineWithWarnings:
+    warnings = pipeline_warnings(context.settings, pipeline)
+    return m.PipelineWithWarnings(pipeline=pipeline, warnings=warnings)

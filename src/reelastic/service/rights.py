@@ -1,0 +1,27 @@
+"""What an access key may do."""
+
+from reelastic.model.catalogue import Refusal
+from reelastic.model.errors import ApiError
+from reelastic.model.operations import OPERATIONS
+from reelastic.store.keys import AccessKey
+
+READ_METRICS = "ReadMetrics"
+ACTIONS = frozenset({*OPERATIONS, READ_METRICS})
+
+# These reach past a key's own pipelines; UpdatePipeline can point one at any bucket.
+FAR_REACHING = frozenset(
+    {"CreatePipeline", "UpdatePipeline", "DeletePreset", "TestRole", READ_METRICS}
+)
+
+
+def may(key: AccessKey, action: str, pipeline_id: str | None = None) -> bool:
+    return (key.actions is None or action in key.actions) and (
+        key.pipelines is None or pipeline_id is None or pipeline_id in key.pipelines
+    )
+
+
+def require(
+    key: AccessKey, action: str, resource: str = "*", pipeline_id: str | None = None
+) -> None:
+    if not may(key, action, pipeline_id):
+        raise ApiError(Refusal.NOT_ALLOWED, key=key.id, action=action, resource=resource)

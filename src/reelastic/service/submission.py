@@ -1,0 +1,121 @@
+"""CreateJob. Many requests share one transaction, and so one wait for the disk."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection
+
+from reelastic.model.catalogue import Refusal
+from reelastic.model.errors import ApiError
+from reelastic.model.job import Job
+from reelastic.model.messages import CreateJobRequest, JobResponse
+from reelastic.model.options import PREFIX, job_options
+from reelastic.rules.ids import new_id
+from reelastic.rules.jobs import echo, new_job, preset_ids
+from reelastic.service.context import Context
+from reelastic.service.pipelines import require_pipeline
+from reelastic.service.presets import find_presets
+from reelastic.store import pipelines, queue
+from reelastic.store.database import now_millis
+from reelastic.store.keys import AccessKey
+
+_sorted_json = msgspec.json.Encoder(order="deterministic").encode
+
+
+class Submission(NamedTuple):
+    key: AccessKey
+    request: CreateJobRequest
+    invocation_id: str | None = None  # an SDK's, the same for every try of one call
+
+
+def create_job(context: Context, key: AccessKey, request: CreateJobRequest) -> JobResponse:
+    [result] = create_jobs(context, [Submission(key, request)])
+    if isinstance(result, ApiError):
+        raise result
+    return result
+
+
+def create_jobs(
+    context: Context, submissions: Sequence[Submission]
+) -> list[JobResponse | ApiError]:
+    """Each is accepted or refused by itself, as if they had come one after another."""
+    results: list[JobResponse | ApiError] = []
+    with context.database.writing() as connection:
+        intake = _Intake(context, connection, submissions)
+        for submission, digest in zip(submissions, intake.digests, strict=True):
+            try:
+                results.append(JobResponse(job=echo(intake.accept(submission, digest))))
+            except ApiError as refusal:
+                results.append(refusal)
+        queue.enqueue(connection, intake.entries)
+    if intake.entries:
+        context.wake()
+    return results
+
+
+class _Intake:
+    """What a batch needs from the database, read once, and what it will add."""
+
+    def __init__(
+        self, context: Context, connection: Connection, submissions: Sequence[Submission]
+    ) -> None:
+        requests = [submission.request for submission in submissions]
+        self.digests = [_idempotency_digest(submission) for submission in submissions]
+        self.entries: list[queue.Entry] = []
+        self._context = context
+        self._queues = pipelines.lock_queues(connection, {each.pipeline_id for each in requests})
+        self._added: Counter[str] = Counter()
+        self._earlier = queue.find_earlier(connection, set(filter(None, self.digests)))
+        wanted = {preset_id for request in requests for preset_id in preset_ids(request)}
+        self._presets = find_presets(context, connection, wanted)
+
+    def accept(self, submission: Submission, digest: bytes | None) -> Job:
+        request = submission.request
+        require_pipeline(self._context, submission.key, "CreateJob", request.pipeline_id)
+        if digest is None:
+            return self._add(request)
+        request_digest = _digest(request)
+        if digest not in self._earlier:
+            job = self._add(request, digest, request_digest)
+            self._earlier[digest] = queue.Earlier(job, request_digest)
+        elif self._earlier[digest].request_digest != request_digest:
+            raise ApiError(Refusal.CONDITION_FAILED)
+        return self._earlier[digest].job
+
+    def _add(
+        self,
+        request: CreateJobRequest,
+        digest: bytes | None = None,
+        request_digest: bytes | None = None,
+    ) -> Job:
+        context, settings = self._context, self._context.settings
+        if request.pipeline_id not in self._queues:
+            raise context.refusal(Refusal.PIPELINE_NOT_FOUND, id=request.pipeline_id)
+        pipeline, depth = self._queues[request.pipeline_id]
+        now = now_millis()
+        job = new_job(
+            request, pipeline, self._presets, context.capabilities, new_id(now), now, settings
+        )
+        if depth + self._added[pipeline.id] >= settings.max_queued_jobs:
+            raise context.refusal(Refusal.TOO_MANY_JOBS, maximum=settings.max_queued_jobs)
+        presets = {output.preset_id: self._presets[output.preset_id] for output in job.outputs}
+        priority = job_options(job.user_metadata).priority
+        self.entries.append(queue.Entry(job, presets, priority, digest, request_digest))
+        self._added[pipeline.id] += 1
+        return job
+
+
+def _idempotency_digest(submission: Submission) -> bytes | None:
+    """A caller's own key holds for the whole account, so that it outlives an access key."""
+    if chosen := (submission.request.user_metadata or {}).get(PREFIX + "idempotency-key"):
+        return _digest([chosen])
+    if submission.invocation_id:
+        return _digest([submission.key.id, submission.invocation_id])
+    return None
+
+
+def _digest(value: object) -> bytes:
+    return sha256(_sorted_json(value)).digest()[:16]
