@@ -13,6 +13,8 @@ from reelastic.settings import SettingError
 COMMANDS = {
     "presets": ("presets:presets", "List the system presets, or show one."),
     "errors": ("errors:errors", "Explain an error: its cause, its remedy and whether to retry."),
+    "keys": ("keys:app", "Create, list and revoke access keys."),
+    "import": ("importing:import_files", "Load saved pipelines and presets with their old IDs."),
     "sdk": ("sdk:app", "Give today's boto3 and AWS CLI the service back."),
 }
 
