@@ -20,7 +20,7 @@ ROLE = "arn:aws:iam::000000000000:role/transcoder"
 FINAL = ("Complete", "Error", "Canceled")
 PATIENCE = 180  # seconds; only a test that is failing waits this long
 
-_READY = re.compile(r"^Reelastic (?:is listening on (\S+)|worker .* is ready)", re.MULTILINE)
+_READY = re.compile(r"^Reelastic (?:is listening on (\S+)|worker is ready)", re.MULTILINE)
 
 
 def eventually(look, what="the condition", interval=0.05):

@@ -11,6 +11,8 @@ from reelastic.settings import SettingError
 
 # Name: (where its function or Typer group is, under reelastic.cli; its line in --help).
 COMMANDS = {
+    "serve": ("serve:serve", "Run the API, the console and the workers."),
+    "worker": ("worker:worker", "Run jobs on one more machine."),
     "presets": ("presets:presets", "List the system presets, or show one."),
     "errors": ("errors:errors", "Explain an error: its cause, its remedy and whether to retry."),
     "keys": ("keys:app", "Create, list and revoke access keys."),

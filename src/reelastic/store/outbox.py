@@ -15,8 +15,8 @@ class Letter(NamedTuple):
     pipeline_id: str
     topic: str
     receiver: str
-    subject: str
-    message: str
+    state: str
+    notification: str  # as JSON
     created_at: int
     due_at: int | None  # None once it has been given up on
     attempts: int = 0

@@ -135,8 +135,8 @@ outbox = Table(
     Column("pipeline_id", Identifier, nullable=False),
     Column("topic", Text, nullable=False),
     Column("receiver", Text, nullable=False),  # a job's messages reach each receiver in order
-    Column("subject", Text, nullable=False),
-    Column("message", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("notification", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("attempts", Integer, nullable=False, default=0),
     Column("failing_since", BigInteger),

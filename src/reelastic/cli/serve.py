@@ -1,0 +1,107 @@
+"""`reelastic serve`."""
+
+import shlex
+import socket
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from msgspec.structs import replace
+
+from reelastic.cli.lifetime import Lifetime
+from reelastic.cli.options import Data
+from reelastic.settings import SettingError, Settings, load_settings
+
+if TYPE_CHECKING:
+    from reelastic.service.context import Context
+
+_BACKLOG = 2048
+
+
+def serve(
+    data: Data = None,
+    host: Annotated[
+        str | None, typer.Option(help="Address to listen on", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(help="Port to listen on; 0 for any", show_default="8925")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            help="Media tasks at once; 0 for the API alone", show_default="the number of cores"
+        ),
+    ] = None,
+) -> None:
+    """Run the API, the console and the workers."""
+    settings = load_settings(data=data, host=host, port=port, workers=workers)
+    listener = _listen(settings)  # before anything is changed; early callers wait in its backlog
+    settings = replace(settings, port=listener.getsockname()[1])
+    lifetime = Lifetime(settings)
+    context = lifetime.start()
+
+    from reelastic.service.first_key import ensure_first_key
+
+    credentials = ensure_first_key(context)
+    _start_api(context, listener, lifetime)
+    print(_welcome(settings, credentials), flush=True)
+    lifetime.run()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise SettingError(
+            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}. "
+            "Choose another --host or --port."
+        ) from None
+
+
+def _start_api(context: "Context", listener: socket.socket, lifetime: Lifetime) -> None:
+    import uvicorn
+
+    from reelastic.api.app import create_app
+
+    config = uvicorn.Config(
+        create_app(context, lifetime.draining),
+        loop="uvloop",
+        http="httptools",
+        ws="none",
+        lifespan="on",
+        backlog=_BACKLOG,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+    )
+
+    def run() -> None:
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            lifetime.report("failed")
+
+    # Off the main thread it leaves the signals to us, and keeps answering while jobs drain.
+    threading.Thread(target=run, name="api", daemon=True).start()
+
+
+def _welcome(settings: Settings, credentials: Path | None) -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    lines = [f"Reelastic is listening on http://{host}:{settings.port}"]
+    if settings.storage == "local":
+        lines.append(f"Buckets are the folders in {settings.data.resolve() / 'buckets'}")
+    if credentials:
+        lines.append(f"The access key is in {credentials.resolve()}")
+    if not settings.workers:
+        lines.append("Jobs wait until `reelastic worker` runs.")
+    variables = [
+        f"REELASTIC_{name.upper()}={shlex.quote(str(getattr(settings, name)))}"
+        for name in ("data", "host", "port")
+        if getattr(settings, name) != getattr(Settings(), name)
+    ]
+    lines.append("Next, to point boto3 and the AWS CLI here, run in another terminal:")
+    lines.append("    " + " ".join([*variables, "reelastic sdk install"]))
+    return "\n".join(lines)

@@ -1,0 +1,31 @@
+"""`reelastic worker`."""
+
+from typing import Annotated
+
+import typer
+
+from reelastic.cli.lifetime import Lifetime
+from reelastic.cli.options import Data
+from reelastic.settings import SettingError, load_settings
+
+
+def worker(
+    data: Data = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Media tasks at once", show_default="the number of cores")
+    ] = None,
+) -> None:
+    """Run jobs, without the API. Give it the database and storage settings of `serve`."""
+    settings = load_settings(data=data, workers=workers)
+    if not settings.workers:
+        raise SettingError("REELASTIC_WORKERS: a worker needs at least 1")
+    lifetime = Lifetime(settings)
+    context = lifetime.start()
+    database = context.database.engine.url
+    place = database.database if context.database.is_sqlite else f"{database.host or 'PostgreSQL'}"
+    print(
+        f"Reelastic worker is ready: it runs the jobs in {place}, "
+        f"with --workers {settings.workers}.",
+        flush=True,
+    )
+    lifetime.run()

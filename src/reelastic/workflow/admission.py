@@ -1,0 +1,66 @@
+"""Which queued job starts next."""
+
+import itertools
+from collections import Counter
+
+from sqlalchemy import Connection
+
+from reelastic.model.order import Order
+from reelastic.rules import status
+from reelastic.settings import Settings
+from reelastic.store import queue
+from reelastic.store.database import now_millis
+from reelastic.store.jobs import save_job
+from reelastic.store.workers import total_slots
+from reelastic.workflow.courier import Courier
+from reelastic.workflow.durable import Workflows
+from reelastic.workflow.ledger import Ledger
+
+# A long job holds no slot while its chunks wait, which is how a short job gets past it. Without
+# a bound, a backlog of long jobs would all be started, and could no longer be paused.
+RUNNING_PER_SLOT = 4
+
+
+class Admission:
+    def __init__(
+        self, settings: Settings, ledger: Ledger, workflows: Workflows, courier: Courier
+    ) -> None:
+        self._settings = settings
+        self._ledger = ledger
+        self._workflows = workflows
+        self._courier = courier
+        self._turns = itertools.count(1)
+        self._last_turn: Counter[str] = Counter()  # by pipeline
+
+    def admit(self) -> bool:
+        """Starts a job, if any may start."""
+        for pipeline_id in self._ledger.read(self._in_turn):
+            if self._ledger.write(self._start_next, pipeline_id):
+                self._last_turn[pipeline_id] = next(self._turns)
+                self._workflows.wake()
+                return True
+        return False
+
+    def _in_turn(self, connection: Connection) -> list[str]:
+        """The pipeline with the fewest running jobs first, then the one that waited longest."""
+        waiting = queue.waiting_pipelines(connection)
+        if not waiting:
+            return []
+        running, limit = queue.running_counts(connection), self._limit(connection)
+        allowed = [each for each in waiting if running[each] < limit]
+        return sorted(allowed, key=lambda each: (running[each], self._last_turn[each]))
+
+    def _start_next(self, connection: Connection, pipeline_id: str) -> bool:
+        queued = queue.next_order(connection, pipeline_id)
+        # Counted again under the pipeline's lock, since other workers admit too.
+        if not queued or queue.running_counts(connection)[pipeline_id] >= self._limit(connection):
+            return False
+        order = Order(status.start(queued.job, now_millis()), queued.pipeline, queued.presets)
+        if not save_job(connection, order.job, was="Submitted"):
+            return False
+        self._courier.post(connection, order.job, order.pipeline)
+        self._workflows.enqueue(connection, order)
+        return True
+
+    def _limit(self, connection: Connection) -> int:
+        return min(self._settings.max_running_jobs, RUNNING_PER_SLOT * total_slots(connection))

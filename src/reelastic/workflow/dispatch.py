@@ -1,0 +1,50 @@
+"""Fills this worker's free slots, with new jobs and with the chunks of running ones."""
+
+from reelastic.workflow.admission import Admission
+from reelastic.workflow.chunks import ChunkRunner
+from reelastic.workflow.jobs import JobRunner
+from reelastic.workflow.slots import Slots
+
+# However many pipelines there are: each running job has a thread and scratch space.
+_JOBS_PER_SLOT = 16
+_HANDOVER_SECONDS = 1
+
+
+class Dispatcher:
+    """Jobs and chunks take turns, so a short job waits for one chunk and starves no long job."""
+
+    def __init__(
+        self, slots: Slots, admission: Admission, jobs: JobRunner, chunks: ChunkRunner
+    ) -> None:
+        self._slots = slots
+        self._admission = admission
+        self._jobs = jobs
+        self._chunks = chunks
+        self._job_was_last = False
+        self.draining = False
+
+    def fill(self) -> None:
+        while self._slots.has_room:
+            if self._job_was_last:
+                started = self._start_chunk() or self._start_job()
+            else:
+                started = self._start_job() or self._start_chunk()
+            if not started:
+                return
+
+    def _start_job(self) -> bool:
+        if self.draining or len(self._jobs.runs) >= _JOBS_PER_SLOT * self._slots.size:
+            return False
+        self._jobs.arrived.clear()
+        if not self._admission.admit():
+            return False
+        # DBOS starts it, almost always here. Until it has, its slot would look free.
+        self._jobs.arrived.wait(_HANDOVER_SECONDS)
+        self._job_was_last = True
+        return True
+
+    def _start_chunk(self) -> bool:
+        if not self._chunks.start_next(only=set(self._jobs.runs) if self.draining else None):
+            return False
+        self._job_was_last = False
+        return True

@@ -1,0 +1,118 @@
+"""A job's way from Progressing to its end: prepare, encode, publish."""
+
+import logging
+import threading
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from reelastic import logs
+from reelastic.engine.failures import known_failure, unexpected
+from reelastic.engine.halting import Halted
+from reelastic.engine.records import Encoded, Prepared
+from reelastic.engine.stages import Engine
+from reelastic.model.errors import JobError
+from reelastic.model.job import Job
+from reelastic.model.order import Order
+from reelastic.model.values import dumps, loads
+from reelastic.rules import status
+from reelastic.store import chunks, reservations, running
+from reelastic.store.database import now_millis
+from reelastic.store.jobs import save_job
+from reelastic.workflow.chunks import Outcome
+from reelastic.workflow.courier import Courier
+from reelastic.workflow.durable import step
+from reelastic.workflow.ledger import Abandoned, Ledger
+from reelastic.workflow.run import Run
+from reelastic.workflow.slots import Slots
+
+log = logging.getLogger(__name__)
+
+
+class JobRunner:
+    def __init__(self, ledger: Ledger, engine: Engine, slots: Slots, courier: Courier) -> None:
+        self._ledger = ledger
+        self._engine = engine
+        self._slots = slots
+        self._courier = courier
+        self.runs: dict[str, Run] = {}
+        self.arrived = threading.Event()
+
+    def run(self, order: Order) -> None:
+        """The workflow. It runs at least once, and ends normally only when the job has ended."""
+        job_id = order.job.id
+        run = self.runs[job_id] = Run(job_id, self._ledger)
+        self._slots.take(run)
+        self.arrived.set()
+        self._courier.wake()
+        try:
+            with logs.about(job_id=job_id, pipeline_id=order.pipeline.id):
+                if self._ledger.read(running.unfinished, [job_id]):
+                    log.info("Job started")
+                    self._conclude(self._outcome(order, run), order)
+                self._engine.clean(job_id)
+        except Exception:
+            log.exception("The job's run broke off, and will be resumed", extra={"job_id": job_id})
+            raise Abandoned from None
+        finally:
+            self.runs.pop(job_id, None)
+            self._slots.free(run)
+
+    def wake(self, job_id: str) -> None:
+        if run := self.runs.get(job_id):
+            run.wake()
+
+    def _outcome(self, order: Order, run: Run) -> Job:
+        try:
+            prepared = step("prepare", Prepared, lambda: self._engine.prepare(order))
+            order = prepared.order
+            run.probed = prepared.job
+            encoded = step("encode", list[Encoded], lambda: self._encode(prepared, run))
+            self._slots.free(run)  # the next job encodes while this one is uploaded
+            run.report(1)
+            # No step: it is safe to repeat, and its result is stored with the job.
+            return status.finish(self._engine.finish(prepared, encoded, run), now_millis())
+        except Halted:
+            if self._ledger.read(running.unfinished, [run.job_id]).get(run.job_id):
+                return status.cancel(order.job, now_millis())
+            raise Abandoned from None  # the service is stopping
+        except SQLAlchemyError:  # DBOS could not record a step, which is no fault of the job
+            raise
+        except Exception as error:
+            if not (failure := known_failure(error)):
+                log.exception("The job failed unexpectedly")
+            return status.fail(order.job, failure or unexpected().failure, now_millis())
+
+    def _encode(self, prepared: Prepared, run: Run) -> list[Encoded]:
+        if len(prepared.weights) > 1:
+            return self._spread(prepared, run)
+        return [self._engine.encode(prepared, 0, progress=run.report)] if prepared.weights else []
+
+    def _spread(self, prepared: Prepared, run: Run) -> list[Encoded]:
+        plan = dumps(prepared).decode()
+        self._ledger.write(chunks.add_chunks, run.job_id, plan, prepared.weights)
+        self._slots.free(run)  # or a lone slot would wait for chunks that wait for it
+        while (stored := self._ledger.read(chunks.outcomes, run.job_id)) is None:
+            run.pause()
+        outcomes = [loads(each, Outcome) for each in stored]
+        for outcome in outcomes:
+            if outcome.failure:
+                raise JobError.of(outcome.failure)
+        return [outcome.encoded for outcome in outcomes if outcome.encoded]
+
+    def _conclude(self, job: Job, order: Order) -> None:
+        job = self._ledger.write(self._store_end, job, order)
+        self._courier.wake()
+        details = [part.status_detail for part in (*job.outputs, *job.playlists)]
+        log.info("Job ended", extra={"status": job.status, "details": list(filter(None, details))})
+        for other in list(self.runs.values()):
+            other.wake()  # it may wait for this job's names
+
+    def _store_end(self, connection: Connection, job: Job, order: Order) -> Job:
+        if running.lock_and_ask_stopped(connection, job.id) and job.status != "Canceled":
+            job = status.cancel(order.job, now_millis())  # the caller was told that it would be
+        if save_job(connection, job, was="Progressing"):
+            self._courier.post(connection, job, order.pipeline)
+        reservations.release(connection, job.id)
+        chunks.remove_chunks(connection, job.id)
+        return job

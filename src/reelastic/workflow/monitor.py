@@ -1,0 +1,66 @@
+"""Keeps the database and this process's running work in step: progress out, stop requests in."""
+
+import time
+
+from sqlalchemy import Connection
+
+from reelastic.engine.stages import Engine
+from reelastic.model.job import Job, Progress
+from reelastic.store import chunks, running
+from reelastic.store.chunks import Chunk
+from reelastic.store.jobs import save_job, set_progress
+from reelastic.workflow.chunks import ChunkRunner
+from reelastic.workflow.jobs import JobRunner
+from reelastic.workflow.ledger import Ledger
+
+
+class Monitor:
+    def __init__(
+        self, ledger: Ledger, engine: Engine, jobs: JobRunner, chunks: ChunkRunner
+    ) -> None:
+        self._ledger = ledger
+        self._engine = engine
+        self._jobs = jobs
+        self._chunks = chunks
+
+    def look(self) -> None:
+        self._pass_on_stops()
+        if fractions := dict(self._chunks.running):
+            self._ledger.write(chunks.set_fractions, fractions)
+        self._store_progress()
+
+    def _pass_on_stops(self) -> None:
+        runs = dict(self._jobs.runs)
+        here = {*runs, *self._chunks.plans}
+        if not here:
+            return
+        unfinished = self._ledger.read(running.unfinished, here)
+        for job_id in here:
+            if unfinished.get(job_id, True):
+                self._engine.stop(job_id)
+                if run := runs.get(job_id):
+                    run.stop()
+        busy = {chunk.job_id for chunk in list[Chunk](self._chunks.running)}
+        for job_id in here - unfinished.keys() - busy - runs.keys():
+            del self._chunks.plans[job_id]
+            self._engine.clean(job_id)  # a stopped chunk may have written after the job's own clean
+
+    def _store_progress(self) -> None:
+        runs = dict(self._jobs.runs)
+        if not runs:
+            return
+        spread = self._ledger.read(chunks.fractions_done, runs.keys())
+        for job_id, run in runs.items():
+            progress = run.pace.progress(spread.get(job_id, run.encoded), time.monotonic())
+            probed = run.probed
+            if probed or progress != run.shown:
+                self._ledger.write(_store, job_id, progress, probed)
+                run.shown = progress
+            if probed:
+                run.probed = None
+
+
+def _store(connection: Connection, job_id: str, progress: Progress, probed: Job | None) -> None:
+    if probed:
+        save_job(connection, probed, was="Progressing")
+    set_progress(connection, job_id, progress)
