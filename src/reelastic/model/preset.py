@@ -40,6 +40,8 @@ AudioPackingMode = Annotated[
     str, one_of("SingleTrack", "OneChannelPerTrack", "OneChannelPerTrackWithMosTo8Tracks")
 ]
 CodecOption = Annotated[str, Limits(min=1, max=255)]
+# The original's samples have "" for an unset MaxBitRate or BufferSize.
+CodecOptionValue = Annotated[str, Limits(min=1, max=255, extensions=("",))]
 PixelsOrPercent = Annotated[str, Limits(r"(^\d{1,3}(\.\d{0,5})?%$)|(^\d{1,4}?px$)")]
 
 
@@ -74,7 +76,7 @@ class PresetWatermark(Shape, kw_only=True):
 
 class VideoParameters(Shape, kw_only=True):
     codec: VideoCodec = ""
-    codec_options: Annotated[dict[CodecOption, CodecOption], Limits(max=30)] | None = None
+    codec_options: Annotated[dict[CodecOption, CodecOptionValue], Limits(max=30)] | None = None
     keyframes_max_dist: Annotated[str, Limits(r"^\d{1,6}$")] | None = None
     fixed_gop: Flag | None = msgspec.field(default=None, name="FixedGOP")
     bit_rate: Annotated[str, Limits(r"(^\d{2,5}$)|(^auto$)")] | None = None

@@ -1,0 +1,55 @@
+"""Rules for a job's UserMetadata, and for the `reelastic:` options in it."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from reelastic.model.options import PREFIX, JobOptions, job_options
+from reelastic.model.order import Order
+from reelastic.rules.problems import Problems, either
+from reelastic.rules.violations import quotable
+
+_TEXT = re.compile(r"[\w .:/=+\-%@]*")
+_CHARACTERS = "letters, digits, spaces and _.:/=+-%@"
+_OPTIONS = [PREFIX + field.encode_name for field in msgspec.structs.fields(JobOptions)]
+
+
+def metadata_problems(metadata: Mapping[str, str]) -> Problems:
+    for key, value in metadata.items():
+        if not (1 <= len(key) <= 128 and _TEXT.fullmatch(key)):
+            yield f"The UserMetadata key '{quotable(key)}' must be 1 to 128 {_CHARACTERS}."
+        elif not (len(value) <= 256 and _TEXT.fullmatch(value)):
+            yield f"The UserMetadata value of '{key}' must be at most 256 {_CHARACTERS}."
+        elif key.startswith(PREFIX):
+            yield from _option_problems(key, value)
+
+
+def extension_problems(order: Order) -> Problems:
+    options = order.options
+    for name, wanted in (("poster", options.poster), ("sprites", options.sprites)):
+        if wanted and not any(order.presets[o.preset_id].video for o in order.job.outputs):
+            yield f"{PREFIX}{name} needs an output with video."
+
+
+def _option_problems(key: str, value: str) -> Problems:
+    if key not in _OPTIONS:
+        yield f"The UserMetadata key '{key}' is not an option. Use {either(_OPTIONS)}."
+        return
+    try:
+        job_options({key: value})
+    except msgspec.ValidationError:
+        yield f"{key} must be {_expected(key)}, not '{value}'."
+
+
+def _expected(key: str) -> str:
+    fields = msgspec.structs.fields(JobOptions)
+    match msgspec.inspect.type_info(fields[_OPTIONS.index(key)].type):
+        case msgspec.inspect.LiteralType(values=values):
+            return either(values)
+        case msgspec.inspect.IntType(ge=least, le=most):
+            return f"a whole number from {least} to {most}"
+        case msgspec.inspect.BoolType():
+            return "true or false"
+        case _:
+            return "a name"
