@@ -7,6 +7,13 @@ from tests.support.causes import (  # noqa: F401
     pytest_itemcollected,
     pytest_runtest_call,
 )
+from tests.support.servers import (  # noqa: F401
+    ceph,
+    moto,
+    postgres,
+    postgres_server_url,
+    postgres_url,
+)
 from tests.support.service import Service
 
 # No test may use the developer's settings or credentials, or reach AWS.

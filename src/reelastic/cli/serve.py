@@ -3,20 +3,22 @@
 import shlex
 import socket
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+import uvicorn
 from msgspec.structs import replace
 
+from reelastic.api.app import create_app
+from reelastic.cli.installation import Data
 from reelastic.cli.lifetime import Lifetime
-from reelastic.cli.options import Data
+from reelastic.service.first_key import ensure_first_key
 from reelastic.settings import SettingError, Settings, load_settings
 
-if TYPE_CHECKING:
-    from reelastic.service.context import Context
-
 _BACKLOG = 2048
+_REPLY_SECONDS = 2  # for the requests that are under way at the end
 
 
 def serve(
@@ -39,14 +41,12 @@ def serve(
     listener = _listen(settings)  # before anything is changed; early callers wait in its backlog
     settings = replace(settings, port=listener.getsockname()[1])
     lifetime = Lifetime(settings)
-    context = lifetime.start()
-
-    from reelastic.service.first_key import ensure_first_key
-
-    credentials = ensure_first_key(context)
-    _start_api(context, listener, lifetime)
+    credentials = ensure_first_key(lifetime.context)
+    if settings.workers:
+        lifetime.start_worker()
+    stop_api = _start_api(listener, lifetime)
     print(_welcome(settings, credentials), flush=True)
-    lifetime.run()
+    lifetime.run(stop_api)
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -60,13 +60,9 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
-def _start_api(context: "Context", listener: socket.socket, lifetime: Lifetime) -> None:
-    import uvicorn
-
-    from reelastic.api.app import create_app
-
+def _start_api(listener: socket.socket, lifetime: Lifetime) -> Callable[[], None]:
     config = uvicorn.Config(
-        create_app(context, lifetime.draining),
+        create_app(lifetime.context, lifetime.draining),
         loop="uvloop",
         http="httptools",
         ws="none",
@@ -76,16 +72,24 @@ def _start_api(context: "Context", listener: socket.socket, lifetime: Lifetime) 
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        timeout_graceful_shutdown=_REPLY_SECONDS,
     )
+    server = uvicorn.Server(config)
 
     def run() -> None:
         try:
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
         finally:
             lifetime.report("failed")
 
+    def stop() -> None:
+        server.should_exit = True
+        thread.join(2 * _REPLY_SECONDS)
+
     # Off the main thread it leaves the signals to us, and keeps answering while jobs drain.
-    threading.Thread(target=run, name="api", daemon=True).start()
+    thread = threading.Thread(target=run, name="api", daemon=True)
+    thread.start()
+    return stop
 
 
 def _welcome(settings: Settings, credentials: Path | None) -> str:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from reelastic.cli.installation import Data
 from reelastic.cli.lifetime import Lifetime
-from reelastic.cli.options import Data
 from reelastic.settings import SettingError, load_settings
 
 
@@ -20,9 +20,9 @@ def worker(
     if not settings.workers:
         raise SettingError("REELASTIC_WORKERS: a worker needs at least 1")
     lifetime = Lifetime(settings)
-    context = lifetime.start()
-    database = context.database.engine.url
-    place = database.database if context.database.is_sqlite else f"{database.host or 'PostgreSQL'}"
+    lifetime.start_worker()
+    database = lifetime.context.database
+    place = database.engine.url.database if database.is_sqlite else "PostgreSQL"
     print(
         f"Reelastic worker is ready: it runs the jobs in {place}, "
         f"with --workers {settings.workers}.",

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 class Loop:
-    """Runs `turn` at the start, when woken, and `seconds` after its last end. It outlives faults."""
+    """Runs `turn` at the start, when woken, and `seconds` after its last end, faults or not."""
 
     def __init__(self, name: str, seconds: float, turn: Callable[[], None]) -> None:
         self._name = name

@@ -16,7 +16,7 @@ _LOOK_AGAIN_SECONDS = 0.25  # for what other machines do; this one's work wakes 
 
 
 class Run:
-    """The job's thread writes here, and the monitor stores it, so a short job waits for no write."""
+    """The job's thread writes here and the monitor stores it, so no job waits for that."""
 
     def __init__(self, job_id: str, ledger: Ledger) -> None:
         self.job_id = job_id

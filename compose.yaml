@@ -1,0 +1,58 @@
+# Unbuilt: this file has not been run through Docker yet. Please report what fails.
+#
+# The API, PostgreSQL and workers on one host, with buckets as folders in the volume `data`.
+# Put the four variables below in a file named .env, then:
+#   docker compose up --scale worker=2
+# docs/operating.md says what changes for S3 and for several hosts.
+
+x-reelastic: &reelastic
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 35s # longer than REELASTIC_DRAIN_SECONDS
+  volumes:
+    - data:/data
+  environment:
+    REELASTIC_DATABASE_URL: postgresql://reelastic@database/reelastic
+    PGPASSWORD: ${POSTGRES_PASSWORD:?}
+    REELASTIC_ACCESS_KEY_ID: ${REELASTIC_ACCESS_KEY_ID:?}
+    REELASTIC_SECRET_ACCESS_KEY: ${REELASTIC_SECRET_ACCESS_KEY:?}
+    REELASTIC_MASTER_KEY: ${REELASTIC_MASTER_KEY:?}
+    REELASTIC_PUBLIC_URL: ${REELASTIC_PUBLIC_URL:-http://127.0.0.1:8925}
+  depends_on:
+    database:
+      condition: service_healthy
+
+services:
+  api:
+    <<: *reelastic
+    command: ["serve", "--workers", "0"]
+    ports:
+      - 127.0.0.1:8925:8925
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8925/healthz")
+      interval: 10s
+
+  worker:
+    <<: *reelastic
+    command: ["worker"]
+
+  database:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: reelastic
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "reelastic"]
+      interval: 2s
+
+volumes:
+  data:
+  database:
