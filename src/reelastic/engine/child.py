@@ -26,12 +26,6 @@ def report(fraction: float) -> None:
         _parent.send(messages.Progress(fraction))
 
 
-def fetch(file: str, offset: int) -> bytes:
-    with _talking:
-        _parent.send(messages.Read(file, offset))
-        return _parent.recv_bytes()
-
-
 def _die_with_parent() -> None:
     """Has the kernel kill us when our standard input, which the parent never writes, closes.
 

@@ -19,13 +19,6 @@ class Progress(NamedTuple):
     fraction: float
 
 
-class Read(NamedTuple):
-    """Asks for a file's bytes from `offset` on. The parent chooses how many it sends."""
-
-    file: str
-    offset: int
-
-
 class Returned(NamedTuple):
     value: object
 

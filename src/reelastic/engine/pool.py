@@ -58,7 +58,7 @@ class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.encodes = Lane(max(1, settings.workers))
-        self.chores = Lane(self.encodes.width + 1)
+        self.chores = Lane(2 * self.encodes.width)  # one job takes at most half
         self._changed = threading.Condition()
         self._all: set[Process] = set()
         self._idle: list[Process] = []

@@ -37,7 +37,6 @@ class Errand:
 
     halt: Halt
     seconds: float  # the time limit
-    read: Callable[[str, int], bytes]
     progress: Callable[[float], None] = lambda fraction: None
 
 
@@ -101,8 +100,6 @@ class Process:
                     return answer
                 case messages.Progress(fraction):
                     errand.progress(fraction)
-                case messages.Read(file, offset):
-                    self._connection.send_bytes(errand.read(file, offset))
             watchdog.look()
 
     def kill(self) -> int:

@@ -1,5 +1,8 @@
 """What the stages hand on. Each can be stored as JSON, and none holds a plain key."""
 
+from collections.abc import Sequence
+
+from reelastic.engine.narrowing import first_failure
 from reelastic.model.errors import Failure
 from reelastic.model.job import Job
 from reelastic.model.order import Order
@@ -23,9 +26,15 @@ class Prepared(Value, frozen=True):
         """Each task's share of the work."""
         return [task.weight for task in self.plan.tasks] if self.plan else []
 
+    def is_hopeless(self, encoded: Sequence["Encoded"]) -> bool:
+        """Whether these tasks have failed every output, so that the others need not run."""
+        results = [task.result for task in encoded]
+        return not self.plan or all(first_failure(o, results) for o in self.plan.outputs)
+
 
 class Encoded(Value, frozen=True):
     """What one task made."""
 
     result: TaskResult
-    checksums: dict[str, int] = {}  # by path: scratch is not synced, so a power cut may spoil it
+    # By path. Scratch is not synced, so a power cut can spoil a file as well as lose it.
+    checksums: dict[str, int | None] = {}

@@ -51,7 +51,7 @@ class Watchdog:
         now = time.monotonic()
         if now - self._looked < TICK:
             return
-        # A longer gap is ours, not the process's: we were suspended, or waited for storage.
+        # A longer gap is ours, not the process's: we were suspended, or kept waiting.
         step = min(now - self._looked, 5 * TICK)
         activity = self._gauge.activity()
         self._elapsed += step

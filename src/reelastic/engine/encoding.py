@@ -1,0 +1,100 @@
+"""The second stage: one task of the plan, in a media process."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reelastic.engine import work
+from reelastic.engine.exchange import send
+from reelastic.engine.failures import attempt
+from reelastic.engine.inputs import Inputs
+from reelastic.engine.process import Errand
+from reelastic.engine.records import Encoded
+from reelastic.engine.run import Run
+from reelastic.engine.scratch import checksum
+from reelastic.model.errors import Failure
+from reelastic.model.plan import Plan, Task
+from reelastic.model.results import TaskResult
+from reelastic.model.sources import LocalFile, Sources
+
+_UNREAD = LocalFile(Path(os.devnull))
+
+
+def encode(
+    run: Run,
+    plan: Plan,
+    inputs: Inputs,
+    index: int,
+    progress: Callable[[float], None],
+    *,
+    share: bool,
+) -> Encoded:
+    """With `share`, the pieces go where another machine can fetch them."""
+    task = plan.tasks[index]
+
+    def work_in(folder: Path) -> Encoded:
+        result = _run_task(run, plan, index, _sources(run, plan, task, inputs), folder, progress)
+        result = moved(result, folder.name)
+        paths = [path for piece in result.pieces.values() for path in piece.paths]
+        encoded = Encoded(result, {path: checksum(folder.parent / path) for path in paths})
+        if share and send(run, paths):
+            shutil.rmtree(folder)
+        return encoded
+
+    def try_task() -> Encoded:
+        folder = run.scratch.new_attempt(run.order.job)
+        try:
+            return work_in(folder)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)  # on a full disk, others need the room
+            raise
+
+    outcome = attempt(try_task)
+    if isinstance(outcome, Failure):
+        names = [*task.audio, *(span.encode for span in task.video + task.stills)]
+        return Encoded(TaskResult(failures=dict.fromkeys(names, outcome)))
+    return outcome
+
+
+def moved(result: TaskResult, folder: str) -> TaskResult:
+    """With its paths as seen from a place where `folder` leads to them."""
+    pieces = {
+        name: replace(piece, paths=tuple(f"{folder}/{path}" for path in piece.paths))
+        for name, piece in result.pieces.items()
+    }
+    return replace(result, pieces=pieces)
+
+
+def _run_task(
+    run: Run,
+    plan: Plan,
+    index: int,
+    sources: Sources,
+    folder: Path,
+    progress: Callable[[float], None],
+) -> TaskResult:
+    task = plan.tasks[index]
+    # An input that cannot be sought is decoded from its start.
+    seconds = sum(c.duration + c.start * (not plan.inputs[c.input].seekable) for c in task.cuts)
+    errand = Errand(run.halt, run.time_limit(float(seconds) * (1 + len(task.video))), progress)
+    siblings = round(1 / max(other.weight for other in plan.tasks))
+    with run.pool.encodes.turn(run.halt):
+        threads = run.pool.threads(siblings)
+        return run.pool.call(errand, work.encode, plan, index, sources, folder, threads)
+
+
+def _sources(run: Run, plan: Plan, task: Task, inputs: Inputs) -> Sources:
+    """Only the files that this task reads: each costs a look-up, and a job may have 200."""
+    job = run.order.job
+    read = {cut.input for cut in task.cuts}
+    layouts = [layout for span in task.video for layout in plan.video[span.encode].layouts]
+    layouts += [layout for span in task.stills for layout in plan.stills[span.encode].layouts]
+    keys = {mark.key for layout in layouts for mark in layout.marks}
+    marks = {mark.input_key: mark for output in job.outputs for mark in output.watermarks}
+    return Sources(
+        [inputs.source(file) if n in read else _UNREAD for n, file in enumerate(job.inputs)],
+        {key: inputs.source(marks[key]) for key in keys},
+    )

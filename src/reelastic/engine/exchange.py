@@ -1,0 +1,83 @@
+"""Carries pieces from the machine that encoded them to the one that finishes the job."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from reelastic.engine.protection import is_encrypted
+from reelastic.engine.records import Encoded
+from reelastic.engine.run import Run
+from reelastic.engine.scratch import checksum
+from reelastic.model.errors import JobError
+from reelastic.model.sources import LocalFile
+from reelastic.storage.bucket import Upload, each
+from reelastic.storage.disk import whole_file
+
+if TYPE_CHECKING:
+    from reelastic.storage.cipher import FileCipher
+
+log = logging.getLogger(__name__)
+
+
+def send(run: Run, paths: Sequence[str]) -> bool:
+    """False where the job's folder is itself the place that all machines reach."""
+    job = run.order.job
+    if not (exchange := run.scratch.exchange(job)):
+        return False
+    bucket, prefix = exchange
+    folder, secret = run.scratch.folder(job), is_encrypted(job)
+
+    def upload(path: str) -> Upload:
+        if not secret:
+            return Upload(prefix + path, folder / path)
+        _cipher(run, path).encrypt(folder / path, folder / f"{path}.sealed")
+        return Upload(prefix + path, folder / f"{path}.sealed")
+
+    bucket.put(each(upload, paths), job.id, overwrite=True)
+    return True
+
+
+def receive(run: Run, encoded: Encoded) -> bool:
+    """Brings a task's pieces into the job's folder. False if any is lost or spoilt."""
+    job = run.order.job
+    folder = run.scratch.folder(job)
+
+    def intact(path: str) -> bool:
+        return checksum(folder / path) == encoded.checksums[path]
+
+    missing = [path for path in encoded.checksums if not intact(path)]
+    if not missing or not (exchange := run.scratch.exchange(job)):
+        return not missing
+    bucket, prefix = exchange
+    secret = is_encrypted(job)
+
+    def fetch(path: str) -> bool:
+        stored = folder / (f"{path}.sealed" if secret else path)
+        bucket.download(prefix + path, stored)
+        if secret:
+            cipher = _cipher(run, path)
+            cipher.verify(LocalFile(stored), "scratch")
+            with (
+                cipher.decrypted(LocalFile(stored)).open() as plain,
+                whole_file(folder / path) as partial,
+                partial.open("wb") as target,
+            ):
+                shutil.copyfileobj(plain, target)
+            stored.unlink()
+        return intact(path)
+
+    try:
+        return all(each(fetch, missing))
+    except JobError as error:
+        log.warning("A piece could not be fetched from scratch: %s", error)
+        return False
+
+
+def _cipher(run: Run, path: str) -> "FileCipher":
+    """A key for this one file: its path holds the random name of the attempt that made it."""
+    from reelastic.storage.cipher import GCM, FileCipher
+    from reelastic.storage.master_key import derive_key
+
+    key = derive_key(run.settings, f"scratch {run.order.job.id}/{path}")
+    return FileCipher(GCM, key, bytes(12))

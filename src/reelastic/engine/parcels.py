@@ -1,0 +1,123 @@
+"""Files on their way to a bucket, and the rules that hold among those of one job."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from reelastic.engine.names import Name
+from reelastic.engine.run import Run
+from reelastic.model.errors import Failure, JobError
+from reelastic.model.pipeline import PipelineOutputConfig
+from reelastic.model.protection import Encryption
+from reelastic.model.results import Artifact
+from reelastic.storage.bucket import Upload
+
+_STREAM_MODES = ("aes-ctr", "aes-gcm")
+
+
+class Owner(NamedTuple):
+    """The part of a job that a file belongs to, and that fails with it."""
+
+    kind: Literal["output", "playlist"]
+    number: int  # its index in the job
+
+
+@dataclass(frozen=True)
+class Parcel:
+    name: Name
+    upload: Upload
+    is_playlist: bool  # it names other files, so it appears after them
+    encryption: Encryption | None
+
+
+Parcels = Mapping[Owner, Sequence[Parcel]]
+
+
+def wrap(
+    run: Run,
+    config: PipelineOutputConfig,
+    artifact: Artifact,
+    folder: Path,
+    encryption: Encryption | None = None,
+) -> Parcel:
+    if artifact.role in ("playlist", "key"):  # players must be able to read them
+        encryption = None
+    mode = encryption.mode if encryption else None
+    upload = Upload(
+        artifact.key,
+        folder / artifact.path,
+        artifact.content_type,
+        config.storage_class,
+        config.permissions,
+        mode,
+        run.order.pipeline.aws_kms_key_arn or None if mode == "s3-aws-kms" else None,
+        secret=artifact.role == "key",
+    )
+    name = (config.bucket, run.bucket(config.bucket).canonical(artifact.key))
+    return Parcel(name, upload, artifact.role == "playlist", encryption)
+
+
+def conflicts(run: Run, parcels: Parcels) -> dict[Owner, Failure]:
+    """The owners whose files cannot all be written, for reasons that lie within the job."""
+    clashes = _clashes(parcels)
+    rest = {owner: files for owner, files in parcels.items() if owner not in clashes}
+    return clashes | _reused_key_streams(run, rest)
+
+
+def _clashes(parcels: Parcels) -> dict[Owner, Failure]:
+    """The first to want a name has it. Those who want it for the very same file share it."""
+    claimed: dict[Name, tuple[Owner, Parcel]] = {}
+    failures = {}
+    for owner, files in parcels.items():
+        own: dict[Name, tuple[Owner, Parcel]] = {}
+        for parcel in files:
+            first, other = claimed.get(parcel.name) or own.setdefault(parcel.name, (owner, parcel))
+            if (other.upload.path, other.encryption) != (parcel.upload.path, parcel.encryption):
+                cause = (
+                    f"Another file of this job, from {first.kind} {first.number + 1}, has the "
+                    "same name; give each its own key or pattern."
+                )
+                error = JobError(3002, cause, bucket=parcel.name[0], key=parcel.upload.key)
+                failures[owner] = error.failure
+                break
+        else:
+            claimed |= own
+    return failures
+
+
+def _reused_key_streams(run: Run, parcels: Parcels) -> dict[Owner, Failure]:
+    """In CTR and GCM, two files under one key and IV give each other's plain text away."""
+    users: dict[tuple[bytes, bytes], list[tuple[Owner, Parcel]]] = defaultdict(list)
+    for owner, files in parcels.items():
+        for parcel in files:
+            if (cipher := run.cipher(parcel.encryption)) and cipher.mode in _STREAM_MODES:
+                users[cipher.key, cipher.iv].append((owner, parcel))
+    failures = {}
+    for uses in users.values():
+        first, *others = {parcel.name: parcel.upload.key for _, parcel in uses}.values()
+        if others:
+            cause = (
+                f"One key and initialization vector would encrypt both {first} and {others[0]}, "
+                "which in aes-ctr and aes-gcm gives their contents away; use aes-cbc-pkcs7, or "
+                "HLS content protection."
+            )
+            failures |= dict.fromkeys((owner for owner, _ in uses), JobError(1000, cause).failure)
+    return failures
+
+
+def sealed(run: Run, parcel: Parcel, target: Path) -> Parcel:
+    """With its file encrypted into `target`, if it is ours to encrypt."""
+    cipher = run.cipher(parcel.encryption)
+    if not cipher:
+        return parcel
+    cipher.encrypt(parcel.upload.path, target)
+    return replace(parcel, upload=replace(parcel.upload, path=target))
+
+
+def keys_by_bucket(names: Iterable[Name]) -> dict[str, list[str]]:
+    keys = defaultdict(list)
+    for bucket, key in names:
+        keys[bucket].append(key)
+    return keys

@@ -1,0 +1,86 @@
+"""A job's stages: prepare, encode each task, finish.
+
+Each is safe to repeat, in any thread and in a process that has never seen the job. What goes wrong
+with a job is in the result; the only exceptions are `Halted` and those of the caller's `Names`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+
+from reelastic.engine import encoding, finishing
+from reelastic.engine.halting import Halts
+from reelastic.engine.inputs import Inputs
+from reelastic.engine.names import Names
+from reelastic.engine.pool import Pool
+from reelastic.engine.preparing import Preparation
+from reelastic.engine.records import Encoded, Prepared
+from reelastic.engine.run import Run
+from reelastic.engine.scratch import Scratch
+from reelastic.model.job import Job
+from reelastic.model.order import Order
+from reelastic.settings import Settings
+from reelastic.storage.bucket import Bucket
+
+_WARM = 2  # processes; more start when there is work for them
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        pool: Pool | None = None,
+        buckets: Mapping[str, Bucket] | None = None,
+    ) -> None:
+        """`buckets`, by name, take the place of those that the settings describe."""
+        self._settings = settings
+        self._pool = pool or Pool(settings)
+        self._buckets = buckets or {}
+        self._scratch = Scratch(settings)
+        self._halts = Halts()
+
+    def start(self) -> None:
+        self._pool.warm(_WARM)
+
+    def close(self) -> None:
+        """Halts every stage that has not begun to publish. Scratch stays, for the jobs to be resumed."""
+        self._halts.stop_all()
+        self._pool.close()
+
+    def prepare(self, order: Order) -> Prepared:
+        return Preparation(self._run(order)).prepare()
+
+    def encode(
+        self,
+        prepared: Prepared,
+        index: int,
+        progress: Callable[[float], None] = lambda fraction: None,
+    ) -> Encoded:
+        """A job's only task belongs on the machine that finishes it: its pieces do not travel."""
+        run, plan = self._run(prepared.order), prepared.plan
+        assert plan, "a job without a plan has no tasks"
+        inputs = Inputs(run, prepared.versions)
+        return encoding.encode(run, plan, inputs, index, progress, share=len(plan.tasks) > 1)
+
+    def finish(self, prepared: Prepared, encoded: Sequence[Encoded], names: Names) -> Job:
+        """The job as it ended. `encoded` has every task in order, or is enough to be hopeless."""
+        return finishing.finish(self._run(prepared.order), prepared, encoded, names)
+
+    def stop(self, job_id: str) -> None:
+        """Halts the job's running stages here, unless it has begun to publish."""
+        self._halts.stop(job_id)
+
+    def clean(self, job_id: str) -> None:
+        """Removes all the scratch of a job that has ended."""
+        self._scratch.clean(job_id)
+
+    def forget(self, job_id: str) -> None:
+        """Removes this machine's own copies of a job that goes on elsewhere."""
+        self._scratch.forget(job_id)
+
+    def sweep(self, unfinished: Callable[[list[str]], Set[str]]) -> None:
+        """Removes what crashes left. `unfinished` picks out the IDs of jobs that go on."""
+        self._scratch.sweep(unfinished)
+
+    def _run(self, order: Order) -> Run:
+        halt = self._halts.of(order.job.id)
+        halt.check()
+        return Run(order, self._settings, self._pool, self._scratch, halt, dict(self._buckets))
