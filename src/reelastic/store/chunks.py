@@ -1,6 +1,6 @@
 """The chunk queue: the tasks of long jobs, which any worker with a free slot takes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, or_, select
@@ -87,12 +87,13 @@ def fractions_done(connection: Connection, job_ids: Collection[str]) -> dict[str
     return {job_id: fraction for job_id, fraction in rows}
 
 
-def outcomes(connection: Connection, job_id: str) -> list[str] | None:
-    """In the order of the tasks, once all have ended."""
-    if connection.scalar(select(func.count()).where(chunks.c.job_id == job_id, _OPEN)):
-        return None
-    query = select(chunks.c.outcome).where(chunks.c.job_id == job_id).order_by(chunks.c.task)
-    return list(connection.scalars(query))
+def outcomes(connection: Connection, job_id: str, known: Set[int]) -> dict[int, str]:
+    """Of the tasks that have ended, apart from the known ones."""
+    ended = select(chunks.c.task).where(chunks.c.job_id == job_id, ~_OPEN)
+    if not (new := set(connection.scalars(ended)) - known):
+        return {}
+    rows = connection.execute(ended.add_columns(chunks.c.outcome).where(chunks.c.task.in_(new)))
+    return {task: outcome for task, outcome in rows}
 
 
 def requeue_orphans(connection: Connection) -> int:

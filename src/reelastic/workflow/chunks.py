@@ -12,11 +12,12 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from reelastic import logs
-from reelastic.engine.failures import attempt
+from reelastic.engine.failures import attempt, need
 from reelastic.engine.halting import Halted
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
 from reelastic.model.errors import Failure
+from reelastic.model.results import TaskResult
 from reelastic.model.values import Value, dumps, loads
 from reelastic.store import chunks
 from reelastic.store.chunks import Backlog, Chunk
@@ -27,8 +28,13 @@ log = logging.getLogger(__name__)
 
 
 class Outcome(Value, frozen=True):
-    encoded: Encoded | None = None
-    failure: Failure | None = None  # the engine could not even be asked
+    """What is stored of a chunk. `failure` is for when the engine could not even be asked."""
+
+    encoded: Encoded = Encoded(TaskResult())
+    failure: Failure | None = None
+
+    def unwrap(self) -> Encoded:
+        return need(self.failure or self.encoded)
 
 
 class ChunkRunner:

@@ -11,7 +11,6 @@ from reelastic.engine.failures import known_failure, unexpected
 from reelastic.engine.halting import Halted
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
-from reelastic.model.errors import JobError
 from reelastic.model.job import Job
 from reelastic.model.order import Order
 from reelastic.model.values import dumps, loads
@@ -71,7 +70,7 @@ class JobRunner:
             self._slots.free(run)  # the next job encodes while this one is uploaded
             run.report(1)
             # No step: it is safe to repeat, and its result is stored with the job.
-            return status.finish(self._engine.finish(prepared, encoded, run), now_millis())
+            return self._engine.finish(prepared, encoded, run)
         except Halted:
             if self._ledger.read(running.unfinished, [run.job_id]).get(run.job_id):
                 return status.cancel(order.job, now_millis())
@@ -92,18 +91,21 @@ class JobRunner:
         plan = dumps(prepared).decode()
         self._ledger.write(chunks.add_chunks, run.job_id, plan, prepared.weights)
         self._slots.free(run)  # or a lone slot would wait for chunks that wait for it
-        while (stored := self._ledger.read(chunks.outcomes, run.job_id)) is None:
+        made: dict[int, Encoded] = {}
+        while True:
+            for task, stored in self._ledger.read(chunks.outcomes, run.job_id, made.keys()).items():
+                made[task] = encoded = loads(stored, Outcome).unwrap()
+                if encoded.result.failures and prepared.is_hopeless(list(made.values())):
+                    return list(made.values())
+            if len(made) == len(prepared.weights):
+                return [made[task] for task in sorted(made)]
             run.pause()
-        outcomes = [loads(each, Outcome) for each in stored]
-        for outcome in outcomes:
-            if outcome.failure:
-                raise JobError.of(outcome.failure)
-        return [outcome.encoded for outcome in outcomes if outcome.encoded]
 
     def _conclude(self, job: Job, order: Order) -> None:
         job = self._ledger.write(self._store_end, job, order)
         self._courier.wake()
-        details = [part.status_detail for part in (*job.outputs, *job.playlists)]
+        details = [output.status_detail for output in job.outputs]
+        details += [playlist.status_detail for playlist in job.playlists]
         log.info("Job ended", extra={"status": job.status, "details": list(filter(None, details))})
         for other in list(self.runs.values()):
             other.wake()  # it may wait for this job's names
