@@ -3,9 +3,16 @@
 from fractions import Fraction
 from typing import Literal
 
+from reelastic.model.errors import JobError
 from reelastic.model.values import Value
 
 UNDETERMINED = "und"  # the language of an untagged track
+MAX_TRACKS = 300
+
+
+def too_many_tracks(count: int) -> JobError:
+    cause = f"There are {count}; remove some, or take sidecar files alone with Override."
+    return JobError(4103, cause, maximum=MAX_TRACKS)
 
 
 class Cue(Value, frozen=True):
@@ -18,6 +25,13 @@ class CaptionTrack(Value, frozen=True):
     language: str
     cues: tuple[Cue, ...]
     label: str | None = None
+
+
+class FoundCaptions(Value, frozen=True):
+    """What an input carries, timed as its media facts are."""
+
+    tracks: tuple[CaptionTrack, ...]  # their text is not yet cleaned
+    cc_data: list[tuple[Fraction, bytes]]  # CEA-608 and CEA-708 triplets, in order of showing
 
 
 class FrameCaptions(Value, frozen=True):

@@ -1,10 +1,13 @@
 """ATSC A/53 caption data in coded pictures."""
 
+from functools import lru_cache
+
 _CC_DATA = b"GA94\x03"
 _T35_ATSC = b"\xb5\x00\x31"  # the United States, then ATSC
 _MPEG2_USER_DATA = b"\x00\x00\x01\xb2"
 _PROCESS_FLAG, _COUNT_MASK = 0x40, 0x1F
 _SEI, _REGISTERED_USER_DATA = 6, 4
+_VALID, _IS_708 = 0x04, 0x02  # in the first byte of a triplet
 _SLICES = range(1, 6)
 
 # What stands before the caption data in a packet of each codec.
@@ -29,6 +32,16 @@ def find_cc_data(picture: bytes, marker: bytes) -> bytes:
             found += triplets[: len(triplets) // 3 * 3]
         at = picture.find(marker, flags)
     return found
+
+
+@lru_cache(maxsize=64)  # most pictures carry the same few forms of nothing
+def without_padding(cc_data: bytes) -> bytes:
+    triplets = (cc_data[at : at + 3] for at in range(0, len(cc_data), 3))
+    return b"".join(
+        triplet
+        for triplet in triplets
+        if triplet[0] & _VALID and (triplet[0] & _IS_708 or triplet[1:] != b"\x80\x80")
+    )
 
 
 def with_sei(picture: bytes, length_size: int, cc_data: bytes) -> bytes:

@@ -30,7 +30,7 @@ def with_cea708(
     length_size = (stream.codec_context.extradata[4] & 3) + 1
     for packet in packets:
         assert packet.pts is not None
-        shown = Fraction(packet.pts * packet.time_base.numerator, packet.time_base.denominator)
+        shown = packet.pts * packet.time_base
         cc_data = captions.busy.get(nearest(shown * captions.rate), captions.idle)
         captioned: av.Packet[Any] = av.Packet(with_sei(bytes(packet), length_size, cc_data))
         captioned.stream = packet.stream

@@ -1,0 +1,50 @@
+"""The captions that go inside an output's own file."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reelastic.captions import notices
+from reelastic.captions.languages import three_letter_code
+from reelastic.captions.timeline import flatten
+from reelastic.captions.write.cc_data import CHANNELS, RATES, frame_captions
+from reelastic.model.captions import CaptionRendition, CaptionTrack, EmbeddedCaptions
+from reelastic.model.encodes import VideoEncode
+from reelastic.model.errors import JobError
+from reelastic.model.times import format_rate
+
+
+class Embedding(NamedTuple):
+    captions: EmbeddedCaptions
+    renditions: Sequence[CaptionRendition] = ()
+    warnings: Sequence[str] = ()
+
+
+def mov_text(tracks: Sequence[CaptionTrack]) -> Embedding:
+    flat = (
+        CaptionTrack(three_letter_code(track.language), tuple(flatten(track.cues)), track.label)
+        for track in tracks
+        if track.cues
+    )
+    return Embedding(EmbeddedCaptions(mov_text=tuple(flat)))
+
+
+def cea708(tracks: Sequence[CaptionTrack], video: VideoEncode, in_playlist: bool) -> Embedding:
+    if video.rate not in RATES:
+        cause = "Use a preset whose FrameRate is one of those, or another caption format."
+        raise JobError(4105, cause, rate=format_rate(video.rate))
+    if len(tracks) > len(CHANNELS):
+        if in_playlist:
+            raise JobError(4104, "Use fewer languages, or webvtt.", count=len(tracks))
+        cause = f"There are {len(tracks)}; use fewer languages, or another caption format."
+        raise JobError(4106, cause, format="cea-708", count=len(CHANNELS))
+    if not tracks:
+        return Embedding(EmbeddedCaptions())
+    frames, late = frame_captions(tracks, video.rate, video.frames)
+    renditions = [
+        CaptionRendition(
+            format="cea-708", language=track.language, label=track.label, channel=f"CC{channel}"
+        )
+        for track, channel in zip(tracks, CHANNELS, strict=False)
+    ]
+    warnings = list(notices.cea608_limits(tracks, late))
+    return Embedding(EmbeddedCaptions(cea708=frames), renditions, warnings)

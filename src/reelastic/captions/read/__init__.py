@@ -1,0 +1,1 @@
+"""Caption files and broadcast caption data, turned into cues."""

@@ -1,0 +1,105 @@
+"""The caption files of an output: their names and their content."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import Literal, NamedTuple
+from urllib.parse import quote
+
+from reelastic.captions import notices
+from reelastic.captions.timeline import segment
+from reelastic.captions.write.documents import dfxp, srt, webvtt
+from reelastic.captions.write.ismt import fragment_lengths, ismt
+from reelastic.captions.write.scc import scc
+from reelastic.model.captions import CaptionRendition, CaptionTrack, Cue
+from reelastic.model.plan import Delivery
+from reelastic.model.rendition import TS_ORIGIN
+
+Layout = Literal["whole", "smooth", "hls-ts", "hls-fmp4"]
+
+LAYOUTS: dict[Delivery, Layout] = {
+    "file": "whole",
+    "dash": "whole",
+    "smooth": "smooth",
+    "hls3": "hls-ts",
+    "hls4": "hls-ts",
+    "hls-fmp4": "hls-fmp4",
+}
+_HLS_ORIGINS = {"hls-ts": TS_ORIGIN, "hls-fmp4": 0}
+_KINDS = {  # extension and content type
+    "srt": (".srt", "application/x-subrip"),
+    "scc": (".scc", "text/plain"),
+    "webvtt": (".vtt", "text/vtt"),
+    "dfxp": (".dfxp", "application/ttml+xml"),
+}
+# A language may come from an uploaded file, and must not choose the folder.
+_NOT_IN_NAMES = re.compile(r"[/\\\x00-\x1f\x7f]|^\.|\.$")
+
+
+class File(NamedTuple):
+    key: str
+    content_type: str
+    content: bytes
+
+
+class Sidecars:
+    """One track in one format. `rendition` and `warnings` are set once `files` has been read."""
+
+    def __init__(self, track: CaptionTrack, caption_format: str, pattern: str, prefix: str) -> None:
+        self._track = track
+        self._format = caption_format
+        self._stem = prefix + pattern.replace("{language}", _NOT_IN_NAMES.sub("_", track.language))
+        self._late = 0
+        self.rendition: CaptionRendition | None = None
+
+    @property
+    def warnings(self) -> list[str]:
+        broadcast = self._format == "scc"
+        return list(notices.cea608_limits([self._track], self._late)) if broadcast else []
+
+    def files(self, layout: Layout, bounds: Sequence[Fraction]) -> Iterator[File]:
+        """`bounds` are the starts of the output's segments, and its end."""
+        extension, content_type = _KINDS[self._format]
+        if layout in _HLS_ORIGINS:
+            keys = []
+            for number, cues in enumerate(segment(self._track.cues, bounds)):
+                keys.append(f"{self._stem}{number:05}{extension}")
+                yield File(keys[-1], content_type, self._content(cues, _HLS_ORIGINS[layout]))
+            file = File(f"{self._stem}.m3u8", "application/x-mpegURL", _playlist(keys, bounds))
+            if self._format != "webvtt":
+                return
+        elif layout == "smooth":
+            file = File(f"{self._stem}.ismt", "application/mp4", ismt(self._track, bounds))
+        else:
+            file = File(self._stem + extension, content_type, self._content(self._track.cues))
+        yield file
+        if layout == "smooth" or self._format == "webvtt":
+            self.rendition = CaptionRendition(
+                format="dfxp" if layout == "smooth" else "webvtt",
+                language=self._track.language,
+                label=self._track.label,
+                key=file.key,
+                bit_rate=math.ceil(8 * len(file.content) / bounds[-1]),
+                fragments=fragment_lengths(bounds) if layout == "smooth" else (),
+            )
+
+    def _content(self, cues: Sequence[Cue], origin: int | None = None) -> bytes:
+        if self._format == "scc":
+            text, late = scc(cues)
+            self._late += late
+        elif self._format == "webvtt":
+            text = webvtt(cues, origin)
+        else:
+            text = srt(cues) if self._format == "srt" else dfxp(cues, self._track.language)
+        return text.encode()
+
+
+def _playlist(keys: Sequence[str], bounds: Sequence[Fraction]) -> bytes:
+    lengths = [end - start for start, end in pairwise(bounds)]
+    lines = ["#EXTM3U", "#EXT-X-VERSION:3", "#EXT-X-MEDIA-SEQUENCE:0"]
+    lines.append(f"#EXT-X-TARGETDURATION:{math.ceil(max(lengths))}")
+    for key, length in zip(keys, lengths, strict=True):
+        lines += [f"#EXTINF:{float(length):.6f},", quote(key.rpartition("/")[2])]
+    return "\n".join([*lines, "#EXT-X-ENDLIST\n"]).encode()

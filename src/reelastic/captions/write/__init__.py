@@ -1,0 +1,1 @@
+"""Cues, turned into caption files and broadcast caption data."""

@@ -1,0 +1,85 @@
+"""A Smooth Streaming text track: a fragmented MP4 with one DFXP document in each fragment."""
+
+import struct
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from reelastic.boxes import build
+from reelastic.captions.languages import three_letter_code
+from reelastic.captions.timeline import place, segment
+from reelastic.captions.write.documents import dfxp
+from reelastic.model.captions import CaptionTrack
+from reelastic.model.plan import Cut
+from reelastic.model.rendition import SMOOTH_TIMESCALE
+from reelastic.model.times import nearest
+
+_TRACK = 1
+_VERSION_1 = 1 << 24  # in the word that holds a box's version and flags; times have 64 bits
+_UNITY = struct.pack(">9I", 1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
+_TFXD = bytes.fromhex("6d1d9b0542d544e680e2141daff757b2")
+_TRUN_FLAGS = 0x301  # a data offset, and each sample's duration and size
+
+
+def fragment_lengths(bounds: Sequence[Fraction]) -> tuple[int, ...]:
+    return tuple(_ticks(end) - _ticks(start) for start, end in pairwise(bounds))
+
+
+def ismt(track: CaptionTrack, bounds: Sequence[Fraction]) -> bytes:
+    file = bytearray(build(b"ftyp", b"isml", struct.pack(">I", 1), b"piffiso2"))
+    file += _movie(three_letter_code(track.language), _ticks(bounds[-1]))
+    index = []
+    spans = zip(pairwise(bounds), segment(track.cues, bounds), strict=True)
+    for number, ((start, end), cues) in enumerate(spans, 1):
+        # In Smooth Streaming, a document's times count from the start of its fragment.
+        fragment = Cut(0, start, end - start, position=Fraction(0))
+        shown = [cue for whole in cues for cue in place([whole], Fraction(0), fragment)]
+        document = dfxp(shown, track.language).encode()
+        index.append(struct.pack(">QQBBB", _ticks(start), len(file), 1, 1, 1))
+        file += _fragment(number, _ticks(start), _ticks(end) - _ticks(start), document)
+    tfra = _box(b"tfra", "IIII", _VERSION_1, _TRACK, 0, len(index), rest=b"".join(index))
+    return bytes(file + build(b"mfra", tfra, _box(b"mfro", "II", 0, 8 + len(tfra) + 16)))
+
+
+def _ticks(time: Fraction) -> int:
+    return nearest(time * SMOOTH_TIMESCALE)
+
+
+def _box(kind: bytes, layout: str, *fields: int | bytes, rest: bytes = b"") -> bytes:
+    return build(kind, struct.pack(f">{layout}", *fields), rest)
+
+
+def _movie(language: str, length: int) -> bytes:
+    letters = sum((ord(letter) - 0x60) << 5 * at for at, letter in enumerate(reversed(language)))
+    samples = build(
+        b"stbl",
+        _box(b"stsd", "II", 0, 1, rest=_box(b"dfxp", "6xH", 1)),
+        *(_box(kind, "8x") for kind in (b"stts", b"stsc", b"stco")),
+        _box(b"stsz", "12x"),
+    )
+    in_this_file = build(b"dinf", _box(b"dref", "II", 0, 1, rest=_box(b"url ", "I", 1)))
+    media = build(
+        b"mdia",
+        _box(b"mdhd", "I16xIQH2x", _VERSION_1, SMOOTH_TIMESCALE, length, letters),
+        _box(b"hdlr", "8x4s12x", b"text", rest=b"Captions\0"),
+        build(b"minf", _box(b"nmhd", "4x"), in_this_file, samples),
+    )
+    enabled = _VERSION_1 | 3
+    speed, volume = 1 << 16, 1 << 8
+    header = (_VERSION_1, SMOOTH_TIMESCALE, length, speed, volume, _UNITY, _TRACK + 1)
+    return build(
+        b"moov",
+        _box(b"mvhd", "I16xIQIH10x36s24xI", *header),
+        build(b"trak", _box(b"tkhd", "I16xI4xQ16x36s8x", enabled, _TRACK, length, _UNITY), media),
+        build(b"mvex", _box(b"trex", "4xII12x", _TRACK, 1)),
+    )
+
+
+def _fragment(number: int, start: int, length: int, document: bytes) -> bytes:
+    def header(data_offset: int) -> bytes:
+        run = _box(b"trun", "5I", _TRUN_FLAGS, 1, data_offset, length, len(document))
+        times = _box(b"uuid", "16sIQQ", _TFXD, _VERSION_1, start, length)
+        track = build(b"traf", _box(b"tfhd", "4xI", _TRACK), run, times)
+        return build(b"moof", _box(b"mfhd", "4xI", number), track)
+
+    return header(len(header(0)) + 8) + build(b"mdat", document)

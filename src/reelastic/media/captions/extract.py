@@ -1,0 +1,113 @@
+"""Reads the captions inside an input, in one pass over its packets."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Stream
+from av.subtitles.stream import SubtitleStream
+from av.subtitles.subtitle import AssSubtitle
+
+from reelastic.media.captions.a53 import MARKERS, without_padding
+from reelastic.media.captions.pictures import PacketScanner, Pictures, decode_pictures
+from reelastic.media.opening import open_media
+from reelastic.model.captions import (
+    MAX_TRACKS,
+    UNDETERMINED,
+    CaptionTrack,
+    Cue,
+    FoundCaptions,
+    too_many_tracks,
+)
+from reelastic.model.errors import JobError
+from reelastic.model.facts import MediaFacts
+from reelastic.model.sources import Source
+
+_TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "webvtt", "ass", "ssa"}
+_CEA608_TRACK = "cc_dec"  # QuickTime's closed captions; the demuxer gives them as triplets
+_INTERLEAVING = 30  # seconds by which a file's tracks may be stored apart
+
+
+def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCaptions:
+    """Those up to `until` at least. Subtitles that are pictures are left out."""
+    with open_media(source) as container:
+        subtitles = container.streams.subtitles
+        cues: dict[int, list[Cue]] = {s.index: [] for s in subtitles if _codec(s) in _TEXT_CODECS}
+        if len(cues) > MAX_TRACKS:
+            raise too_many_tracks(len(cues))
+        closed: dict[int, Pictures] = {s.index: [] for s in subtitles if _codec(s) == _CEA608_TRACK}
+        codec = _codec(container.streams[facts.video.index]) if facts.video else ""
+        scanner = PacketScanner(codec) if codec in MARKERS else None
+        video = [facts.video.index] if facts.video and scanner else []
+
+        for packet, time in _packets(container, [*cues, *closed, *video], facts, until):
+            if scanner and packet.stream_index in video:
+                scanner.scan(packet, time)
+            elif time is not None and packet.stream_index in closed:
+                closed[packet.stream_index].append((time, without_padding(bytes(packet))))
+            elif time is not None:
+                end = time + (packet.duration or 0) * packet.time_base
+                cues[packet.stream_index].append(Cue(time, end, _text(packet, time)))
+        tracks = tuple(_track(container.streams[index], cues[index]) for index in cues)
+
+    pictures = scanner.pictures if scanner else []
+    if scanner and scanner.needs_decoding:
+        pictures = decode_pictures(source, facts, until)
+    carried = next(filter(None, [pictures, *closed.values()]), [])
+    return FoundCaptions(tracks, sorted(carried, key=lambda picture: picture[0]))
+
+
+def _codec(stream: Stream) -> str:
+    if stream.codec_context is None:
+        return ""
+    name = stream.codec_context.name
+    return "av1" if name == "libdav1d" else name
+
+
+def _packets(
+    container: InputContainer, indexes: list[int], facts: MediaFacts, until: Fraction
+) -> Iterator[tuple["av.Packet[Any]", Fraction | None]]:
+    if not indexes:
+        return
+    try:
+        for packet in container.demux([container.streams[index] for index in indexes]):
+            time = None if packet.pts is None else packet.pts * packet.time_base - facts.origin
+            if time is not None and time > until + _INTERLEAVING:
+                return
+            if packet.size:
+                yield packet, time
+    except (av.InvalidDataError, av.EOFError):
+        return  # a damaged file is for the encode to judge
+
+
+def _text(packet: "av.Packet[Any]", time: Fraction) -> str:
+    stream = packet.stream
+    assert isinstance(stream, SubtitleStream)
+    try:
+        if _codec(stream) == "mov_text":
+            return _timed_text(bytes(packet))
+        parts = (part for part in stream.decode(packet) if isinstance(part, AssSubtitle))
+        return "\n".join(part.dialogue.decode() for part in parts)
+    except (av.InvalidDataError, ValueError):
+        raise JobError(
+            4100,
+            f"The caption at {float(time):.3f} seconds in stream {stream.index} is damaged or not "
+            "Unicode; use the merge policy Override to leave the input's own captions out.",
+        ) from None
+
+
+def _timed_text(sample: bytes) -> str:
+    """FFmpeg's decoder goes by way of ASS, in which braces and backslashes are markup."""
+    length = int.from_bytes(sample[:2])
+    if len(sample) < 2 + length:
+        raise ValueError
+    text = sample[2 : 2 + length]
+    decoded = text.decode("utf-16" if text.startswith((b"\xfe\xff", b"\xff\xfe")) else "utf-8")
+    return decoded.replace("\r", "\n")
+
+
+def _track(stream: Stream, cues: list[Cue]) -> CaptionTrack:
+    label = stream.metadata.get("title") or stream.metadata.get("name")
+    return CaptionTrack(stream.language or UNDETERMINED, tuple(cues), label)
