@@ -39,6 +39,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     pixel_aspect: Fraction = Fraction(1)
     pixel_format: str = "yuv420p"
     colour: Colour = Colour()
+    untagged_matrix: int | None = None  # what to take an input with no colour tags for
     field_order: FieldOrder = "progressive"
     profile: str | None = None
     level: str | None = None
@@ -51,6 +52,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     segment_duration: Fraction | None = None  # forces a keyframe at each multiple
     effort: Effort = "balanced"
     loops: int | None = None  # of a GIF; None is for ever
+    copy: bool = False  # the input's stream is taken as it is
 
     def segment_starts(self) -> list[int]:
         """The first frame of each segment."""
@@ -79,6 +81,7 @@ class AudioEncode(Value, frozen=True, kw_only=True):
     profile: str | None = None
     bit_depth: int = 16
     signed: bool = True
+    copy: bool = False
 
     @property
     def channels(self) -> int:
@@ -92,5 +95,6 @@ class StillEncode(Value, frozen=True, kw_only=True):
     format: str
     size: Size
     layouts: tuple[Layout, ...]
+    colour: Colour  # of the picture before it becomes an image
     interval: Fraction
     count: int

@@ -8,7 +8,8 @@ from reelastic.model.values import Value
 FieldOrder = Literal["progressive", "top", "bottom"]
 
 # Code points of ITU-T H.273, which FFmpeg uses too.
-RGB, BT709, UNSPECIFIED, BT470BG, BT601, BT2020, PQ, HLG = 0, 1, 2, 5, 6, 9, 16, 18
+RGB, BT709, UNSPECIFIED, BT470BG, BT601, BT2020 = 0, 1, 2, 5, 6, 9
+DCI_P3, DISPLAY_P3, PQ, HLG = 11, 12, 16, 18
 
 
 class Size(Value, frozen=True):
@@ -47,6 +48,33 @@ class Colour(Value, frozen=True):
     def hdr(self) -> bool:
         return self.transfer in (PQ, HLG)
 
+    @property
+    def wide_gamut(self) -> bool:
+        return self.primaries in (BT2020, DCI_P3, DISPLAY_P3)
+
+    def assumed(self, size: Size, matrix: int | None = None) -> "Colour":
+        """With missing tags filled in as players do; `matrix` replaces the guess by size."""
+        by_size = BT709 if size.width >= 1280 or size.height > 576 else BT601
+        if self.hdr:
+            matrix = BT2020
+        matrix = (matrix or by_size) if self.matrix == UNSPECIFIED else self.matrix
+        primaries = BT2020 if matrix == BT2020 or self.hdr else BT709
+        return Colour(
+            matrix,
+            primaries if self.primaries == UNSPECIFIED else self.primaries,
+            BT709 if self.transfer == UNSPECIFIED else self.transfer,
+            self.full_range,
+        )
+
+
+class Copyable(Value, frozen=True):
+    """What decides whether an H.264 stream already meets a preset."""
+
+    profile: str
+    level: Fraction
+    reference_frames: int
+    longest_gop: int
+
 
 class VideoFacts(Value, frozen=True, kw_only=True):
     index: int  # of the stream in the file
@@ -54,13 +82,16 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     coded: Size
     visible: Rect  # what the container's crop leaves of it
     pixel_aspect: Fraction = Fraction(1)
+    coded_pixel_aspect: Fraction = Fraction(1)  # the codec's, which a container may overrule
     orientation: Orientation = Orientation()
-    field_order: FieldOrder = "progressive"
+    interlaced: bool = False
+    deinterlace: Literal["flagged", "all", "none"] = "flagged"  # which frames
     colour: Colour = Colour()
     rate: Fraction
     start: Fraction = Fraction(0)
     end: Fraction
     bit_rate: int
+    copyable: Copyable | None = None
 
 
 class AudioFacts(Value, frozen=True, kw_only=True):
@@ -71,6 +102,7 @@ class AudioFacts(Value, frozen=True, kw_only=True):
     start: Fraction = Fraction(0)
     end: Fraction
     bit_rate: int
+    copyable: bool = False  # AAC-LC from time zero, without gaps
 
 
 class MediaFacts(Value, frozen=True, kw_only=True):

@@ -45,7 +45,14 @@ class Task(Value, frozen=True):
 
 class StillFiles(Value, frozen=True):
     encode: str
-    name: str  # the full key, less the extension; for thumbnails it holds {count}
+    prefix: str
+    name: str  # less the extension; for thumbnails it holds {count}
+
+    def key(self, spec: StillEncode, number: int = 1) -> str:
+        """The key of a thumbnail or sprite sheet, counted from 1, or of the poster."""
+        if spec.kind == "thumbnails":
+            return f"{self.prefix}{self.name.replace('{count}', f'{number:05}')}.{spec.format}"
+        return self.prefix + self.name + (".jpg" if spec.kind == "poster" else f"-{number:05}.jpg")
 
 
 class OutputPlan(Value, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ class Piece(Value, frozen=True):
     paths: tuple[str, ...]  # one file for a stream, and one for each still picture
     first: int  # the number of its first frame or picture
     count: int  # frames, samples or pictures
+    delay: int = 0  # how many frames decoding runs ahead of showing
 
 
 class TaskResult(Value, frozen=True):

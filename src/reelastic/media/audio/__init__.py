@@ -1,0 +1,1 @@
+"""From decoded sound to encoded tracks."""

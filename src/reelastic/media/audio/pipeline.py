@@ -1,0 +1,113 @@
+"""Decodes a task's sound once, and feeds every audio encode from it."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from fractions import Fraction
+from itertools import tee, zip_longest
+from pathlib import Path
+
+import av
+
+from reelastic.media.audio.mixing import Format, Sound, blocks, combine
+from reelastic.media.audio.writers import AudioWriter, CodecWriter
+from reelastic.media.demux import Damage, decode, time_base, track_packets
+from reelastic.media.opening import open_media
+from reelastic.media.pieces import piece_name
+from reelastic.model.encodes import AudioEncode
+from reelastic.model.facts import AudioFacts, MediaFacts
+from reelastic.model.plan import Cut
+from reelastic.model.sources import Source
+from reelastic.model.times import nearest
+
+# Decoders need a run-up after a seek.
+_RUN_UP = 1
+# Short of this, reading from the start is as quick, and exact in every format.
+_WORTH_SEEKING = 30
+# Formats in which a seek keeps the times exact; an MP3's are only estimated.
+_INDEXED = ("mov", "matroska", "mxf", "wav", "flac", "mpegts", "ogg")
+
+# A mix and how many samples of it are wanted.
+Mix = tuple[Format, int]
+
+
+def mix_of(spec: AudioEncode) -> Mix:
+    return Format(spec.sample_rate, spec.mix), spec.samples
+
+
+def open_writer(name: str, spec: AudioEncode, folder: Path) -> AudioWriter:
+    path = folder / piece_name(name, spec.codec)
+    if spec.codec == "vorbis":
+        from reelastic.media.audio.vorbis import VorbisWriter  # slow to import
+
+        return VorbisWriter(spec, path)
+    if spec.profile in ("HE-AAC", "HE-AACv2"):
+        from reelastic.media.audio.he_aac import HeAacWriter
+
+        return HeAacWriter(spec, path)
+    return CodecWriter(spec, path)
+
+
+def mixed_blocks(
+    cut: Cut, is_last: bool, source: Source, facts: MediaFacts, mixes: Sequence[Mix], damage: Damage
+) -> Iterator[tuple[Mix, av.AudioFrame]]:
+    """The mixes advance together, so that little decoded sound has to wait."""
+    with ExitStack() as stack:
+        tracks = [
+            tee(
+                stack.enter_context(closing(_sounds(source, facts, t, cut.start, damage))),
+                len(mixes),
+            )
+            for t in facts.audio
+        ]
+        streams = []
+        for (wanted, total), *sounds in zip(mixes, *tracks, strict=True):
+            stop = total if is_last else nearest(cut.end * wanted.sample_rate)
+            samples = stop - nearest(cut.position * wanted.sample_rate)
+            streams.append(_mix(sounds, cut.start, samples, wanted))
+        for row in zip_longest(*streams):
+            yield from ((mix, block) for mix, block in zip(mixes, row, strict=True) if block)
+
+
+def _mix(
+    tracks: Sequence[Iterator[Sound]], start: Fraction, samples: int, wanted: Format
+) -> Iterator[av.AudioFrame]:
+    if len(tracks) == 1:
+        return blocks(tracks[0], start, samples, wanted)
+    rate = wanted.sample_rate
+    sides = [blocks(track, start, samples, Format(rate, 1)) for track in tracks]
+    stereo = (
+        Sound(combine([left.planes[0], right.planes[0]], left.samples, rate), None)
+        for left, right in zip(*sides, strict=True)
+    )
+    return blocks(stereo, Fraction(0), samples, wanted)
+
+
+def _sounds(
+    source: Source, facts: MediaFacts, track: AudioFacts, start: Fraction, damage: Damage
+) -> Generator[Sound, None, None]:
+    lead = Fraction(_RUN_UP)
+    while facts.seekable and facts.container.startswith(_INDEXED) and start - lead > _WORTH_SEEKING:
+        with closing(_decode_from(source, facts, track, start - lead, damage)) as sounds:
+            first = next(sounds, None)
+            if first and first.time is not None and first.time <= start - _RUN_UP / 2:
+                yield first
+                yield from sounds
+                return
+        lead *= 4
+    yield from _decode_from(source, facts, track, None, damage)
+
+
+def _decode_from(
+    source: Source, facts: MediaFacts, track: AudioFacts, seek: Fraction | None, damage: Damage
+) -> Generator[Sound, None, None]:
+    with open_media(source, facts.container) as container:
+        stream = container.streams[track.index]
+        tick, origin = float(time_base(stream)), float(facts.origin)
+        if seek is not None:
+            try:
+                container.seek(int((seek + facts.origin) * av.time_base))
+            except av.FFmpegError:
+                return
+        for frame in decode(stream, track_packets(container, facts, track.index), damage):
+            stamp = frame.best_effort_timestamp
+            yield Sound(frame, None if stamp is None else stamp * tick - origin)

@@ -1,0 +1,53 @@
+"""Takes a stream of the input as a piece, without encoding it again."""
+
+from pathlib import Path
+
+import av
+from av.bitstream import BitStreamFilterContext
+
+from reelastic.media.demux import read_packets
+from reelastic.media.opening import open_media
+from reelastic.model.encodes import AudioEncode, VideoEncode
+from reelastic.model.facts import MediaFacts
+from reelastic.model.results import Piece
+from reelastic.model.sources import Source
+
+# SEI messages carry captions and notes on the recording device.
+_WITHOUT_SEI = "filter_units=remove_types=6"
+
+
+def copy_video(source: Source, facts: MediaFacts, spec: VideoEncode, path: Path) -> Piece:
+    assert facts.video
+    count = delay = 0
+    with open_media(source, facts.container) as reader, av.open(str(path), "w") as writer:
+        stream = reader.streams[facts.video.index]
+        copy = writer.add_stream_from_template(stream)
+        cleaner = BitStreamFilterContext(_WITHOUT_SEI, stream)
+        frames_per_tick = stream.time_base * spec.rate
+        for original in read_packets(reader, [stream.index]):
+            shown = round((original.pts or 0) * frames_per_tick - facts.origin * spec.rate)
+            delay, count = max(delay, count - shown), count + 1
+            for packet in cleaner.filter(original):
+                packet.stream, packet.time_base = copy, stream.time_base
+                writer.mux_one(packet)
+    return Piece((str(path),), 0, count, delay)
+
+
+def copy_audio(source: Source, facts: MediaFacts, spec: AudioEncode, path: Path) -> Piece:
+    track = facts.audio[0]
+    options = {"movie_timescale": str(spec.sample_rate)}
+    with (
+        open_media(source, facts.container) as reader,
+        av.open(str(path), "w", options=options) as writer,
+    ):
+        stream = reader.streams[track.index]
+        copy = writer.add_stream_from_template(stream)
+        origin = round(facts.origin / stream.time_base)
+        end = 0
+        for packet in read_packets(reader, [track.index]):
+            packet.pts = packet.dts = (packet.pts or 0) - origin
+            end = round((packet.pts + (packet.duration or 0)) * stream.time_base * spec.sample_rate)
+            packet.stream = copy
+            writer.mux_one(packet)
+    # The last packet is padded, so it may run past the planned end.
+    return Piece((str(path),), 0, min(end, spec.samples))

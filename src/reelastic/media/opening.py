@@ -1,0 +1,57 @@
+"""Opens users' files, in formats that cannot name another file or an address."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from reelastic.model.sources import Source
+
+# Playlists, manifests and scripts (concat, hls, dash, imf, sdp, image2...) are left out on purpose.
+_MEDIA_DEMUXERS = (
+    "aac,ac3,aiff,amr,ape,apng,asf,au,av1,avi,caf,dnxhd,dts,dv,eac3,flac,flv,gif,gxf,h263,h264,"
+    "hevc,ivf,live_flv,loas,m4v,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,mpegvideo,mxf,nut,obu,"
+    "ogg,rm,truehd,tta,vc1,voc,w64,wav,wtv,wv,yuv4mpegpipe"
+)
+_IMAGE_DEMUXERS = "apng,bmp_pipe,gif,jpeg_pipe,mjpeg,png_pipe,tiff_pipe,webp_pipe"
+
+# Above any limit that can be set sensibly, so that the limit itself can name the size.
+MAX_PIXELS = 16384 * 16384
+
+
+class _Nameless:
+    """Hides a file's name from FFmpeg, which would guess the format from it."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.seek, self.tell = file.read, file.seek, file.tell
+
+
+@contextmanager
+def _open(source: Source, allowed: str, demuxer: str | None) -> Iterator[InputContainer]:
+    guards = {"format_whitelist": allowed, "protocol_whitelist": "none"}
+    with (
+        source.open() as file,
+        av.open(
+            _Nameless(file),
+            "r",
+            format=demuxer.split(",")[0] if demuxer else None,
+            options={"max_pixels": str(MAX_PIXELS)},
+            container_options=guards,
+            buffer_size=256 * 1024,
+        ) as container,
+    ):
+        yield container
+
+
+@contextmanager
+def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputContainer]:
+    with _open(source, _MEDIA_DEMUXERS, demuxer) as container:
+        yield container
+
+
+@contextmanager
+def open_image(source: Source) -> Iterator[InputContainer]:
+    with _open(source, _IMAGE_DEMUXERS, None) as container:
+        yield container

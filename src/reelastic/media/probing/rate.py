@@ -1,0 +1,41 @@
+"""The frame rate of a track, from the times of its frames."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+from statistics import mean
+
+_NTSC = [Fraction(n * 1000, 1001) for n in (24, 30, 48, 60, 120)]
+_USUAL = [*map(Fraction, (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)), *_NTSC]
+_SLOWEST, _FASTEST = Fraction(1), Fraction(240)
+
+
+def intervals(times: Sequence[int]) -> list[int]:
+    return sorted(b - a for a, b in pairwise(sorted(set(times))))
+
+
+def is_constant(times: Sequence[int]) -> bool:
+    """Allowing for a clock too coarse to hit each frame's time."""
+    steps = intervals(times)
+    return bool(steps) and steps[-1] - steps[0] <= min(1, steps[0] // 4)
+
+
+def measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None) -> Fraction:
+    """For a variable rate, that of the busy stretches, so that they lose no frames."""
+    steps = intervals(times)
+    if not steps:
+        return stated if stated and _SLOWEST <= stated <= _FASTEST else Fraction(25)
+    usual = steps[len(steps) // 4]
+    similar = [step for step in steps if usual * 2 <= step * 3 <= usual * 4 + 3]
+    rate = 1 / (mean(map(Fraction, similar)) * tick)
+    # The times are rounded to ticks, so a short track tells its rate only this well.
+    precision = max(Fraction(1, sum(similar)), Fraction(1, 5000))
+    if is_constant(times) and stated and abs(stated - rate) <= rate * precision:
+        rate = stated
+    else:
+        closest = min(_USUAL, key=lambda usual_rate: abs(usual_rate - rate))
+        if abs(closest - rate) <= rate * (precision if is_constant(times) else Fraction(3, 100)):
+            rate = closest
+        else:
+            rate = rate.limit_denominator(1001) if is_constant(times) else Fraction(round(rate))
+    return min(max(rate, _SLOWEST), _FASTEST)

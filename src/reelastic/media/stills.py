@@ -1,0 +1,82 @@
+"""Names a job's thumbnails, chooses its poster and lays out its sprite sheets."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from urllib.parse import quote
+
+from reelastic.media.filters import Chain
+from reelastic.media.images import read_image, write_image
+from reelastic.media.pieces import piece_paths, verify
+from reelastic.model.encodes import StillEncode
+from reelastic.model.plan import OutputPlan, Plan, StillFiles
+from reelastic.model.results import Artifact, TaskResult
+from reelastic.model.sources import LocalFile
+
+_CONTENT_TYPES = {"png": "image/png", "jpg": "image/jpeg", "vtt": "text/vtt"}
+_SHEET_SIDE = 10  # in tiles
+
+
+def finish_stills(
+    plan: Plan, output: OutputPlan, results: Sequence[TaskResult], folder: Path
+) -> list[Artifact]:
+    files: list[tuple[str, Path]] = []
+    for still in output.stills:
+        spec = plan.stills[still.encode]
+        paths = piece_paths(still.encode, results, folder)
+        verify(len(paths), spec.count, "pictures")
+        if spec.kind == "thumbnails":
+            files += [(still.key(spec, number), path) for number, path in enumerate(paths, 1)]
+        elif spec.kind == "poster":
+            files.append((still.key(spec), _poster(paths)))
+        else:
+            video = plan.video[output.video or ""]
+            files += _sprites(still, spec, paths, video.frames / video.rate, folder)
+    return [
+        Artifact(key, str(path.relative_to(folder)), _CONTENT_TYPES[path.suffix[1:]], "thumbnail")
+        for key, path in files
+    ]
+
+
+def _poster(candidates: Sequence[Path]) -> Path:
+    """The first past the opening that has about as much to see as any.
+
+    At one quality, a JPEG's size measures its detail: black, white and blurred frames are small.
+    """
+    sizes = [path.stat().st_size for path in candidates]
+    enough = min(sizes) + (max(sizes) - min(sizes)) * 0.6
+    opening = len(candidates) // 10
+    order = [*range(opening, len(candidates)), *range(opening)]
+    return next(candidates[n] for n in order if sizes[n] >= enough)
+
+
+def _sprites(
+    still: StillFiles, spec: StillEncode, tiles: Sequence[Path], duration: Fraction, folder: Path
+) -> list[tuple[str, Path]]:
+    files, cues = [], ["WEBVTT\n"]
+    width, height = spec.size.width, spec.size.height
+    for number, first in enumerate(range(0, len(tiles), _SHEET_SIDE**2), 1):
+        frames = [read_image(LocalFile(path)) for path in tiles[first : first + _SHEET_SIDE**2]]
+        columns = min(_SHEET_SIDE, len(frames))
+        tiling = Chain(frames[0], [f"tile={columns}x{-(-len(frames) // columns)}"])
+        [sheet] = [result for frame in (*frames, None) for result in tiling.feed(frame)]
+        path = folder / f"{still.encode}-sheet-{number}.jpg"
+        path.write_bytes(write_image(sheet, "jpg"))
+        key = still.key(spec, number)
+        files.append((key, path))
+        for place in range(len(frames)):
+            start = (first + place) * spec.interval
+            row, column = divmod(place, columns)
+            cues.append(
+                f"{_timestamp(start)} --> {_timestamp(min(start + spec.interval, duration))}\n"
+                f"{quote(key.rpartition('/')[2])}"
+                f"#xywh={column * width},{row * height},{width},{height}\n"
+            )
+    index = folder / f"{still.encode}.vtt"
+    index.write_text("\n".join(cues), encoding="utf-8")
+    return [*files, (f"{still.prefix}{still.name}.vtt", index)]
+
+
+def _timestamp(time: Fraction) -> str:
+    seconds, millis = divmod(round(time * 1000), 1000)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{millis:03}"

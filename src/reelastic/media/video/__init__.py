@@ -1,0 +1,1 @@
+"""From decoded pictures to encoded video and still images."""

@@ -1,0 +1,45 @@
+"""The filters that change a picture's size, colour space and orientation."""
+
+import av
+
+from reelastic.model.facts import RGB, Colour, Orientation, Rect, Size
+
+_LIMITED, _FULL = 1, 2
+
+# By clockwise rotation, without and with mirroring first.
+_TURNS = {
+    0: ((), ("hflip",)),
+    90: (("transpose=clock",), ("transpose=clock_flip",)),
+    180: (("hflip", "vflip"), ("vflip",)),
+    270: (("transpose=cclock",), ("transpose=cclock_flip",)),
+}
+
+
+def retag(frame: av.VideoFrame, colour: Colour) -> None:
+    frame.colorspace = colour.matrix
+    frame.color_primaries = colour.primaries
+    frame.color_trc = colour.transfer
+    frame.color_range = _FULL if colour.full_range else _LIMITED
+
+
+def scaling(size: Size, pixel_format: str, colour: Colour) -> list[str]:
+    """Converts the matrix and the range as well, but not the primaries or the transfer."""
+    scale = f"scale={size.width}:{size.height}:flags=bicubic"
+    if colour.matrix == RGB:
+        return [f"{scale}+accurate_rnd+full_chroma_int", f"format={pixel_format}"]
+    levels = "pc" if colour.full_range else "tv"
+    return [scale, f"format={pixel_format}:color_spaces={colour.matrix}:color_ranges={levels}"]
+
+
+def orienting(orientation: Orientation) -> list[str]:
+    return list(_TURNS[orientation.rotation][orientation.mirrored])
+
+
+def cropping(area: Rect) -> str:
+    return f"crop={area.width}:{area.height}:{area.x}:{area.y}:exact=1"
+
+
+def padding(content: Rect, frame: Size) -> list[str]:
+    if content.size == frame:
+        return []
+    return [f"pad={frame.width}:{frame.height}:{content.x}:{content.y}:black"]

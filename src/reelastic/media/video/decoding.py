@@ -1,0 +1,103 @@
+"""An input's pictures with their times, from any point on."""
+
+from collections.abc import Generator, Iterator
+from fractions import Fraction
+from itertools import dropwhile
+from typing import NamedTuple
+
+import av
+from av.video.stream import VideoStream
+
+from reelastic.media.demux import Damage, decode, time_base, track_packets
+from reelastic.media.filters import Chain
+from reelastic.media.opening import open_media
+from reelastic.media.probing.picture import fraction
+from reelastic.model.facts import MediaFacts, VideoFacts
+from reelastic.model.sources import Source
+
+_TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
+
+
+class Decoded(NamedTuple):
+    frame: av.VideoFrame
+    time: Fraction  # from the input's time zero
+    coded_pixel_aspect: Fraction
+
+
+def decode_video(
+    source: Source, facts: MediaFacts, start: Fraction, threads: int, damage: Damage
+) -> Generator[Decoded, None, None]:
+    """Begins with the picture that is showing at `start`, or with an earlier one."""
+    assert facts.video
+    # A seek may land late (on a time that is a DTS, or past the last keyframe), so it is checked.
+    lead = Fraction(0)
+    while facts.seekable and start - lead > facts.video.start:
+        pictures = _decode_from(source, facts, start - lead, threads, damage)
+        first = next(pictures, None)
+        if first and first.time <= start:
+            yield first
+            yield from pictures
+            return
+        pictures.close()
+        lead = lead * 4 or Fraction(1)
+    yield from _decode_from(source, facts, None, threads, damage)
+
+
+def _decode_from(
+    source: Source, facts: MediaFacts, seek: Fraction | None, threads: int, damage: Damage
+) -> Generator[Decoded, None, None]:
+    video = facts.video
+    assert video
+    with open_media(source, facts.container) as container:
+        stream = container.streams[video.index]
+        assert isinstance(stream, VideoStream)
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
+        tick = time_base(stream)
+        if seek is not None:
+            try:
+                container.seek(int((seek + facts.origin) / tick), stream=stream)
+            except av.FFmpegError:
+                return
+        packets = track_packets(container, facts, video.index)
+        if seek is not None:
+            packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
+        following: Fraction | None = None if seek is not None else video.start
+        for frame in decode(stream, packets, damage):
+            stamp = frame.best_effort_timestamp
+            if following is None and (stamp is None or not frame.key_frame):
+                continue
+            time = following if stamp is None else stamp * tick - facts.origin
+            assert time is not None
+            following = time + 1 / video.rate
+            yield Decoded(frame, time, fraction(stream.cctx.sample_aspect_ratio) or Fraction(1))
+
+
+def deinterlaced(pictures: Iterator[Decoded], video: VideoFacts, fields: bool) -> Iterator[Decoded]:
+    """With `fields`, each field becomes a picture; otherwise each frame's first field does."""
+    mode = "send_field" if fields else "send_frame"
+    which = "all" if video.deinterlace == "all" else "interlaced"
+    chain: Chain | None = None
+    shape = None
+    last: Decoded | None = None
+
+    def drain(frame: av.VideoFrame | None) -> Iterator[Decoded]:
+        if chain and last:
+            for result in chain.feed(frame):
+                time = result.pts * (fraction(result.time_base) or _TICK)
+                yield Decoded(result, time, last.coded_pixel_aspect)
+
+    for picture in pictures:
+        frame = picture.frame
+        wanted = video.deinterlace == "all" or frame.interlaced_frame
+        if video.deinterlace == "none" or not (chain or wanted):
+            yield picture
+            continue
+        frame.pts, frame.time_base = round(picture.time / _TICK), _TICK
+        frame.duration = round(1 / video.rate / _TICK)
+        if shape != (frame.width, frame.height, frame.format.name):
+            yield from drain(None)
+            shape = (frame.width, frame.height, frame.format.name)
+            chain = Chain(frame, [f"bwdif=mode={mode}:deint={which}"])
+        last = picture
+        yield from drain(frame)
+    yield from drain(None)

@@ -1,0 +1,169 @@
+"""Makes every size that a task needs from one decoded picture, each once."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+
+from reelastic.media.filters import Chain
+from reelastic.media.probing.picture import colour_of
+from reelastic.media.video.conversion import cropping, orienting, padding, scaling
+from reelastic.media.video.decoding import Decoded
+from reelastic.model.encodes import Layout
+from reelastic.model.facts import BT2020, Colour, Orientation, Rect, Size, VideoFacts
+
+Operation = Callable[[av.VideoFrame], av.VideoFrame]
+
+# Scaling from a picture that is only a little larger blurs it twice for no gain in speed.
+_WORTHWHILE_STEP = 1.25
+
+
+class Target(NamedTuple):
+    """The content of an output frame: upright, cropped and sized, without bars or marks."""
+
+    layout: Layout
+    pixel_format: str
+    colour: Colour
+    untagged_matrix: int | None = None
+
+
+class _View(NamedTuple):
+    """Targets with the same view differ only in size."""
+
+    orientation: Orientation
+    part: Rect  # of the stored picture
+    pixel_format: str
+    colour: Colour
+    source_colour: Colour
+
+
+class _Node:
+    def __init__(self, size: Size, operation: Operation, parent: "_Node | None") -> None:
+        self.size, self._operation, self._parent = size, operation, parent
+        self._made: tuple[av.VideoFrame, av.VideoFrame] | None = None
+
+    def picture(self, source: av.VideoFrame) -> av.VideoFrame:
+        if self._made is None or self._made[0] is not source:
+            larger = self._parent.picture(source) if self._parent else source
+            self._made = source, self._operation(larger)
+        return self._made[1]
+
+
+def lazily(*steps: str) -> Operation:
+    """A chain of filters that is set up for the first frame that it gets."""
+    chains: list[Chain] = []
+
+    def run(frame: av.VideoFrame) -> av.VideoFrame:
+        if not chains:
+            chains.append(Chain(frame, steps))
+        return chains[0](frame)
+
+    return run
+
+
+class Scaler:
+    """For one input. It starts afresh when the stream changes size, shape or colour."""
+
+    def __init__(self, video: VideoFacts, targets: Sequence[Target]) -> None:
+        self._video, self._targets = video, targets
+        self._kind: object = None
+        self._nodes: list[_Node] = []
+        self._current: Decoded | None = None
+
+    def picture(self, decoded: Decoded, target: int) -> av.VideoFrame:
+        frame = decoded.frame
+        if decoded is not self._current:
+            self._current = decoded
+            size, colour = Size(frame.width, frame.height), colour_of(frame)
+            kind = size, frame.format.name, colour, decoded.coded_pixel_aspect
+            if kind != self._kind:
+                self._kind = kind
+                self._build(size, colour, decoded.coded_pixel_aspect)
+        return self._nodes[target].picture(frame)
+
+    def _build(self, size: Size, colour: Colour, coded_aspect: Fraction) -> None:
+        video = self._video
+        as_probed = (size, coded_aspect) == (video.coded, video.coded_pixel_aspect)
+        visible = video.visible if as_probed else Rect(0, 0, size.width, size.height)
+        # How much wider than the probed picture this one is shown.
+        widening = Fraction(1)
+        if not as_probed:
+            probed = video.visible.width * video.pixel_aspect / video.visible.height
+            widening = size.width * coded_aspect / size.height / probed
+        views: dict[_View, list[_Node]] = {}
+        nodes: dict[int, _Node] = {}
+        by_size = sorted(enumerate(self._targets), key=lambda t: -t[1].layout.crop.width)
+        for number, (layout, pixel_format, wanted, untagged_matrix) in by_size:
+            part, inner = _placement(layout, visible, widening)
+            source_colour = colour.assumed(video.coded, untagged_matrix)
+            view = _View(layout.orientation, part, pixel_format, wanted, source_colour)
+            node = _node_for(view, inner.size, views.setdefault(view, []))
+            bars = padding(inner, layout.crop.size)
+            nodes[number] = _Node(layout.crop.size, lazily(*bars), node) if bars else node
+        self._nodes = [nodes[number] for number in range(len(self._targets))]
+
+
+def _placement(layout: Layout, visible: Rect, widening: Fraction) -> tuple[Rect, Rect]:
+    """The part of the stored picture that is shown, and where in the content it goes."""
+    turn = layout.orientation.turn
+    scaled, kept = turn(layout.scaled), turn(layout.crop.size)
+    # A picture of another shape is fitted into the room that the probed one had.
+    width = Fraction(scaled.width) * min(widening, 1)
+    height = Fraction(scaled.height) / max(widening, 1)
+    if abs(widening - 1) < Fraction(1, 100):
+        width, height = Fraction(scaled.width), Fraction(scaled.height)
+    inner = Size(
+        *(max(2, min(k, round(s / 2) * 2)) for k, s in ((kept.width, width), (kept.height, height)))
+    )
+    part_width = max(1, min(visible.width, round(visible.width * kept.width / width)))
+    part_height = max(1, min(visible.height, round(visible.height * kept.height / height)))
+    x, y = (visible.width - part_width) // 4 * 2, (visible.height - part_height) // 4 * 2
+    inner, room = turn(inner), layout.crop.size
+    left, top = (room.width - inner.width) // 4 * 2, (room.height - inner.height) // 4 * 2
+    return (
+        Rect(visible.x + x, visible.y + y, part_width, part_height),
+        Rect(left, top, inner.width, inner.height),
+    )
+
+
+def _node_for(view: _View, size: Size, made: list[_Node]) -> _Node:
+    stored = view.orientation.turn(view.part.size)
+    larger = [
+        node
+        for node in made
+        if size.width <= node.size.width <= stored.width
+        and size.height <= node.size.height <= stored.height
+    ]
+    if same := [node for node in made if node.size == size]:
+        return same[0]
+    near = [node for node in larger if node.size.width >= size.width * _WORTHWHILE_STEP]
+    costly = _needs_mapping(view) or bool(larger and stored.width > larger[0].size.width * 1.5)
+    parent = near[-1] if near else larger[0] if larger and costly else None
+    if parent:
+        node = _Node(size, lazily(*scaling(size, view.pixel_format, view.colour)), parent)
+    else:
+        node = _Node(size, _from_source(view, size), None)
+    made.append(node)
+    return node
+
+
+def _needs_mapping(view: _View) -> bool:
+    source = view.source_colour
+    return source.hdr or (source.primaries != view.colour.primaries and source.wide_gamut)
+
+
+def _from_source(view: _View, size: Size) -> Operation:
+    source = view.source_colour
+    stored = view.orientation.turn(size)
+    levels = "pc" if source.full_range else "tv"
+    first = [f"setparams=colorspace={source.matrix}:range={levels}", cropping(view.part)]
+    last = [*scaling(stored, view.pixel_format, view.colour), *orienting(view.orientation)]
+    if not _needs_mapping(view):
+        return lazily(*first, *last)
+    from reelastic.media.video.tone_mapping import ToneMapper  # NumPy is slow to import
+
+    # Scaling comes first, since mapping costs far more for each pixel.
+    prepare = lazily(*first, *scaling(stored, "yuv420p10le", Colour(BT2020)))
+    tone_map, finish = ToneMapper(source), lazily(*last)
+    return lambda frame: finish(tone_map(prepare(frame)))

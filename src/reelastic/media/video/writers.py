@@ -1,0 +1,146 @@
+"""Turns the pictures of one span into a piece on disk."""
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.video.frame import PictureType
+
+from reelastic.media.images import write_image
+from reelastic.media.pieces import piece_name
+from reelastic.media.video.encoders import add_encoder
+from reelastic.media.video.finishing import Finisher, Images, Weaver
+from reelastic.media.video.scaling import Target
+from reelastic.model.encodes import StillEncode, VideoEncode
+from reelastic.model.plan import Span
+from reelastic.model.results import Piece
+
+
+class Writer(ABC):
+    """Takes one picture for each of the slots [first, stop), which lie `step` seconds apart."""
+
+    name: str
+    step: Fraction
+    first: int
+    stop: int
+    timely: bool = False  # takes the picture showing at a slot's time, rather than the nearest
+
+    def __init__(self) -> None:
+        self.written = 0
+        self._finisher: tuple[int, Finisher] | None = None
+
+    def write(self, content: av.VideoFrame, cut: int, count: int) -> None:
+        if self._finisher is None or self._finisher[0] != cut:
+            self._finisher = cut, self._make_finisher(cut)
+        self._write(self._finisher[1](content), count)
+        self.written += count
+
+    @abstractmethod
+    def target(self, cut: int) -> Target: ...
+
+    @abstractmethod
+    def close(self) -> Piece: ...
+
+    @abstractmethod
+    def _make_finisher(self, cut: int) -> Finisher: ...
+
+    @abstractmethod
+    def _write(self, picture: av.VideoFrame, count: int) -> None: ...
+
+
+class FrameWriter(Writer):
+    """What video streams and GIFs have in common."""
+
+    def __init__(self, span: Span, spec: VideoEncode, images: Images, fields: int = 1) -> None:
+        super().__init__()
+        self.span, self.spec, self._images = span, spec, images
+        self.name, self.step = span.encode, 1 / (spec.rate * fields)
+        self.first, self.stop = span.first * fields, span.stop * fields
+
+    def target(self, cut: int) -> Target:
+        spec = self.spec
+        return Target(spec.layouts[cut], spec.pixel_format, spec.colour, spec.untagged_matrix)
+
+    def _make_finisher(self, cut: int) -> Finisher:
+        spec = self.spec
+        return Finisher(
+            spec.layouts[cut], spec.colour, self._images, spec.pixel_aspect, spec.field_order
+        )
+
+
+class VideoWriter(FrameWriter):
+    def __init__(
+        self, span: Span, spec: VideoEncode, images: Images, folder: Path, threads: int, woven: bool
+    ) -> None:
+        """With `woven`, the two fields of an interlaced frame show different moments."""
+        super().__init__(span, spec, images, fields=2 if woven else 1)
+        self._weaver = Weaver(spec.field_order) if woven else None
+        self._path, self._threads = folder / piece_name(span.encode, spec.codec), threads
+        self._keyframes = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
+        self._stream: av.VideoStream | None = None
+        self._tick = av.AVRational(1 / spec.rate)
+        self._fed = self._packets = self._delay = 0
+
+    def _open(self) -> av.VideoStream:
+        span = self.span
+        self._container = av.open(str(self._path), "w")
+        frames = span.stop - span.first
+        joined = frames < self.spec.frames
+        return add_encoder(
+            self._container, self.spec, frames=frames, threads=self._threads, joined=joined
+        )
+
+    def _write(self, picture: av.VideoFrame, count: int) -> None:
+        for _ in range(count):
+            for frame in self._weaver.feed(picture) if self._weaver else (picture,):
+                forced = self.span.first + self._fed in self._keyframes
+                frame.pict_type = PictureType.I if forced else PictureType.NONE
+                frame.pts, frame.time_base, frame.duration = self._fed, self._tick, 1
+                self._fed += 1
+                self._encode(frame)
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        self._stream = self._stream or self._open()
+        for packet in self._stream.encode(frame):
+            self._delay = max(self._delay, self._packets - (packet.pts or 0))
+            self._packets += 1
+            packet.duration = 1
+            self._container.mux_one(packet)
+
+    def close(self) -> Piece:
+        self._encode(None)
+        self._container.close()
+        self._stream = None
+        return Piece((str(self._path),), self.span.first, self._packets, self._delay)
+
+
+class StillWriter(Writer):
+    timely = True
+
+    def __init__(self, span: Span, spec: StillEncode, images: Images, folder: Path) -> None:
+        super().__init__()
+        self.name, self.step, self.first, self.stop = (
+            span.encode,
+            spec.interval,
+            span.first,
+            span.stop,
+        )
+        self._spec, self._images, self._folder = spec, images, folder
+        self._paths: list[str] = []
+
+    def target(self, cut: int) -> Target:
+        return Target(self._spec.layouts[cut], "yuv420p", self._spec.colour)
+
+    def _make_finisher(self, cut: int) -> Finisher:
+        return Finisher(self._spec.layouts[cut], self._spec.colour, self._images)
+
+    def _write(self, picture: av.VideoFrame, count: int) -> None:
+        image = write_image(picture, self._spec.format)
+        for _ in range(count):
+            path = self._folder / f"{self.name}-{len(self._paths)}.{self._spec.format}"
+            path.write_bytes(image)
+            self._paths.append(str(path))
+
+    def close(self) -> Piece:
+        return Piece(tuple(self._paths), self.first, len(self._paths))

@@ -1,0 +1,55 @@
+"""Whether a stream of the input already meets a preset, so that it can be copied."""
+
+from fractions import Fraction
+
+from reelastic.model.encodes import AudioEncode, Layout, VideoEncode
+from reelastic.model.facts import MediaFacts, Orientation, Rect
+from reelastic.model.plan import Cut
+from reelastic.plan.timeline import Timeline
+
+_PROFILES = ("baseline", "main", "high")
+# Encoders overshoot, so a stream that was made for this very bit rate measures a little more.
+_OVERSHOOT = Fraction(105, 100)
+
+
+def _whole_input(timeline: Timeline) -> MediaFacts | None:
+    facts = timeline.inputs[0]
+    whole = Cut(0, Fraction(0), facts.duration, Fraction(0))
+    return facts if timeline.cuts == (whole,) and not timeline.segmented else None
+
+
+def can_copy_video(encode: VideoEncode, timeline: Timeline) -> bool:
+    facts = _whole_input(timeline)
+    if not (facts and facts.video and facts.video.copyable and encode.codec == "H.264"):
+        return False
+    source, stream = facts.video, facts.video.copyable
+    whole = Rect(0, 0, source.coded.width, source.coded.height)
+    return (
+        encode.layouts == (Layout(Orientation(), whole.size, whole, whole, whole.size),)
+        and source.visible == whole
+        and source.pixel_aspect == encode.pixel_aspect
+        and source.rate == encode.rate
+        and source.colour.assumed(source.coded, encode.untagged_matrix) == encode.colour
+        and encode.field_order == "progressive"
+        and source.bit_rate <= encode.bit_rate * _OVERSHOOT
+        and _PROFILES.index(stream.profile) <= _PROFILES.index(encode.profile or "high")
+        and stream.level <= Fraction((encode.level or "4.1").removesuffix("b"))
+        and stream.reference_frames <= (encode.reference_frames or 1)
+        and stream.longest_gop <= encode.gop
+        # Neither of these can be told from the stream's header.
+        and not encode.fixed_gop
+        and encode.max_bit_rate is None
+    )
+
+
+def can_copy_audio(encode: AudioEncode, timeline: Timeline) -> bool:
+    facts = _whole_input(timeline)
+    if not facts or len(facts.audio) != 1:
+        return False
+    source = facts.audio[0]
+    return (
+        source.copyable
+        and encode.profile == "AAC-LC"
+        and (source.sample_rate, source.channels) == (encode.sample_rate, encode.mix)
+        and source.bit_rate <= (encode.bit_rate or 0) * _OVERSHOOT
+    )

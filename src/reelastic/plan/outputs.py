@@ -1,0 +1,119 @@
+"""What one output consists of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from reelastic.model.encodes import AudioEncode, StillEncode, VideoEncode
+from reelastic.model.errors import Failure, JobError
+from reelastic.model.facts import MediaFacts, Size
+from reelastic.model.job import JobOutput
+from reelastic.model.order import Order
+from reelastic.model.plan import Delivery, OutputPlan
+from reelastic.model.preset import VideoParameters
+from reelastic.plan.audio import plan_audio
+from reelastic.plan.copying import can_copy_audio, can_copy_video
+from reelastic.plan.stills import plan_thumbnails
+from reelastic.plan.timeline import make_timeline
+from reelastic.plan.video import pictures_of, plan_video
+from reelastic.plan.watermarks import Watermark
+
+_NO_AUDIO = (
+    "The preset includes audio settings, but the input file has no audio. "
+    "Amazon Elastic Transcoder created an output file without audio."
+)
+
+
+@dataclass
+class Draft:
+    """An output with its encodes, before equal ones are shared and named."""
+
+    plan: OutputPlan
+    video: VideoEncode | None = None
+    audio: list[AudioEncode] = field(default_factory=list)
+    stills: list[tuple[StillEncode, str]] = field(default_factory=list)  # with the files' name
+
+
+def draft_output(
+    order: Order,
+    index: int,
+    inputs: Sequence[MediaFacts],
+    images: Mapping[str, Size | Failure],
+    strict_tracks: bool,
+) -> Draft:
+    output = order.job.outputs[index]
+    preset = order.presets[output.preset_id]
+    options = order.options
+    delivery = _delivery(order, output, preset.container)
+    segment_duration = Fraction(output.segment_duration) if output.segment_duration else None
+    timeline = make_timeline(order.job, output, inputs, segmented=delivery != "file")
+    warnings = list(timeline.warnings)
+    video = conversion = None
+    audio: list[AudioEncode] = []
+    stills = []
+
+    if preset.video:
+        pictures = pictures_of(timeline, output)
+        marks = _watermarks(output, preset.video, images)
+        # DASH and Smooth cut their fragments on the fixed GOP.
+        forced = segment_duration if delivery.startswith("hls") else None
+        video, conversion = plan_video(
+            preset.video, pictures, timeline, marks, forced, options.effort
+        )
+        if options.copy and can_copy_video(video, timeline):
+            video = replace(video, copy=True)
+        if output.thumbnail_pattern and preset.thumbnails:
+            still = plan_thumbnails(preset.thumbnails, video, pictures, marks)
+            size = f"{still.size.width}x{still.size.height}"
+            stills.append((still, output.thumbnail_pattern.replace("{resolution}", size)))
+
+    if preset.audio and preset.audio.channels != "0":
+        if inputs[0].audio:
+            audio, about_audio = plan_audio(preset.audio, preset.container, timeline)
+            warnings += about_audio
+            if options.copy and can_copy_audio(audio[0], timeline):
+                audio = [replace(audio[0], copy=True)]
+        elif video and not strict_tracks:
+            warnings.append(_NO_AUDIO)
+        else:
+            raise JobError(4008, "Use a preset without audio for this input.", track="audio")
+    if not (video or audio):
+        raise JobError(1000, "The preset has no video and no audio channels, so it makes nothing.")
+
+    plan = OutputPlan(
+        index=index,
+        key=order.prefix + output.key,
+        container=preset.container,
+        delivery=delivery,
+        segment_duration=segment_duration,
+        cuts=timeline.cuts,
+        colour_conversion=conversion,
+        warnings=tuple(warnings),
+    )
+    return Draft(plan, video, audio, stills)
+
+
+def _delivery(order: Order, output: JobOutput, container: str) -> Delivery:
+    formats = {each.format for each in order.job.playlists if output.key in each.output_keys}
+    if container == "ts" and output.segment_duration:
+        return "hls4" if "HLSv4" in formats else "hls3"
+    if container != "fmp4":
+        return "file"
+    if "HLSv4" in formats:
+        return "hls-fmp4"
+    return "smooth" if "Smooth" in formats else "dash"
+
+
+def _watermarks(
+    output: JobOutput, video: VideoParameters, images: Mapping[str, Size | Failure]
+) -> list[Watermark]:
+    slots = {slot.id: slot for slot in video.watermarks}
+    marks = []
+    for mark in output.watermarks:
+        size = images[mark.input_key]
+        if isinstance(size, Failure):
+            raise JobError.of(size)
+        marks.append(Watermark(mark.input_key, size, slots[mark.preset_watermark_id]))
+    return marks

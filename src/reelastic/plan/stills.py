@@ -1,0 +1,73 @@
+"""Thumbnails, the poster frame and sprite sheets."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal
+
+from reelastic.model.encodes import StillEncode, VideoEncode
+from reelastic.model.errors import JobError
+from reelastic.model.preset import Thumbnails
+from reelastic.plan.colour import output_colour
+from reelastic.plan.geometry import resized, thumbnail_layout
+from reelastic.plan.video import Picture, size_mismatch
+from reelastic.plan.watermarks import Watermark, with_marks
+
+_POSTER_CANDIDATES = 24
+_SPRITE_SIDE = 160
+
+
+def plan_thumbnails(
+    thumbnails: Thumbnails,
+    video: VideoEncode,
+    pictures: Sequence[Picture],
+    watermarks: Sequence[Watermark],
+) -> StillEncode:
+    layouts = []
+    for number, (picture, on_video) in enumerate(zip(pictures, video.layouts, strict=True), 1):
+        layout = picture.laid_out(thumbnail_layout(picture.shown, thumbnails))
+        pixel = Fraction(layout.content.height, on_video.content.height)
+        layouts.append(with_marks(layout, watermarks, pixel=pixel))
+        if layout.frame != layouts[0].frame:
+            raise JobError(4024, size_mismatch(layouts[0], layout, number), count=len(pictures))
+    interval = Fraction(thumbnails.interval or 60)
+    return StillEncode(
+        kind="thumbnails",
+        format=thumbnails.format or "png",
+        size=layouts[0].frame,
+        layouts=tuple(layouts),
+        colour=output_colour(pictures[0].facts),
+        interval=interval,
+        count=_count(video, interval),
+    )
+
+
+def plan_poster(video: VideoEncode) -> StillEncode:
+    """Evenly spaced candidates, of which one is chosen once all are made."""
+    interval = max(video.frames // _POSTER_CANDIDATES, 1) / video.rate
+    return _like_video("poster", video, Fraction(1), interval)
+
+
+def plan_sprites(video: VideoEncode, interval: int) -> StillEncode:
+    scale = _SPRITE_SIDE / max(video.size.width * video.pixel_aspect, Fraction(video.size.height))
+    return _like_video("sprites", video, scale, Fraction(interval))
+
+
+def _like_video(
+    kind: Literal["poster", "sprites"], video: VideoEncode, scale: Fraction, interval: Fraction
+) -> StillEncode:
+    layouts = tuple(resized(each, scale * video.pixel_aspect, scale) for each in video.layouts)
+    return StillEncode(
+        kind=kind,
+        format="jpg" if kind == "poster" else "png",  # tiles are compressed once, on their sheet
+        size=layouts[0].frame,
+        layouts=layouts,
+        colour=video.colour,
+        interval=interval,
+        count=_count(video, interval),
+    )
+
+
+def _count(video: VideoEncode, interval: Fraction) -> int:
+    # Measured to the last frame's start: 60 s at 29.97 fps may round to a little more than 60.
+    return math.floor((video.frames - 1) / video.rate / interval) + 1
