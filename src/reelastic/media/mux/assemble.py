@@ -8,9 +8,9 @@ from pathlib import Path
 from reelastic.media.captions.embed import with_cea708
 from reelastic.media.mux.containers import is_finished_piece, write_output
 from reelastic.media.mux.describe import describe, duration_of, with_measurements
-from reelastic.media.mux.feeds import Feed, Programme, verify
+from reelastic.media.mux.feeds import Feed, Programme
 from reelastic.media.mux.layout import Written
-from reelastic.media.pieces import piece_paths, read_track
+from reelastic.media.pieces import piece_paths, pieces_of, read_track, verify
 from reelastic.model.captions import EmbeddedCaptions
 from reelastic.model.plan import OutputPlan, Plan
 from reelastic.model.rendition import Rendition
@@ -34,8 +34,6 @@ def assemble(
     home.mkdir()
     with _open_programme(plan, output, results, folder, captions) as programme:
         written = write_output(output, programme, home)
-    if programme.video:
-        verify("frames", programme.video.count, programme.video.encode.frames)
     return with_measurements(describe(plan, output, written, folder), programme)
 
 
@@ -43,8 +41,11 @@ def _as_it_is(
     plan: Plan, output: OutputPlan, results: Sequence[TaskResult], folder: Path
 ) -> Rendition:
     name = output.video or output.audio[0]
-    made = sum(result.pieces[name].count for result in results if name in result.pieces)
-    verify("length", made, plan.video[name].frames if output.video else plan.audio[name].samples)
+    made = sum(piece.count for piece in pieces_of(name, results))
+    if output.video:
+        verify(made, plan.video[name].frames, "frames")
+    else:
+        verify(made, plan.audio[name].samples, "samples")
     return describe(plan, output, Written(piece_paths(name, results, folder)), folder)
 
 

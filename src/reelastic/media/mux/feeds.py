@@ -24,13 +24,11 @@ class Feed(Generic[EncodeT]):
         self.encode = encode
         self.stream = stream
         self.extradata = stream.codec_context.extradata or b""
-        self.count = 0
         self.size = 0
         self.packets = self._measured(packets)
 
     def _measured(self, packets: Iterable[Packet]) -> Iterator[Packet]:
         for packet in packets:
-            self.count += 1
             self.size += packet.size
             yield packet
 
@@ -57,6 +55,6 @@ def decoded_at(packet: Packet) -> float:
     return (packet.dts or 0) * float(packet.time_base)
 
 
-def verify(what: str, found: object, planned: object) -> None:
+def verify_keyframes(found: object, planned: object) -> None:
     if found != planned:
-        raise JobError(9999, f"The output's {what} did not come out as planned; run the job again.")
+        raise JobError(9999, "The encoder did not put the keyframes where they were planned.")

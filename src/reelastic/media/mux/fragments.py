@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from reelastic import boxes
-from reelastic.media.mux.feeds import Programme, verify
+from reelastic.media.mux.feeds import Programme, verify_keyframes
 from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import write
 from reelastic.model.encodes import VideoEncode
@@ -69,7 +69,7 @@ def read_fragments(file: BinaryIO) -> Iterator[Fragment]:
 def verify_gops(encode: VideoEncode, counts: Sequence[int]) -> list[int]:
     """Checks the number of frames in each fragment, and returns the first frame of each."""
     starts = list(encode.gop_starts())
-    verify("keyframes", list(accumulate(counts, initial=0)), [*starts, encode.frames])
+    verify_keyframes(list(accumulate(counts, initial=0)), [*starts, encode.frames])
     return starts
 
 

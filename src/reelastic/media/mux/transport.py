@@ -12,7 +12,7 @@ from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
-from reelastic.media.mux.feeds import Packet, Programme, shown_at, verify
+from reelastic.media.mux.feeds import Packet, Programme, shown_at, verify_keyframes
 from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import TS_PACKET, write
 from reelastic.model.rendition import TS_ORIGIN
@@ -53,7 +53,7 @@ def write_segments(
             segments.append(Mark(start, offset, file.tell() - offset))
         counters = sink.next_counters()
         if programme.video:
-            verify("keyframes", keys.get(0), start)
+            verify_keyframes(keys.get(0), start)
         if keys and one_file:
             keyframes += sink.locate(keys, offset)
     return Written(paths, timed(segments, programme.duration), timed(keyframes, programme.duration))

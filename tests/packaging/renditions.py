@@ -1,0 +1,48 @@
+"""Renditions as values, for tests of manifests that need no media."""
+
+from fractions import Fraction
+from itertools import accumulate
+
+from reelastic.model.facts import Size
+from reelastic.model.job import CreateJobPlaylist
+from reelastic.model.rendition import AudioTrack, Rendition, Segment, VideoTrack
+from reelastic.packaging.members import Member
+from reelastic.packaging.playlists import package_playlist
+
+
+def rendition(
+    index, key, delivery, sizes=(3000, 1000), seconds=(2, 1), *, video=True, audio=False, rate=30
+):
+    durations = [Fraction(each) for each in seconds]
+    starts = accumulate(durations, initial=Fraction(0))
+    offsets = [0] * len(sizes) if delivery == "hls3" else accumulate(sizes, initial=0)
+    segments = tuple(map(Segment, starts, durations, offsets, sizes))
+    track = {
+        "bit_rate": round(sum(sizes) * 8 / sum(durations)),
+        "fragments": tuple((int(s.start * 10**7), int(s.duration * 10**7)) for s in segments),
+    }
+    picture = VideoTrack(codecs="avc1.4d401e", size=Size(480, 270), rate=Fraction(rate), **track)
+    sound = AudioTrack(codecs="mp4a.40.2", sample_rate=48000, channels=2, **track)
+    return Rendition(
+        index=index,
+        key=key,
+        container="ts" if delivery in ("hls3", "hls4") else "fmp4",
+        delivery=delivery,
+        paths=tuple(f"{n}.ts" for n in range(len(sizes) if delivery == "hls3" else 1)),
+        size=sum(sizes),
+        duration=sum(durations),
+        video=picture if video else None,
+        audio=sound if audio or not video else None,
+        header_size=900,
+        index_size=68,
+        segments=segments,
+        keyframes=tuple(Segment(s.start, s.duration, s.offset + 188, 564) for s in segments),
+    )
+
+
+def manifests(folder, kind, renditions, captions=(), prefix="", **fields):
+    """The text of each manifest, by key."""
+    playlist = CreateJobPlaylist(name="index", format=kind, **fields)
+    members = [Member(each, tuple(captions)) for each in renditions]
+    artifacts = package_playlist(playlist, prefix, members, folder)
+    return {each.key: (folder / each.path).read_text(encoding="utf-8") for each in artifacts}

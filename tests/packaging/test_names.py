@@ -1,0 +1,62 @@
+from urllib.parse import unquote, urljoin, urlsplit
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reelastic.model.job import CreateJobPlaylist
+from reelastic.model.plan import OutputPlan
+from reelastic.packaging.names import first_keys, playlist_keys, relative_uri
+
+
+@pytest.mark.parametrize(
+    ("delivery", "video", "keys"),
+    [
+        ("file", "v", ["p/a.ts"]),
+        ("hls3", "v", ["p/a.ts00000.ts", "p/a.ts.m3u8"]),
+        ("hls4", "v", ["p/a.ts.ts", "p/a.ts_v4.m3u8", "p/a.ts_iframe.m3u8"]),
+        ("hls4", None, ["p/a.ts.ts", "p/a.ts_v4.m3u8"]),
+        ("hls-fmp4", "v", ["p/a.ts", "p/a.ts_v4.m3u8", "p/a.ts_iframe.m3u8"]),
+        ("dash", "v", ["p/a.ts"]),
+        ("smooth", "v", ["p/a.ts"]),
+    ],
+)
+def test_no_extension_is_ever_stripped(delivery, video, keys):
+    output = OutputPlan(
+        index=0, key="p/a.ts", container="ts", delivery=delivery, cuts=(), video=video
+    )
+    assert first_keys(output) == keys
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [
+        ("HLSv3", ["px.m3u8.m3u8"]),
+        ("HLSv4", ["px.m3u8.m3u8"]),
+        ("MPEG-DASH", ["px.m3u8.mpd"]),
+        ("Smooth", ["px.m3u8.ism", "px.m3u8.ismc"]),
+    ],
+)
+def test_playlist_keys(kind, keys):
+    assert playlist_keys(CreateJobPlaylist(name="x.m3u8", format=kind), "p") == keys
+
+
+PARTS = st.sampled_from(["a", "b"]) | st.text('ab #?%+&:"\n\\é{$', min_size=1, max_size=4)
+KEYS = st.lists(PARTS, min_size=1, max_size=4).map("/".join)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(key=KEYS, folders=st.lists(st.sampled_from(["a/", "b/"]), max_size=3).map("".join))
+def test_a_uri_leads_to_its_key_and_nowhere_else(key, folders):
+    manifest = f"{folders}index.m3u8"
+    url = urlsplit(urljoin(f"https://cdn.test/{manifest}", relative_uri(key, manifest)))
+    assert (url.netloc, unquote(url.path), url.query, url.fragment) == (
+        "cdn.test",
+        f"/{key}",
+        "",
+        "",
+    )
+
+
+def test_a_key_with_leading_slashes_names_no_other_host():
+    assert relative_uri("out///elsewhere.test/a", "out/index.m3u8") == ".///elsewhere.test/a"
