@@ -1,0 +1,104 @@
+"""The catalogue as people read it: in the terminal, and as docs/errors.md."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reelastic.model import catalogue
+from reelastic.model.catalogue import API_ERRORS, JOB_ERRORS, PIPELINE_WARNINGS, Entry, Refusal
+
+_API, _JOBS, _PIPELINES = "API errors", "Job errors", "Pipeline warnings"
+
+_OPENING = """\
+# Errors
+
+A request that cannot be carried out gets an [API error](#api-errors) at once. A job that was
+accepted and then fails gets a [job error](#job-errors) on each output that failed.
+`reelastic errors CODE` explains one code, and `reelastic errors --markdown` writes this page.
+
+## How to retry
+
+- Repeat a request only after an error marked for retry below, or a broken connection. Wait 50 ms,
+  double the wait each time, and give up after about a minute. `reelastic.client()` does this.
+- Repeating CreateJob is safe. A repeat with the same `amz-sdk-invocation-id` header, which boto3
+  and JavaScript v3 send, returns the first job. With other clients, put a
+  `reelastic:idempotency-key` in UserMetadata.
+- The service retries passing faults by itself before it fails a job. To run a failed job again,
+  create a new one. Leave out the outputs that completed, or they will meet 3002.
+- `REELASTIC_LIMITS=aws` restores the original's quotas and rates, to test a client's back-off.
+"""
+_INTRODUCTIONS = {
+    _API: """\
+The code is in the header `x-amzn-ErrorType` and the text in the body's `message`. The header
+`x-amzn-RequestId` finds the request in the server's log.""",
+    _JOBS: """\
+A failed output or playlist has the Status `Error` and the StatusDetail `<code> <uuid>: <message>`,
+often with one more sentence on the cause. It leaves nothing in the bucket. The job's other outputs
+go on, and the job ends as `Error`.""",
+    _PIPELINES: """\
+CreatePipeline, ReadPipeline and UpdatePipeline return these in `Warnings`. The pipeline is saved
+all the same.""",
+}
+_CLOSING = f"""\
+## Job warnings
+
+A warning has no code. The output is `Complete`, and its StatusDetail holds the text. The original's
+three keep their wording:
+
+- {catalogue.WARNING_CLIP_SHORTENED}
+- {catalogue.WARNING_CHANNELS.format(found="6", wanted="2")}
+- {catalogue.WARNING_PEAK_BIT_RATE}
+"""
+
+
+class Explanation(NamedTuple):
+    code: str
+    title: str
+    messages: list[str]
+    cause: str
+    remedy: str
+    retry: str
+    status: int | None = None
+
+
+def explanations() -> dict[str, list[Explanation]]:
+    """By heading."""
+    return {
+        _API: list(_api_errors()),
+        _JOBS: [
+            _numbered(code, entry, "Yes, as a new job." if entry.retry else "No.")
+            for code, entry in JOB_ERRORS.items()
+        ],
+        _PIPELINES: [
+            _numbered(code, entry, "No need.") for code, entry in PIPELINE_WARNINGS.items()
+        ],
+    }
+
+
+def markdown_page() -> str:
+    sections = [
+        f"## {heading}\n\n{_INTRODUCTIONS[heading]}\n\n"
+        "| Code | Cause | Remedy | Retry | Message |\n|---|---|---|---|---|\n"
+        + "".join(map(_row, group))
+        for heading, group in explanations().items()
+    ]
+    return "\n".join([_OPENING, *sections, _CLOSING])
+
+
+def _api_errors() -> Iterator[Explanation]:
+    for code, error in API_ERRORS.items():
+        messages = [each.message for each in Refusal if each.code == code and each.message]
+        retry = "Yes, with back-off." if error.retry else "No."
+        yield Explanation(
+            code, error.title, messages, error.cause, error.remedy, retry, error.status
+        )
+
+
+def _numbered(code: int, entry: Entry, retry: str) -> Explanation:
+    messages = [entry.message] if entry.message else []
+    return Explanation(str(code), entry.title, messages, entry.cause, entry.remedy, retry)
+
+
+def _row(error: Explanation) -> str:
+    name = f"`{error.code}` {error.status or error.title}"
+    messages = "<br>".join(f"`{message}`" for message in error.messages) or "Names the value."
+    return f"| {name} | {error.cause} | {error.remedy} | {error.retry} | {messages} |\n"

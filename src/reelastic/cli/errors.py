@@ -1,0 +1,57 @@
+"""`reelastic errors`."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+from reelastic.cli.error_texts import Explanation, explanations, markdown_page
+from reelastic.model.errors import invalid
+
+
+def errors(
+    code: Annotated[
+        str | None,
+        typer.Argument(help="Such as 3002 or ThrottlingException, or a whole StatusDetail."),
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print every code as a Markdown page.")
+    ] = False,
+) -> None:
+    """Explain an error: its cause, its remedy and whether to retry. Without a code, list them."""
+    if markdown:
+        print(markdown_page(), end="")
+    elif code and code.strip():
+        _explain(_find(code))
+    else:
+        for heading, group in explanations().items():
+            width = max(len(each.code) for each in group)
+            print(heading)
+            for each in group:
+                print(f"  {each.code:{width}}  {each.cause}")
+
+
+def _find(text: str) -> Explanation:
+    code = text.split()[0]
+    for group in explanations().values():
+        for each in group:
+            if _stem(each.code) == _stem(code):
+                return each
+    raise invalid(f"There is no error {code!r}. `reelastic errors` lists them.")
+
+
+def _stem(code: str) -> str:
+    return code.lower().removesuffix("exception")
+
+
+def _explain(error: Explanation) -> None:
+    status = f" (HTTP {error.status})" if error.status else ""
+    print(f"{error.code}: {error.title}{status}")
+    lines = [("Message", message) for message in error.messages]
+    lines += [("Cause", error.cause), ("Remedy", error.remedy), ("Retry", error.retry)]
+    for label, text in lines:
+        print(
+            textwrap.fill(
+                f"{label + ':':9}{text}", 100, subsequent_indent=" " * 9, break_on_hyphens=False
+            )
+        )

@@ -1,0 +1,55 @@
+"""`reelastic sdk install`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from reelastic.model.errors import invalid
+from reelastic.sdk import files
+from reelastic.sdk.defaults import ENDPOINT_VARIABLES, credentials_file, default_endpoint
+from reelastic.settings import load_settings
+
+app = typer.Typer(help="Give today's boto3 and AWS CLI the service back.")
+
+
+@app.command()
+def install(
+    models: Annotated[
+        Path | None,
+        typer.Option("--dir", help="Folder for the model, in place of ~/.aws/models."),
+    ] = None,
+    endpoint: Annotated[
+        str | None, typer.Option(help="The server's URL, if it is not this machine's default.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The server's data folder, which holds its first key.")
+    ] = None,
+) -> None:
+    """Write the service model for boto3 and the AWS CLI, and print the variables to set.
+
+    What it prints is shell: eval "$(reelastic sdk install)" sets them.
+    """
+    settings = load_settings(data=data)
+    endpoint = endpoint or default_endpoint(settings)
+    if not endpoint.startswith(("http://", "https://")) or not urlsplit(endpoint).hostname:
+        raise invalid(
+            f"The endpoint must be a URL such as http://127.0.0.1:8925, not {endpoint!r}."
+        )
+    folder = files.install(models or Path.home() / ".aws" / "models", endpoint)
+
+    variables = dict.fromkeys(ENDPOINT_VARIABLES, endpoint)
+    variables["AWS_DEFAULT_REGION"] = settings.region
+    if models:
+        variables["AWS_DATA_PATH"] = str(models.resolve())
+    first_key = credentials_file(settings)
+    if has_key := first_key.exists() and not settings.access_key_id:
+        variables["AWS_SHARED_CREDENTIALS_FILE"] = str(first_key)
+
+    print(f"# Wrote the service model to {str(folder)!r}. Now set:")
+    for name, value in variables.items():
+        print(f"export {name}={shlex.quote(value)}")
+    if not has_key:
+        print("# Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to one of the server's keys, too.")
