@@ -13,9 +13,13 @@ from reelastic.settings import SettingError
 COMMANDS = {
     "serve": ("serve:serve", "Run the API, the console and the workers."),
     "worker": ("worker:worker", "Run jobs on one more machine."),
+    "transcode": ("transcode:transcode", "Transcode files here and now, with no server."),
+    "sample": ("sample:sample", "Write a short video to try things with."),
     "presets": ("presets:presets", "List the system presets, or show one."),
     "errors": ("errors:errors", "Explain an error: its cause, its remedy and whether to retry."),
     "keys": ("keys:app", "Create, list and revoke access keys."),
+    "kms": ("kms:app", "Wrap and unwrap the data keys that jobs carry."),
+    "notifications": ("notifications:app", "List undelivered notifications, and send them again."),
     "import": ("importing:import_files", "Load saved pipelines and presets with their old IDs."),
     "sdk": ("sdk:app", "Give today's boto3 and AWS CLI the service back."),
 }

@@ -59,7 +59,8 @@ class TrackGatherer:
         return self._gathered.get(identity(wanted, cuts), lambda: self._gather(wanted, cuts))
 
     def _gather(self, wanted: Captions, cuts: Sequence[Cut]) -> Gathered:
-        clips, warnings = [], []
+        clips = []
+        warnings: list[str] = []
         for cut in cuts:
             given = self._order.job.inputs[cut.input].input_captions or InputCaptions()
             policy = wanted.merge_policy or given.merge_policy or "MergeOverride"

@@ -1,17 +1,40 @@
 """Runs a whole job in this process, with no queue and no record of it."""
 
+import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-
-from msgspec.structs import replace
 
 from reelastic.engine.names import UnsharedNames
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
 from reelastic.model.job import Job
+from reelastic.model.messages import CreateJobRequest
 from reelastic.model.order import Order
+from reelastic.model.pipeline import Pipeline
+from reelastic.model.preset import Preset
 from reelastic.rules import status
+from reelastic.rules.capabilities import Capabilities
+from reelastic.rules.ids import new_id
+from reelastic.rules.jobs import new_job
+from reelastic.rules.requests import check_request
+from reelastic.settings import Settings
+
+
+def accept(
+    fields: Mapping[str, object],
+    pipeline: Pipeline,
+    presets: Mapping[str, Preset],
+    settings: Settings,
+) -> Order:
+    """Puts a CreateJob request through the API's rules, and starts its job. Raises ApiError."""
+    request = check_request(CreateJobRequest, {**fields, "PipelineId": pipeline.id})
+    capabilities = Capabilities(
+        he_aac=shutil.which("aac-enc") is not None, folder_storage=settings.storage == "local"
+    )
+    now = time.time_ns() // 1_000_000
+    job = new_job(request, pipeline, presets, capabilities, new_id(now), now, settings)
+    return Order(status.start(job, now), pipeline, dict(presets))
 
 
 def run_job(
@@ -20,7 +43,6 @@ def run_job(
     workers: int,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Job:
-    order = replace(order, job=status.start(order.job, time.time_ns() // 1_000_000))
     try:
         prepared = engine.prepare(order)
         encoded = _encode(engine, prepared, workers, progress)

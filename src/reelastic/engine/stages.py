@@ -41,7 +41,7 @@ class Engine:
         self._pool.warm(_WARM)
 
     def close(self) -> None:
-        """Halts every stage that has not begun to publish. Scratch stays, for the jobs to be resumed."""
+        """Halts every stage that is not publishing. Scratch stays, for jobs to be resumed."""
         self._halts.stop_all()
         self._pool.close()
 

@@ -1,0 +1,133 @@
+"""The job that `reelastic transcode` stands for, and its outcome in a person's terms."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from reelastic.engine.direct import accept
+from reelastic.model.catalogue import JOB_ERRORS
+from reelastic.model.errors import invalid
+from reelastic.model.job import Job, JobOutput, Playlist
+from reelastic.model.pipeline import Pipeline, PipelineOutputConfig
+from reelastic.model.preset import Preset
+from reelastic.packaging.names import playlist_keys
+from reelastic.rules.status import error_code
+from reelastic.rules.system_presets import find_preset, short_name
+from reelastic.settings import Settings
+from reelastic.storage.folder import FolderBucket
+
+_PIPELINE = Pipeline(
+    id="0000000000000-local0",
+    input_bucket="in",
+    content_config=PipelineOutputConfig(bucket="out"),
+    thumbnail_config=PipelineOutputConfig(bucket="out"),
+)
+_LONGEST_STEM = 160  # bytes; it leaves room for a preset's name within a file name's 255
+_EXAMPLES = {"hls": "'HLS 2M' and 'HLS 600k'", "dash": "'MPEG-Dash Video 2.4M'"}
+
+
+class LocalJob:
+    def __init__(
+        self,
+        inputs: Sequence[Path],
+        preset_names: Sequence[str],
+        out: Path,
+        playlist: str | None,
+        segment_seconds: int,
+        metadata: Mapping[str, str],
+        settings: Settings,
+    ) -> None:
+        """Raises ApiError for what the command line or the API's rules refuse."""
+        for path in inputs:
+            if not path.is_file():
+                problem = "is not a regular file" if path.exists() else "does not exist"
+                raise invalid(f"The input {path} {problem}.")
+        if out.exists() and not out.is_dir():
+            raise invalid(f"--out names a folder, and {out} is a file.")
+        self._out = out
+        self.buckets = {"in": FolderBucket("in", Path("/")), "out": FolderBucket("out", out)}
+        presets = {p.id: p for p in (find_preset(name, settings) for name in preset_names)}
+        members = _members(list(presets.values()), playlist) if playlist else []
+        stem = inputs[0].stem.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore")
+
+        keys: dict[str, str] = {}
+        for preset in presets.values():
+            name = "-".join([stem, *re.findall(r"[a-z0-9.]+", short_name(preset).lower())])
+            extension = "" if preset in members and preset.container == "ts" else _extension(preset)
+            taken = name + extension in keys.values()
+            keys[preset.id] = f"{name}-{preset.id}{extension}" if taken else name + extension
+        outputs = [
+            {"Key": keys[preset.id], "PresetId": preset.id}
+            | ({"SegmentDuration": str(segment_seconds)} if preset in members else {})
+            for preset in presets.values()
+        ]
+        request: dict[str, object] = {
+            "Inputs": [{"Key": str(path.resolve())} for path in inputs],
+            "Outputs": outputs,
+        }
+        if playlist:
+            listed = [keys[preset.id] for preset in members]
+            form = "MPEG-DASH" if playlist == "dash" else _hls_version(members)
+            request["Playlists"] = [{"Name": stem, "Format": form, "OutputKeys": listed}]
+            if playlist == "hls" and members[0].container == "fmp4":
+                metadata = {**metadata, "reelastic:hls-container": "fmp4"}
+        self.order = accept(request | {"UserMetadata": metadata}, _PIPELINE, presets, settings)
+
+    def report(self, job: Job) -> None:
+        """What was made goes to standard output, and each problem, once, to standard error."""
+        members = {key for playlist in job.playlists for key in playlist.output_keys}
+        problems: dict[str, list[str]] = {}
+        parts: list[JobOutput | Playlist] = [*job.outputs, *job.playlists]
+        for part in parts:
+            name = part.key if isinstance(part, JobOutput) else playlist_keys(part, "")[0]
+            if part.status == "Complete":
+                path = f"{self._out / name}{'*' if name in members else ''}"
+                print(f"{path}  ({_summary(part)})" if isinstance(part, JobOutput) else path)
+            if part.status_detail:
+                problems.setdefault(self._explained(part.status_detail), []).append(name)
+        for problem, names in problems.items():
+            print(f"{', '.join(names)}: {problem}", file=sys.stderr)
+
+    def _explained(self, detail: str) -> str:
+        code = error_code(detail)
+        if code is None:
+            return f"warning: {detail}"
+        message = detail.partition(": ")[2]
+        if code == 3002 and (taken := re.search(r"key=(.*)\.$", message)):
+            remedy = "Pass --overwrite, or choose another --out."
+            return f"error 3002: {self._out / taken[1]} already exists.\n  {remedy}"
+        # There are no buckets here: name the files as the user knows them.
+        message = message.replace("bucket=in, key=", "")
+        message = message.replace("bucket=out, key=", f"{self._out}/")
+        remedy = "" if code // 1000 == 3 else f"\n  {JOB_ERRORS[code].remedy}"
+        return f"error {code}: {message}{remedy}"
+
+
+def _members(presets: Sequence[Preset], playlist: str) -> list[Preset]:
+    """The presets that the playlist lists. The others make plain files beside it."""
+    for container in ("ts", "fmp4") if playlist == "hls" else ("fmp4",):
+        if members := [preset for preset in presets if preset.container == container]:
+            return members
+    raise invalid(
+        f"--playlist {playlist} needs presets made for streaming, such as {_EXAMPLES[playlist]}. "
+        "`reelastic presets` lists them."
+    )
+
+
+def _hls_version(members: Sequence[Preset]) -> str:
+    """Version 4 is the one that pairs separate video and audio."""
+    apart = members[0].container == "fmp4" or any(p.video and not p.audio for p in members)
+    return "HLSv4" if apart else "HLSv3"
+
+
+def _extension(preset: Preset) -> str:
+    if preset.container in ("mp4", "fmp4"):
+        return ".mp4" if preset.video else ".m4a"
+    return f".{preset.container}"
+
+
+def _summary(output: JobOutput) -> str:
+    size = f"{output.width}x{output.height}, " if output.width else ""
+    seconds, megabytes = (output.duration_millis or 0) / 1000, (output.file_size or 0) / 1e6
+    return f"{size}{seconds:.1f} s, {megabytes:.2f} MB"
