@@ -1,22 +1,31 @@
 """IDs and ARNs."""
 
-import secrets
+import random
 import string
+import threading
 from typing import Literal
 
 from reelastic.settings import Settings
 
-_ALPHABET = string.ascii_lowercase + string.digits
+_DIGITS = string.digits + string.ascii_lowercase
 _SUFFIX_LENGTH = 6
+_SUFFIXES = len(_DIGITS) ** _SUFFIX_LENGTH
+
+_lock = threading.Lock()
+_last = 0
 
 
 def new_id(now_millis: int) -> str:
-    number = secrets.randbelow(len(_ALPHABET) ** _SUFFIX_LENGTH)
+    """Sorts after every ID that this process made before, since lists go in the order of IDs."""
+    global _last
+    with _lock:
+        _last = max(_last + 1, now_millis * _SUFFIXES + random.randrange(_SUFFIXES))
+        millis, number = divmod(_last, _SUFFIXES)
     suffix = ""
     for _ in range(_SUFFIX_LENGTH):
-        number, digit = divmod(number, len(_ALPHABET))
-        suffix += _ALPHABET[digit]
-    return f"{now_millis:013d}-{suffix}"
+        number, digit = divmod(number, len(_DIGITS))
+        suffix = _DIGITS[digit] + suffix
+    return f"{millis:013d}-{suffix}"
 
 
 def arn(settings: Settings, kind: Literal["pipeline", "preset", "job"], id: str) -> str:
