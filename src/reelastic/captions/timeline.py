@@ -4,7 +4,7 @@ import bisect
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, pairwise
 
 from reelastic.model.captions import Cue
 from reelastic.model.plan import Cut
@@ -58,7 +58,7 @@ def segment(cues: Sequence[Cue], bounds: Sequence[Fraction]) -> Iterator[list[Cu
     """The cues shown between each two bounds. One that spans a bound is whole on both sides."""
     shown: list[Cue] = []
     taken = 0
-    for start, end in zip(bounds, bounds[1:], strict=False):
+    for start, end in pairwise(bounds):
         begun = bisect.bisect_left(cues, end, lo=taken, key=lambda cue: cue.start)
         shown = [cue for cue in (*shown, *cues[taken:begun]) if cue.end > start]
         taken = begun

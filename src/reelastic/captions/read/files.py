@@ -34,7 +34,9 @@ def read_captions(data: bytes, language: str, bucket: str, key: str) -> tuple[Cu
 
 def _parse(text: str, language: str) -> list[Cue]:
     # Joining files leaves byte order marks in the middle, and DOS ends one with Ctrl-Z.
-    text = re.sub("\r+\n?", "\n", text).replace("\ufeff", "").rstrip("\0\x1a")
+    text = re.sub("\r{1,2}\n|\r", "\n", text).replace("\ufeff", "").rstrip("\0\x1a")
+    if not text.strip():
+        raise Unreadable("The file is empty.")
     if _XML.match(text):
         return ttml.read(text, language)
     if _SCC.match(text):

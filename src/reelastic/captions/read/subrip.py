@@ -49,7 +49,7 @@ def read(text: str) -> list[Cue]:
 def _entries(text: str, webvtt: bool) -> Iterator[tuple[Fraction, Fraction, list[str]]]:
     """A cue runs from one timing line to the next, whatever blank lines lie between."""
     times: tuple[Fraction, Fraction] | None = None
-    lines: list[str] = []  # since the last timing line
+    lines = [""]  # since the last timing line
     label = "0"
     for number, line in enumerate(map(str.strip, io.StringIO(text)), 1):
         timing = _TIMING.fullmatch(line)
@@ -65,8 +65,8 @@ def _entries(text: str, webvtt: bool) -> Iterator[tuple[Fraction, Fraction, list
         if times[1] < times[0]:
             raise Unreadable.at(number, "has a caption that ends before it starts")
     if times:
-        if lines[-2:] == ["", _following(label)]:
-            raise Unreadable.at(number, "numbers a caption that is missing; the file is cut short")
+        if lines[-2:] == ["", _following(label)] and any(lines[:-2]):
+            lines.pop()  # the number of a cue that was never written
         yield *times, _without_notes(lines) if webvtt else lines
 
 
@@ -81,7 +81,7 @@ def _is_number(line: str) -> bool:
 def _should_be_timing(line: str, before: list[str], next_label: str | None) -> bool:
     if _BROKEN_TIMING.match(line) or before[-2:] == ["", next_label]:
         return True
-    labelled = bool(before) and _is_number(before[-1]) and before[-2:-1] in ([], [""])
+    labelled = bool(before) and _is_number(before[-1]) and before[-2:-1] == [""]
     return (labelled or before[-1:] == [""]) and bool(_TIMESTAMP.match(line))
 
 
@@ -92,12 +92,12 @@ def _pop_label(lines: list[str], expected: str | None, webvtt: bool) -> str:
         lines.pop()
     if not lines:
         return ""
-    alone = lines[-2:-1] in ([], [""])
+    alone = lines[-2:-1] == [""]
     if _is_number(lines[-1]):
         # A caption may itself be a number, or end with one.
         labels = lines[-1] == expected or (alone and (adjacent or any(lines[:-1])))
     else:
-        labels = webvtt and adjacent and alone and len(lines) > 1
+        labels = webvtt and adjacent and alone
     return lines.pop() if labels else ""
 
 

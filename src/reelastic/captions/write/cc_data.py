@@ -37,8 +37,8 @@ def frame_captions(
     packets = 0
     for frame in sorted(set(first.frames).union(second.frames, *services)):
         blocks = b"".join(service.get(frame, b"") for service in services)
-        fields = (field.frames.get(frame, _NO_CHARACTERS) for field in (first, second))
-        busy[frame] = _triplets(*fields, packet=_packet(blocks, packets))
+        one, two = (field.frames.get(frame, _NO_CHARACTERS) for field in (first, second))
+        busy[frame] = _triplets(one, two, _packet(blocks, packets))
         packets += bool(blocks)
     idle = _triplets(_NO_CHARACTERS, _NO_CHARACTERS, packet=b"")
     return FrameCaptions(rate, busy, idle), first.late + second.late

@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from itertools import zip_longest
 from typing import NamedTuple
 
 from reelastic.captions.timeline import flatten
@@ -23,7 +24,7 @@ def paginate(
     cues: Sequence[Cue], rate: Fraction, last_frame: int, spell: Callable[[str], str]
 ) -> Iterator[Page]:
     """A cue with too many rows is shown in parts. `spell` gives text that the format can hold."""
-    for cue in flatten(cues):
+    for cue in _at_least_a_frame(list(flatten(cues)), 1 / rate):
         rows = _wrap(spell(cue.text))
         count = math.ceil(len(rows) / ROWS)
         for page in range(count):
@@ -34,6 +35,13 @@ def paginate(
             )
             if (end := min(end, last_frame)) > start:
                 yield Page(start, end, rows[first:stop])
+
+
+def _at_least_a_frame(cues: Sequence[Cue], frame: Fraction) -> Iterator[Cue]:
+    """Lengthens a flash that has room after it. One that leads into the next cue may vanish."""
+    for cue, following in zip_longest(cues, cues[1:]):
+        room = following is None or following.start >= cue.start + frame
+        yield Cue(cue.start, max(cue.end, cue.start + frame), cue.text) if room else cue
 
 
 def _wrap(text: str) -> list[str]:

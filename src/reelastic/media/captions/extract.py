@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,6 +11,7 @@ from av.subtitles.subtitle import AssSubtitle
 
 from reelastic.media.captions.a53 import MARKERS, without_padding
 from reelastic.media.captions.pictures import PacketScanner, Pictures, decode_pictures
+from reelastic.media.demux import Clock, Packet, read_packets
 from reelastic.media.opening import open_media
 from reelastic.model.captions import (
     MAX_TRACKS,
@@ -32,7 +32,7 @@ _INTERLEAVING = 30  # seconds by which a file's tracks may be stored apart
 
 def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCaptions:
     """Those up to `until` at least. Subtitles that are pictures are left out."""
-    with open_media(source) as container:
+    with open_media(source, facts.container) as container:
         subtitles = container.streams.subtitles
         cues: dict[int, list[Cue]] = {s.index: [] for s in subtitles if _codec(s) in _TEXT_CODECS}
         if len(cues) > MAX_TRACKS:
@@ -68,21 +68,23 @@ def _codec(stream: Stream) -> str:
 
 def _packets(
     container: InputContainer, indexes: list[int], facts: MediaFacts, until: Fraction
-) -> Iterator[tuple["av.Packet[Any]", Fraction | None]]:
+) -> Iterator[tuple[Packet, Fraction | None]]:
+    """With their times. Where a recording's clock jumps, these are the ones that encoding sees."""
     if not indexes:
         return
-    try:
-        for packet in container.demux([container.streams[index] for index in indexes]):
-            time = None if packet.pts is None else packet.pts * packet.time_base - facts.origin
-            if time is not None and time > until + _INTERLEAVING:
-                return
-            if packet.size:
-                yield packet, time
-    except (av.InvalidDataError, av.EOFError):
-        return  # a damaged file is for the encode to judge
+    steadied = [] if facts.seekable else [t.index for t in (facts.video, *facts.audio) if t]
+    clock = Clock(container)
+    for packet in read_packets(container, {*indexes, *steadied}):
+        if packet.stream_index in steadied:
+            [packet] = clock.steady([packet])
+        time = None if packet.pts is None else packet.pts * packet.time_base - facts.origin
+        if time is not None and time > until + _INTERLEAVING:
+            return
+        if packet.stream_index in indexes:
+            yield packet, time
 
 
-def _text(packet: "av.Packet[Any]", time: Fraction) -> str:
+def _text(packet: Packet, time: Fraction) -> str:
     stream = packet.stream
     assert isinstance(stream, SubtitleStream)
     try:

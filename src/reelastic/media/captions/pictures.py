@@ -2,13 +2,11 @@
 
 import re
 from fractions import Fraction
-from typing import Any
 
-import av
 from av.sidedata.sidedata import Type
-from av.video.stream import VideoStream
 
 from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
+from reelastic.media.demux import Damage, Packet, decode, track_packets
 from reelastic.media.opening import open_media
 from reelastic.model.facts import MediaFacts
 from reelastic.model.sources import Source
@@ -28,7 +26,7 @@ class PacketScanner:
         self.pictures: Pictures = []
         self.needs_decoding = False
 
-    def scan(self, packet: "av.Packet[Any]", time: Fraction | None) -> None:
+    def scan(self, packet: Packet, time: Fraction | None) -> None:
         data = bytes(packet)
         if triplets := without_padding(find_cc_data(data, self._marker)):
             if time is None:
@@ -43,22 +41,15 @@ def decode_pictures(source: Source, facts: MediaFacts, until: Fraction) -> Pictu
     """For the rare files whose packets lack times or hold an older form of captions."""
     assert facts.video
     pictures: Pictures = []
-    with open_media(source) as container:
+    with open_media(source, facts.container) as container:
         stream = container.streams[facts.video.index]
-        assert isinstance(stream, VideoStream)
-        stream.cctx.options.update(skip_idct="all", skip_loop_filter="all")
         time = facts.video.start - 1 / facts.video.rate
-        for packet in container.demux(stream):
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError:
-                continue  # the encode reports damaged pictures
-            for frame in frames:
-                time += 1 / facts.video.rate
-                if frame.pts is not None:
-                    time = frame.pts * stream.time_base - facts.origin
-                if Type.A53_CC in frame.side_data:
-                    pictures.append((time, without_padding(bytes(frame.side_data[Type.A53_CC]))))
+        for frame in decode(stream, track_packets(container, facts, stream.index), Damage()):
+            time += 1 / facts.video.rate
+            if frame.pts is not None:
+                time = frame.pts * stream.time_base - facts.origin
             if time > until:
                 break
+            if Type.A53_CC in frame.side_data:
+                pictures.append((time, without_padding(bytes(frame.side_data[Type.A53_CC]))))
     return pictures
