@@ -3,17 +3,17 @@
 import contextlib
 import fcntl
 import importlib
+import logging
 import os
 import resource
 import signal
 import sys
 import threading
-import traceback
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from reelastic.engine import messages
-from reelastic.engine.failures import known_failure
+from reelastic.engine.failures import attempt
 
 PRELOADED = ("reelastic.engine.work", "reelastic.media.probe", "reelastic.media.encode")
 
@@ -21,9 +21,18 @@ _parent: Connection
 _talking = threading.Lock()  # decoders and encoders call from threads of their own
 
 
-def report(fraction: float) -> None:
+def _tell(message: object) -> None:
     with _talking:
-        _parent.send(messages.Progress(fraction))
+        _parent.send(message)
+
+
+def report(fraction: float) -> None:
+    _tell(messages.Progress(fraction))
+
+
+class _ParentsLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _tell(messages.Logged(record.name, record.levelno, self.format(record)))
 
 
 def _die_with_parent() -> None:
@@ -38,12 +47,9 @@ def _die_with_parent() -> None:
         fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _answer(call: messages.Call) -> object:
-    try:
-        return messages.Returned(call.function(*call.arguments))
-    except Exception as error:
-        failure = known_failure(error)
-        return messages.Failed(failure) if failure else messages.Raised(traceback.format_exc())
+def _run(call: messages.Call) -> None:
+    """A function of its own, so that no key among the arguments outlives the call."""
+    _tell(messages.Returned(attempt(call.function, *call.arguments)))
 
 
 def main() -> None:
@@ -57,10 +63,9 @@ def main() -> None:
     _parent = Connection(int(sys.argv[1]))
     for module in PRELOADED:
         importlib.import_module(module)
+    logging.getLogger("reelastic").addHandler(_ParentsLog())
     os.dup2(1, 2)  # from here on only encoders write there, and they chatter
     with contextlib.suppress(EOFError, ConnectionError):
-        _parent.send(messages.Ready())
+        _tell(messages.Ready())
         while True:
-            answer = _answer(_parent.recv())
-            with _talking:
-                _parent.send(answer)
+            _run(_parent.recv())

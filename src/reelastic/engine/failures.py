@@ -22,11 +22,7 @@ def out_of_memory() -> JobError:
     )
 
 
-def unexpected() -> JobError:
-    return JobError(9999, cause="The details are in the service's log, under this job's ID.")
-
-
-def known_failure(error: Exception) -> Failure | None:
+def _known_failure(error: Exception) -> Failure | None:
     if isinstance(error, JobError):
         return error.failure
     if isinstance(error, MemoryError):
@@ -44,10 +40,10 @@ def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | 
     except Halted:
         raise
     except Exception as error:
-        if failure := known_failure(error):
+        if failure := _known_failure(error):
             return failure
         log.exception("A job's stage failed unexpectedly")
-        return unexpected().failure
+        return JobError(9999, "The details are in the log, under this job's ID.").failure
 
 
 def need(outcome: T | Failure) -> T:

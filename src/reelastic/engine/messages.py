@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from reelastic.model.errors import Failure
-
 
 class Call(NamedTuple):
     function: Callable[..., object]
@@ -19,15 +17,11 @@ class Progress(NamedTuple):
     fraction: float
 
 
+class Logged(NamedTuple):
+    logger: str
+    level: int
+    text: str
+
+
 class Returned(NamedTuple):
-    value: object
-
-
-class Failed(NamedTuple):
-    failure: Failure
-
-
-class Raised(NamedTuple):
-    """An unexpected exception. The text is for the log alone."""
-
-    traceback: str
+    value: object  # a Failure, if the function raised

@@ -144,7 +144,7 @@ def _foreseen(run: Run, plan: Plan, output: OutputPlan) -> Iterator[Parcel]:
     for files in output.stills:
         encode = plan.stills[files.encode]
         for count in range(1, min(encode.count, 2) + 1) if encode.kind == "thumbnails" else ():
-            key = f"{files.name.replace('{count}', f'{count:05}')}.{encode.format}"
+            key = files.key(encode, count)
             artifact = Artifact(key, f"{files.encode}-{count}", "", "thumbnail")
             encryption = request.thumbnail_encryption
             yield wrap(run, pipeline.thumbnail_config, artifact, Path(), encryption)

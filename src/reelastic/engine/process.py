@@ -11,13 +11,10 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from reelastic.engine import messages
-from reelastic.engine.failures import unexpected
+from reelastic.engine.failures import need
 from reelastic.engine.halting import Halt
 from reelastic.engine.watchdog import TICK, Gauge, Watchdog
-from reelastic.model.errors import JobError
 from reelastic.settings import Settings
-
-log = logging.getLogger(__name__)
 
 # All that a process inherits: what Python needs to find itself. Credentials stay behind.
 _INHERITED = (
@@ -83,23 +80,19 @@ class Process:
         except (EOFError, ConnectionError):
             raise Crashed(f"exit status {self.kill()}") from None
         self.in_call = False
-        match answer:
-            case messages.Returned(value):
-                return value
-            case messages.Failed(failure):
-                raise JobError.of(failure)
-        log.error("A media process failed unexpectedly\n%s", answer.traceback)
-        raise unexpected()
+        return need(answer)
 
-    def _attend(self, errand: Errand) -> messages.Returned | messages.Failed | messages.Raised:
+    def _attend(self, errand: Errand) -> object:
         watchdog = Watchdog(self._settings, errand.seconds, self._gauge)
         while True:
             errand.halt.check()
             match self._connection.recv() if self._connection.poll(TICK) else None:
-                case messages.Returned() | messages.Failed() | messages.Raised() as answer:
-                    return answer
+                case messages.Returned(value):
+                    return value
                 case messages.Progress(fraction):
                     errand.progress(fraction)
+                case messages.Logged(logger, level, text):
+                    logging.getLogger(logger).log(level, "%s", text)
             watchdog.look()
 
     def kill(self) -> int:
