@@ -36,7 +36,11 @@ def refusal_for(error: Exception) -> ApiError:
     """What the caller is told. Of a fault, that is its kind and nothing more."""
     if isinstance(error, ApiError):
         return error
-    cause = "The database's disk is full." if isinstance(error, StoreFull) else ""
+    cause = (
+        "The database's disk is full or cannot be written to."
+        if isinstance(error, StoreFull)
+        else ""
+    )
     return ApiError(_FAULTS.get(type(error), Refusal.UNEXPECTED), cause)
 
 

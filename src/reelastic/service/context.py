@@ -26,7 +26,7 @@ class Context:
     wake: Callable[[], None] = lambda: None
 
     def refusal(self, refusal: Refusal, **fields: object) -> ApiError:
-        return ApiError(refusal, account=self.settings.account_id, **fields)
+        return ApiError(refusal, "", account=self.settings.account_id, **fields)
 
     @cached_property
     def capabilities(self) -> Capabilities:

@@ -88,7 +88,7 @@ def _replies(content: bytes) -> list[dict[str, Any]]:
     return replies
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
+def _objects(value: Any) -> list[dict[str, Any]]:
     values = [] if value is None else value if isinstance(value, list) else [value]
     if not all(isinstance(each, dict) for each in values):
         raise invalid(_NOT_A_REPLY)

@@ -30,7 +30,7 @@ class StoreUnavailable(StoreError):
 
 
 class StoreFull(StoreError):
-    """The database's disk takes no more."""
+    """The database's disk takes no more: it is full, over its quota or failing."""
 
 
 class Database:
@@ -131,7 +131,7 @@ def _fault(error: Exception, cause: Exception) -> type[StoreError] | None:
         return {
             sqlite3.SQLITE_BUSY: StoreBusy,
             sqlite3.SQLITE_FULL: StoreFull,
-            sqlite3.SQLITE_IOERR: StoreUnavailable,
+            sqlite3.SQLITE_IOERR: StoreFull,
             sqlite3.SQLITE_CANTOPEN: StoreUnavailable,
             sqlite3.SQLITE_READONLY: StoreUnavailable,
         }.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
@@ -140,5 +140,5 @@ def _fault(error: Exception, cause: Exception) -> type[StoreError] | None:
         return StoreBusy
     if state == _DISK_FULL:
         return StoreFull
-    gone = isinstance(error, exc.OperationalError) or getattr(error, "connection_invalidated", 0)
-    return StoreUnavailable if gone else None
+    lost = isinstance(error, exc.DBAPIError) and error.connection_invalidated
+    return StoreUnavailable if lost or isinstance(error, exc.OperationalError) else None

@@ -39,7 +39,9 @@ def delete_pipeline(connection: Connection, pipeline_id: str) -> None:
 
 
 def find_pipeline(connection: Connection, pipeline_id: str) -> Pipeline | None:
-    return connection.scalar(select(pipelines.c.pipeline).where(pipelines.c.id == pipeline_id))
+    query = select(pipelines.c.pipeline).where(pipelines.c.id == pipeline_id)
+    pipeline: Pipeline | None = connection.scalar(query)
+    return pipeline
 
 
 def lock_queues(connection: Connection, ids: Collection[str]) -> dict[str, Queue]:

@@ -16,7 +16,6 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
-    text,
 )
 
 from reelastic.model.job import Job, Progress
@@ -96,7 +95,7 @@ jobs = Table(
     Index("jobs_by_pipeline_and_status", "pipeline_id", "status", "id"),
     Index("jobs_by_idempotency", "idempotency_digest", unique=True),
 )
-Index("jobs_in_turn", jobs.c.pipeline_id, jobs.c.status, text("priority DESC"), jobs.c.number)
+Index("jobs_in_turn", jobs.c.pipeline_id, jobs.c.status, jobs.c.priority.desc(), jobs.c.number)
 
 access_keys = Table(
     "access_keys",

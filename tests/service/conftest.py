@@ -1,0 +1,1 @@
+from tests.support.installation import context, empty_settings  # noqa: F401
