@@ -132,8 +132,8 @@ def _assume(sts: Client, role: str) -> dict[str, str]:
         remedy = (
             "The role's trust policy must allow sts:AssumeRole to the identity that this server "
             "runs as, not only to elastictranscoder.amazonaws.com."
-            if error_code(error) == "AccessDenied"
-            else "Where there is no STS, set REELASTIC_ASSUME_ROLE=false."
+            if error_code(error) in ("AccessDenied", "403")  # the SDK finds no code in Ceph's reply
+            else "Check the server's credentials; without STS, set REELASTIC_ASSUME_ROLE=false."
         )
         raise JobError(2000, f"{describe(error, 'STS')} {remedy}", role=role) from error
     return {

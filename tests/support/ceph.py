@@ -48,7 +48,9 @@ def start_ceph(daemons):
         (folder / daemon).mkdir()
     own = ("--conf", folder / "ceph.conf")
 
-    daemons.run("ceph-mon", *own, "--id", "only", "--mkfs", "--public-addr", f"v2:127.0.0.1:{monitor_port}")
+    daemons.run(
+        "ceph-mon", *own, "--id", "only", "--mkfs", "--public-addr", f"v2:127.0.0.1:{monitor_port}"
+    )
     daemons.spawn("ceph-mon", *own, "--id", "only", "-f")
     daemons.wait_for(monitor_port)
     disk = str(uuid4())

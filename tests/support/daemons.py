@@ -34,7 +34,12 @@ class Daemons:
     def spawn(self, *command, **options):
         with (self.folder / "output.log").open("ab") as log:
             process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=self.folder, **options
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                **options,
             )
         self.processes.append(process)
         return process

@@ -43,7 +43,9 @@ class Aws:
         """The name of a new bucket."""
         name = f"test-{uuid4().hex}"
         place = {"CreateBucketConfiguration": {"LocationConstraint": region}}
-        self.client("s3", region).create_bucket(Bucket=name, **place if region != "us-east-1" else {})
+        self.client("s3", region).create_bucket(
+            Bucket=name, **place if region != "us-east-1" else {}
+        )
         return name
 
     def read(self, bucket, key):

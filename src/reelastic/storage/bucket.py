@@ -17,7 +17,7 @@ R = TypeVar("R")
 
 BLOCK = 2**20
 READING, WRITING = 3003, 3004  # the codes for being refused each
-CHANGED = "The object was replaced while the job was reading it; submit the job again."
+CHANGED = "The object was replaced or removed while the job was reading it; submit the job again."
 _AT_ONCE = 8
 
 

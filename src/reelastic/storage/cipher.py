@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import padding
@@ -17,6 +17,7 @@ from reelastic.storage.disk import whole_file
 from reelastic.storage.reader import RangeReader
 
 CBC, CTR, GCM = "aes-cbc-pkcs7", "aes-ctr", "aes-gcm"
+KEY_BYTES = (16, 24, 32)
 _AES_BLOCK = _TAG = 16
 _GCM_LONGEST = 2**36 - 32
 _WRONG = "The key or the initialization vector is wrong, or the file is cut short or altered."
@@ -41,7 +42,7 @@ class FileCipher:
                 out.write(encryptor.update(bytes([missing]) * missing))
             out.write(encryptor.finalize())
             if self.mode == GCM:
-                out.write(encryptor.tag)  # type: ignore[attr-defined]
+                out.write(encryptor.tag)
 
     def verify(self, source: Source, location: str) -> int:
         """Returns the plain size, or raises 4016. GCM reads it all, CBC the end, CTR nothing."""
@@ -103,7 +104,7 @@ class FileCipher:
         stream = self._cipher().encryptor().update(bytes(_AES_BLOCK))
         return Cipher(algorithms.AES(self.key), modes.ECB()).decryptor().update(stream)
 
-    def _cipher(self) -> Cipher[modes.Mode]:
+    def _cipher(self) -> Cipher[Any]:
         mode = {CBC: modes.CBC, CTR: modes.CTR, GCM: modes.GCM}[self.mode]
         return Cipher(algorithms.AES(self.key), mode(self.iv))
 

@@ -7,12 +7,14 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from reelastic.model.errors import JobError
+from reelastic.model.errors import Failure, JobError
 from reelastic.model.sources import LocalFile, Source
 from reelastic.retry import Backoff
-from reelastic.storage.bucket import READING, WRITING, Bucket, ObjectInfo, Upload, each
+from reelastic.storage.bucket import CHANGED, READING, WRITING, Bucket, ObjectInfo, Upload, each
 from reelastic.storage.disk import disk_cause, whole_file
 from reelastic.storage.placing import place, sync_folder, writer_of
 
@@ -20,6 +22,26 @@ _LEAVES = "A key may not hold `..` or follow a link out of its bucket."
 _CLASH = "In a folder bucket one name cannot be both a file and a folder; choose another key."
 _DENIED = "The user that the service runs as lacks permission on the file or its folder."
 _PASSING = {errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT}  # on network shares
+
+
+def _info(found: os.stat_result) -> ObjectInfo:
+    return ObjectInfo(found.st_size, f"{found.st_size}-{found.st_mtime_ns}")
+
+
+@dataclass(frozen=True)
+class _PinnedFile(LocalFile):
+    """Refuses to open once it is another file, so that no job mixes two."""
+
+    info: ObjectInfo
+    changed: Failure
+
+    def open(self) -> BinaryIO:
+        with contextlib.suppress(FileNotFoundError):
+            file = super().open()
+            if _info(os.fstat(file.fileno())) == self.info:
+                return file
+            file.close()
+        raise JobError.of(self.changed)
 
 
 class FolderBucket(Bucket):
@@ -36,8 +58,8 @@ class FolderBucket(Bucket):
             os.scandir(self._path("", READING)).close()
 
     def stat(self, key: str) -> ObjectInfo:
-        found = self.local_path(key).stat()
-        return ObjectInfo(found.st_size, f"{found.st_size}-{found.st_mtime_ns}")
+        with self._faults(key, READING):
+            return _info(self.local_path(key).stat())
 
     def local_path(self, key: str) -> Path:
         with self._faults(key, READING):
@@ -48,8 +70,8 @@ class FolderBucket(Bucket):
             return path
 
     def source(self, key: str, version: str | None = None) -> Source:
-        self.require_version(key, version)
-        return LocalFile(self.local_path(key))
+        info = self.require_version(key, version)
+        return _PinnedFile(self.local_path(key), info, self.error(3000, key, CHANGED).failure)
 
     def download(self, key: str, target: Path, version: str | None = None) -> None:
         self.require_version(key, version)
@@ -88,9 +110,7 @@ class FolderBucket(Bucket):
             with self._faults(key, WRITING):
                 target = self._target(key)
                 target.unlink(missing_ok=True)
-            with contextlib.suppress(OSError):  # stops at the first that holds something
-                for folder in self._folders_above(target):
-                    folder.rmdir()
+            self._prune(target)
 
     def list_keys(self, prefix: str = "") -> Iterator[str]:
         for folder, _, names in os.walk(self._path(prefix, READING)):
@@ -115,15 +135,26 @@ class FolderBucket(Bucket):
                 unmarked = owner is None and writer_of(upload.path) is None
                 if not (unmarked and filecmp.cmp(upload.path, target, shallow=False)):
                     raise self.error(3002, upload.key) from None
+            except OSError:
+                self._prune(target)
+                raise
             return target
 
         def is_passing(error: Exception) -> bool:
-            if isinstance(error, FileNotFoundError):  # another job's delete took the empty folder
+            # The first two: another job pruned a folder while it was still empty.
+            if isinstance(error, FileNotFoundError):
                 return upload.path.exists()
+            if isinstance(error, FileExistsError):
+                return not Path(error.filename).exists() or Path(error.filename).is_dir()
             return isinstance(error, OSError) and error.errno in _PASSING
 
         with self._faults(upload.key, WRITING):
             return self._backoff.run(attempt, is_passing)
+
+    def _prune(self, target: Path) -> None:
+        with contextlib.suppress(OSError):  # stops at the first folder that holds something
+            for folder in self._folders_above(target):
+                folder.rmdir()
 
     def _folders_above(self, path: Path) -> Sequence[Path]:
         return path.parents[: len(path.parts) - len(self._root.parts) - 1]

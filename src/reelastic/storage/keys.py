@@ -12,7 +12,7 @@ from reelastic.model.errors import JobError
 from reelastic.model.pipeline import Pipeline
 from reelastic.model.protection import Encryption, HlsContentProtection, PlayReadyDrm
 from reelastic.settings import Settings
-from reelastic.storage.cipher import CBC, CTR, GCM, FileCipher
+from reelastic.storage.cipher import CBC, CTR, GCM, KEY_BYTES, FileCipher
 from reelastic.storage.key_services import KeyRefused, KeyService, open_key_service
 
 Protection = Encryption | HlsContentProtection | PlayReadyDrm
@@ -61,7 +61,7 @@ class Keys:
         if not (encryption and encryption.mode and _is_aes(encryption)):
             return None
         key = self.unwrap(encryption)
-        if len(key) not in (16, 24, 32):
+        if len(key) not in KEY_BYTES:
             cause = "Wrap the key's raw bytes, not its hex or base64 text."
             raise JobError(4017, cause, bits=8 * len(key), md5=encryption.key_md5)
         return FileCipher(encryption.mode, key, b64decode(encryption.initialization_vector or ""))

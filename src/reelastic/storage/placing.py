@@ -5,6 +5,7 @@ import errno
 import hashlib
 import os
 import shutil
+import threading
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ from reelastic.storage.bucket import BLOCK
 _WRITER = "user.reelastic.writer"
 # How file systems say that they have no hard links, or none to that other place.
 _CANNOT_LINK = {errno.EXDEV, errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EMLINK}
+_LINKING = threading.Lock()
 
 _UMASK = os.umask(0o077)  # setting it is the only way to read it
 os.umask(_UMASK)
@@ -42,8 +44,10 @@ def place(source: Path, target: Path, writer: str, *, replace: bool, outside: Pa
         # A file that has a second name is another object already, and must not become two.
         if os.fstat(file.fileno()).st_nlink == 1:
             _seal(file, writer)
-            if _link(source, target, source.parent if replace else None):
-                return
+            with _LINKING:
+                alone = os.fstat(file.fileno()).st_nlink == 1
+                if alone and _link(source, target, source.parent if replace else None):
+                    return
         if not _place_unnamed_copy(file, target, writer, outside if replace else None):
             _place_named_copy(file, target, writer, replace)
 

@@ -96,7 +96,7 @@ class S3Bucket(Bucket):
         if not keys:
             return []
         try:
-            self._api.abort_uploads(os.path.commonprefix(keys), set(keys).__contains__)
+            self._api.abort_uploads(_shared_start(keys), set(keys).__contains__)
             present = self._maybe_present(keys)
         except JobError as error:
             return [] if error.failure.code == 3005 else list(keys)
@@ -120,7 +120,7 @@ class S3Bucket(Bucket):
 
     def _maybe_present(self, keys: Sequence[str]) -> list[str]:
         """Rules keys out by listing, as far as the role may and as long as it beats asking."""
-        prefix = os.path.commonprefix(keys)
+        prefix = _shared_start(keys)
         found: set[str] = set()
         listed_to = ""
         try:
@@ -140,3 +140,7 @@ class S3Bucket(Bucket):
 
 def _keys_in(page: Any) -> list[str]:
     return [item["Key"] for item in page.get("Contents", [])]
+
+
+def _shared_start(keys: Sequence[str]) -> str:
+    return os.path.commonprefix(keys)  # noqa: RUF071 - prefixes in S3 go by character

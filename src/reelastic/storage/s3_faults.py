@@ -9,7 +9,7 @@ from reelastic.storage.bucket import CHANGED, READING, WRITING
 from reelastic.storage.disk import disk_cause
 
 _NEEDS = {
-    READING: "Allow s3:GetObject on it; without s3:ListBucket a missing object looks like this too.",
+    READING: "Allow s3:GetObject on it. Without s3:ListBucket a missing object is refused too.",
     WRITING: (
         "Allow s3:PutObject on it, s3:PutObjectAcl for the pipeline's Permissions, and "
         "kms:GenerateDataKey and kms:Decrypt for s3-aws-kms."

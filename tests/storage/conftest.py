@@ -1,0 +1,70 @@
+import itertools
+import re
+
+import pytest
+
+from reelastic import aws
+from reelastic.model.errors import JobError
+from reelastic.settings import Settings
+from reelastic.storage.bucket import Upload
+from reelastic.storage.buckets import open_bucket
+from tests.support.proxy import Proxy
+
+
+@pytest.fixture
+def reach(monkeypatch):
+    """Points this process's AWS clients at a server, and gives settings for S3."""
+
+    def reach(server, **settings):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        forget()
+        return Settings(**{"storage": "s3", "kms": "aws", "retry_seconds": 30} | settings)
+
+    def forget():
+        aws._client.cache_clear()
+        aws._session.cache_clear()
+
+    yield reach
+    forget()
+
+
+@pytest.fixture
+def proxy(ceph):
+    with Proxy(ceph.url) as proxy:
+        yield proxy
+
+
+@pytest.fixture(params=["folder", "s3"])
+def buckets(request, tmp_path, reach):
+    """Opens a bucket by name, or a new one."""
+    if request.param == "s3":
+        ceph = request.getfixturevalue("ceph")
+        settings, role = reach(ceph), ceph.role()
+        return lambda name=None: open_bucket(settings, name or ceph.bucket(), role)
+    (tmp_path / "buckets" / "made").mkdir(parents=True)
+    return lambda name="made": open_bucket(Settings(data=tmp_path), name)
+
+
+@pytest.fixture
+def upload(tmp_path):
+    numbers = itertools.count()
+
+    def upload(key, content=b"content", **properties):
+        path = tmp_path / f"upload-{next(numbers)}"
+        path.write_bytes(content)
+        return Upload(key, path, **properties)
+
+    return upload
+
+
+@pytest.fixture
+def fails():
+    """`with fails(3001, "words"):` expects that job error, and no server path in it."""
+
+    def fails(code, text=""):
+        def check(error):
+            return error.failure.code == code and "/tmp" not in str(error)
+
+        return pytest.raises(JobError, match=re.escape(text) or None, check=check)
+
+    return fails

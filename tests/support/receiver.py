@@ -1,0 +1,49 @@
+"""An application's endpoint for notifications."""
+
+import json
+import threading
+from base64 import b64decode
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding
+
+
+def check_signature(envelope, certificate):
+    """By the steps that SNS documents; raises InvalidSignature."""
+    names = ("Message", "MessageId", "Subject", "Timestamp", "TopicArn", "Type")
+    text = "".join(f"{name}\n{envelope[name]}\n" for name in names)
+    digest = {"1": hashes.SHA1, "2": hashes.SHA256}[envelope["SignatureVersion"]]
+    key = x509.load_pem_x509_certificate(certificate).public_key()
+    key.verify(b64decode(envelope["Signature"]), text.encode(), padding.PKCS1v15(), digest())
+
+
+class Receiver:
+    """Answers with `status`, and keeps each request as (path, headers, envelope)."""
+
+    def __init__(self, status=200):
+        self.status = status
+        self.requests = []
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.receiver = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        receiver = self.server.receiver
+        envelope = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = receiver.status
+        receiver.requests.append((self.path, self.headers, envelope))
+        self.send_response_only(status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
