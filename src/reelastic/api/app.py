@@ -1,6 +1,7 @@
 """The HTTP application."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -26,6 +27,8 @@ def create_app(context: Context, draining: threading.Event) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        # A full collection holds up every request, and most of what it walks is imported code.
+        gc.freeze()
         storing = asyncio.create_task(tally.keep_storing())
         yield
         storing.cancel()

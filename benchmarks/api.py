@@ -1,0 +1,91 @@
+"""The API's rates and delays: one `reelastic serve` process, signed requests, durable writes."""
+
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from uuid import uuid4
+
+from benchmarks.api_figures import Figure
+from benchmarks.api_load import run_load, signed_request
+from benchmarks.usage import RunFailed, cpu_seconds, run_command
+from tests.support.installation import job_fields
+from tests.support.service import Service
+from tests.support.wire import V
+
+CONNECTIONS = 64
+BUSY_CONNECTIONS = 8
+_RATE_GOALS = {"CreateJob": 3000, "ReadJob": 5000}
+_P99_GOAL = 50
+_UNLIMITED = {"request_rate": 10**6, "request_burst": 10**6}
+
+
+def measure_api(folder: Path, seconds: float = 5, database_url: str | None = None) -> list[Figure]:
+    """`folder` should be on a real disk, since CreateJob waits for it."""
+    figures = []
+    service = Service(folder / "api", workers=0, database_url=database_url, **_UNLIMITED)
+    with closing(service.start()):
+        for name, requests in _requests(service).items():
+            before = cpu_seconds([service.process.pid])
+            load = run_load(service.url, requests, CONNECTIONS, seconds)
+            used = cpu_seconds([service.process.pid]) - before
+            figures += [
+                Figure(name, load.rate, "/s", at_least=_RATE_GOALS[name]),
+                Figure(f"{name}, p99 at that rate", load.p99_millis, "ms", at_most=_P99_GOAL),
+                Figure(f"{name}, server CPU", used / load.requests * 1e6, "us"),
+            ]
+    return figures
+
+
+def measure_busy_api(folder: Path, seconds: float = 5) -> list[Figure]:
+    """The delays while the same service's workers fill the cores."""
+    figures = []
+    service = Service(folder / "busy-api", workers=os.cpu_count(), **_UNLIMITED)
+    with closing(service.start()):
+        pipeline = service.pipeline()
+        clip = service.bucket("in") / "in.mp4"
+        run_command([Path(sys.executable).with_name("reelastic"), "sample", clip])
+        jobs = [
+            service.client.create_job(**job_fields(pipeline, OutputKeyPrefix=f"{number}/"))["Job"]
+            for number in range(500)
+        ]
+        if service.wait(jobs[0]["Id"])["Status"] != "Complete":
+            raise RunFailed("The jobs that should fill the cores fail.")
+        for name, requests in _requests(service).items():
+            load = run_load(service.url, requests, BUSY_CONNECTIONS, seconds)
+            figures += [
+                Figure(f"{name} beside busy workers", load.rate, "/s"),
+                Figure(
+                    f"{name} beside busy workers, p99", load.p99_millis, "ms", at_most=_P99_GOAL
+                ),
+            ]
+        if service.job(jobs[-1]["Id"])["Status"] != "Submitted":
+            raise RunFailed("The workers ran out of jobs.")
+    shutil.rmtree(service.data / "buckets")
+    return figures
+
+
+def _requests(service: Service) -> dict[str, Iterator[bytes]]:
+    pipeline = service.pipeline()
+    service.client.update_pipeline_status(Id=pipeline, Status="Paused")
+    fields, jobs = job_fields(pipeline), f"{service.url}{V}/jobs"
+    ids = [service.client.create_job(**fields)["Job"]["Id"] for _ in range(2 * CONNECTIONS)]
+    create = signed_request(jobs, "POST", fields)
+    # As from boto3, each has a new invocation ID, which the server must look up and remember.
+    header = b"\r\namz-sdk-invocation-id: %s\r\n"
+    return {
+        "CreateJob": (
+            create.replace(b"\r\n", header % uuid4().hex.encode(), 1) for _ in itertools.count()
+        ),
+        "ReadJob": itertools.cycle([signed_request(f"{jobs}/{each}", "GET") for each in ids]),
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        for measure in (measure_api, measure_busy_api):
+            print(*measure(Path(temporary)), sep="\n")
