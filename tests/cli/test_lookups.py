@@ -1,0 +1,79 @@
+"""`reelastic presets`, `reelastic errors`, and what all commands share."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from reelastic.cli.main import COMMANDS, main
+from reelastic.model.catalogue import API_ERRORS, JOB_ERRORS, Refusal
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Gives the output, or the message with which the command ended."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["reelastic", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or capsys.readouterr().out
+
+    return run
+
+
+def test_presets_lists_them_and_shows_one(run):
+    assert run("presets").count("1351620000001-") == 62
+    shown = json.loads(run("presets", "generic 720p"))
+    assert shown["Video"]["BitRate"] == "2400"
+    assert "Resolution" not in shown["Video"]
+
+
+def test_errors_lists_every_code(run):
+    listed = {line.split()[0] for line in run("errors").splitlines()}
+    assert listed >= {*API_ERRORS, *map(str, JOB_ERRORS)}
+    assert len(JOB_ERRORS) == 47
+    assert {refusal.code for refusal in Refusal} == set(API_ERRORS)
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("3002", ["Output Already Exists", "reelastic:overwrite", "Retry:   No"]),
+        ("4102 0b5e: pasted from a job", ["Save it as UTF-8"]),
+        ("throttling", ["ThrottlingException", "HTTP 429", "Retry:   Yes"]),
+        ("6006", ["Error events"]),
+    ],
+)
+def test_errors_explains_one(run, code, words):
+    text = run("errors", code)
+    assert [word for word in words if word not in text] == []
+
+
+def test_the_errors_page_is_current(run):
+    page = Path(__file__).parents[2] / "docs/errors.md"
+    assert page.read_text() == run("errors", "--markdown"), "write the page again with --markdown"
+
+
+def test_mistakes_end_in_one_line(run, monkeypatch):
+    assert run("errors", "42") == "Error: There is no error '42'. `reelastic errors` lists them."
+    assert run("sdk", "install", "--endpoint", "host:1").startswith("Error: The endpoint must be")
+    assert run("sdk", "install", "--dir", os.devnull).startswith("Error: [Errno 20]")
+    monkeypatch.setenv("REELASTIC_PORT", "http")
+    assert run("presets").startswith("Error: REELASTIC_PORT")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help(run, command):
+    assert "Usage" in run(command, "--help")
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "reelastic", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "typer" in modules
+    assert not modules & {"av", "botocore", "dbos", "numpy", "sqlalchemy"}
