@@ -7,10 +7,14 @@ from typing import Any, TypeVar
 import msgspec
 from dbos import DBOS, DBOSClient, Serializer
 from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
 
 from reelastic.model.order import Order
 from reelastic.model.values import dumps, loads
 from reelastic.store.database import Database
+from reelastic.workflow.ledger import Abandoned
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -58,6 +62,9 @@ def step(name: str, kind: type[T], work: Callable[[], T]) -> T:
         recorded = DBOS.run_step({"name": name}, run)
     except _Unrecorded as carrier:
         raise carrier.error from carrier.error.__cause__
+    except SQLAlchemyError as error:  # such as a full disk, which is no fault of the job
+        log.warning("The step %s cannot be recorded, and will be run again: %s", name, error)
+        raise Abandoned from None
     return fresh[0] if fresh else loads(dumps(recorded), kind)
 
 

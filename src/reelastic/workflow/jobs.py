@@ -4,13 +4,13 @@ import logging
 import threading
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import SQLAlchemyError
 
 from reelastic import logs
-from reelastic.engine.failures import known_failure, unexpected
+from reelastic.engine.failures import attempt
 from reelastic.engine.halting import Halted
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
+from reelastic.model.errors import Failure
 from reelastic.model.job import Job
 from reelastic.model.order import Order
 from reelastic.model.values import dumps, loads
@@ -40,7 +40,7 @@ class JobRunner:
     def run(self, order: Order) -> None:
         """The workflow. It runs at least once, and ends normally only when the job has ended."""
         job_id = order.job.id
-        run = self.runs[job_id] = Run(job_id, self._ledger)
+        run = self.runs[job_id] = Run(order, self._ledger)
         self._slots.take(run)
         self.arrived.set()
         self._courier.wake()
@@ -48,7 +48,7 @@ class JobRunner:
             with logs.about(job_id=job_id, pipeline_id=order.pipeline.id):
                 if self._ledger.read(running.unfinished, [job_id]):
                     log.info("Job started")
-                    self._conclude(self._outcome(order, run), order)
+                    self._conclude(run, self._outcome(run))
                 self._engine.clean(job_id)
         except Exception:
             log.exception("The job's run broke off, and will be resumed", extra={"job_id": job_id})
@@ -61,26 +61,25 @@ class JobRunner:
         if run := self.runs.get(job_id):
             run.wake()
 
-    def _outcome(self, order: Order, run: Run) -> Job:
+    def _outcome(self, run: Run) -> Job:
         try:
-            prepared = step("prepare", Prepared, lambda: self._engine.prepare(order))
-            order = prepared.order
-            run.probed = prepared.job
-            encoded = step("encode", list[Encoded], lambda: self._encode(prepared, run))
-            self._slots.free(run)  # the next job encodes while this one is uploaded
-            run.report(1)
-            # No step: it is safe to repeat, and its result is stored with the job.
-            return self._engine.finish(prepared, encoded, run)
+            outcome = attempt(self._stages, run)
         except Halted:
             if self._ledger.read(running.unfinished, [run.job_id]).get(run.job_id):
-                return status.cancel(order.job, now_millis())
+                return status.cancel(run.order.job, now_millis())
             raise Abandoned from None  # the service is stopping
-        except SQLAlchemyError:  # DBOS could not record a step, which is no fault of the job
-            raise
-        except Exception as error:
-            if not (failure := known_failure(error)):
-                log.exception("The job failed unexpectedly")
-            return status.fail(order.job, failure or unexpected().failure, now_millis())
+        if isinstance(outcome, Failure):
+            return status.fail(run.order.job, outcome, now_millis())
+        return outcome
+
+    def _stages(self, run: Run) -> Job:
+        prepared = step("prepare", Prepared, lambda: self._engine.prepare(run.order))
+        run.order = prepared.order
+        encoded = step("encode", list[Encoded], lambda: self._encode(prepared, run))
+        self._slots.free(run)  # the next job encodes while this one is uploaded
+        run.report(1)
+        # No step: it is safe to repeat, and its result is stored with the job.
+        return self._engine.finish(prepared, encoded, run)
 
     def _encode(self, prepared: Prepared, run: Run) -> list[Encoded]:
         if len(prepared.weights) > 1:
@@ -101,8 +100,8 @@ class JobRunner:
                 return [made[task] for task in sorted(made)]
             run.pause()
 
-    def _conclude(self, job: Job, order: Order) -> None:
-        job = self._ledger.write(self._store_end, job, order)
+    def _conclude(self, run: Run, job: Job) -> None:
+        job = self._ledger.write(self._store_end, job, run.order)
         self._courier.wake()
         details = [output.status_detail for output in job.outputs]
         details += [playlist.status_detail for playlist in job.playlists]

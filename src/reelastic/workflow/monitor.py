@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 from reelastic.engine.stages import Engine
 from reelastic.model.job import Job, Progress
 from reelastic.store import chunks, running
-from reelastic.store.chunks import Chunk
 from reelastic.store.jobs import save_job, set_progress
 from reelastic.workflow.chunks import ChunkRunner
 from reelastic.workflow.jobs import JobRunner
@@ -40,7 +39,7 @@ class Monitor:
                 self._engine.stop(job_id)
                 if run := runs.get(job_id):
                     run.stop()
-        busy = {chunk.job_id for chunk in list[Chunk](self._chunks.running)}
+        busy = {chunk.job_id for chunk in list(self._chunks.running)}
         for job_id in here - unfinished.keys() - busy - runs.keys():
             del self._chunks.plans[job_id]
             self._engine.clean(job_id)  # a stopped chunk may have written after the job's own clean
@@ -52,15 +51,12 @@ class Monitor:
         spread = self._ledger.read(chunks.fractions_done, runs.keys())
         for job_id, run in runs.items():
             progress = run.pace.progress(spread.get(job_id, run.encoded), time.monotonic())
-            probed = run.probed
-            if probed or progress != run.shown:
-                self._ledger.write(_store, job_id, progress, probed)
-                run.shown = progress
-            if probed:
-                run.probed = None
+            if (latest := (run.order.job, progress)) != run.stored:
+                self._ledger.write(_store, *latest, job_changed=latest[0] is not run.stored[0])
+                run.stored = latest
 
 
-def _store(connection: Connection, job_id: str, progress: Progress, probed: Job | None) -> None:
-    if probed:
-        save_job(connection, probed, was="Progressing")
-    set_progress(connection, job_id, progress)
+def _store(connection: Connection, job: Job, progress: Progress, *, job_changed: bool) -> None:
+    if job_changed:
+        save_job(connection, job, was="Progressing")
+    set_progress(connection, job.id, progress)

@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 
 from reelastic.engine.halting import Halted
 from reelastic.engine.names import Name
-from reelastic.model.job import Job, Progress
+from reelastic.model.job import Progress
+from reelastic.model.order import Order
 from reelastic.store import reservations, running
 from reelastic.workflow.ledger import Ledger
 from reelastic.workflow.progress import Pace
@@ -18,13 +19,13 @@ _LOOK_AGAIN_SECONDS = 0.25  # for what other machines do; this one's work wakes 
 class Run:
     """The job's thread writes here and the monitor stores it, so no job waits for that."""
 
-    def __init__(self, job_id: str, ledger: Ledger) -> None:
-        self.job_id = job_id
+    def __init__(self, order: Order, ledger: Ledger) -> None:
+        self.job_id = order.job.id
+        self.order = order  # gains the detected properties and the generated keys
         self._ledger = ledger
-        self.probed: Job | None = None  # until it is stored
         self.encoded = 0.0  # the fraction, for a job of one task
         self.pace = Pace()
-        self.shown = Progress()
+        self.stored = order.job, Progress()
         self.stopped = False
         self._woken = threading.Event()
 
