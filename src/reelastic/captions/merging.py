@@ -23,8 +23,8 @@ def merge(
     if policy == "Override":
         return list(given.values())
     found = _by_language(embedded)
-    if policy == "MergeRetain":  # an empty track has nothing to retain
-        given |= {tag: found[tag] for tag in given if tag in found and found[tag].track.cues}
+    if policy == "MergeRetain":
+        given |= {tag: found[tag] for tag in given if tag in found}
     return [*given.values(), *(track for tag, track in found.items() if tag not in given)]
 
 
@@ -35,18 +35,15 @@ def repeated_languages(tracks: Sequence[InputTrack], used: Sequence[InputTrack])
         entry.track.language
         for entry in tracks
         if (winner := first[standard_tag(entry.track.language)]) is not entry
-        and entry.track.cues
         and any(winner is each for each in used)
     ]
 
 
 def _by_language(tracks: Sequence[InputTrack]) -> dict[str, InputTrack]:
-    """The first track of each language that is not empty."""
+    """The first track of each language."""
     chosen: dict[str, InputTrack] = {}
     for entry in tracks:
-        tag = standard_tag(entry.track.language)
-        if not chosen.setdefault(tag, entry).track.cues and entry.track.cues:
-            chosen[tag] = entry
+        chosen.setdefault(standard_tag(entry.track.language), entry)
     return chosen
 
 

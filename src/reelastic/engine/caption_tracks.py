@@ -104,10 +104,8 @@ class TrackGatherer:
             cuts = (cut for output in self._plan.outputs for cut in output.cuts)
             until = max(cut.start + cut.duration for cut in cuts if cut.input == index)
             found = find_captions(self._inputs[index], self._plan.inputs[index], until)
-            tracks = [_cleaned(track) for track in found.tracks]
-            if cues := read_cc_data(found.cc_data):
-                tracks.append(CaptionTrack(UNDETERMINED, cues))
-            return tracks
+            closed = CaptionTrack(UNDETERMINED, read_cc_data(found.cc_data))
+            return [track for track in (*map(_cleaned, found.tracks), closed) if track.cues]
 
         return [InputTrack(track) for track in self._read.get(index, read)]
 

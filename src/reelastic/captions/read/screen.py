@@ -24,7 +24,7 @@ class Screen(ABC):
 
     def __init__(self) -> None:
         self._cues: list[Cue] = []
-        self._since = self._typed = Fraction(0)
+        self._since = self._typed = -FOREVER
 
     @abstractmethod
     def text(self) -> str:

@@ -24,8 +24,8 @@ def frame_captions(
     """Also returns how many captions come too fast for CEA-608 to show on time."""
     last = frames - 1
     channels = [
-        cea608.pop_ons(track.cues, rate, last, channel)
-        for track, channel in zip(tracks, CHANNELS, strict=False)
+        cea608.pop_ons(track.cues, rate, last, CHANNELS[n], shared=len(tracks[n % 2 :: 2]) > 1)
+        for n, track in enumerate(tracks)
     ]
     first, second = schedule(channels[0::2], last), schedule(channels[1::2], last)
     block_size = min((2 * _PACKET_PAIRS - 1) // len(tracks) - 1, _LONGEST_BLOCK)

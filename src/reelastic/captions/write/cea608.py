@@ -89,8 +89,10 @@ def _packed(characters: list[int]) -> Iterator[int]:
         yield high << 8 | low
 
 
-def pop_ons(cues: Sequence[Cue], rate: Fraction, last_frame: int, channel: int) -> Iterator[PopOn]:
-    """For CC1 to CC4: the first two share field 1, and the others field 2."""
+def pop_ons(
+    cues: Sequence[Cue], rate: Fraction, last_frame: int, channel: int, shared: bool = False
+) -> Iterator[PopOn]:
+    """For CC1 to CC4: the first two are in field 1. `shared` says that the other is in use."""
     control = 0x1400 if channel <= 2 else 0x1500
     second_of_field = 0 if channel % 2 else 0x0800
 
@@ -104,7 +106,7 @@ def pop_ons(cues: Sequence[Cue], rate: Fraction, last_frame: int, channel: int) 
     for page in paginate(cues, rate, last_frame, _spell):
         words = list(_words(page, control))
         load = [run(word) for word in words]
-        if free + sum(map(len, load)) + len(erase) > page.start:
+        if shared or free + sum(map(len, load)) + len(erase) > page.start:
             load = [run(word, 1) for word in words]  # codes are sent twice only if there is time
         yield PopOn(page.start, page.end, load, show, erase, resume)
         free = page.start + len(show)

@@ -1,0 +1,121 @@
+import pytest
+
+from reelastic.model.errors import JobError
+from tests.captions.readback import near, read
+
+
+def document(body, parameters=""):
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<tt xmlns="http://www.w3.org/ns/ttml" xmlns:ttp="http://www.w3.org/ns/ttml#parameter" '
+        f'xml:lang="en" {parameters}>\n<head><metadata><p>no caption</p></metadata></head>\n'
+        f"<body>\n{body}\n</body></tt>"
+    )
+
+
+CLEAN = document('<div><p begin="1s" end="2s">\n a <span>&lt;b&gt;</span><br/> é </p></div>')
+NTSC = 'ttp:frameRate="30" ttp:frameRateMultiplier="1000 1001"'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff\r\n" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("ns/ttml", "2006/10/ttaf1"),
+        CLEAN.replace("UTF-8", "UTF-16"),
+        CLEAN.replace("<span", '<span tts:color="red"'),
+        CLEAN.replace("<tt ", "<!DOCTYPE tt>\n<tt "),
+        CLEAN.replace("<p", "<x:p").replace("</p", "</x:p").replace("xmlns=", "xmlns:x="),
+        CLEAN.replace("&lt;b&gt;", "<![CDATA[<b>]]><metadata>unseen</metadata>"),
+    ],
+    ids=range(8),
+)
+def test_dialects_read_alike(text):
+    assert read(text) == [(1, 2, "a <b>\né")]
+
+
+@pytest.mark.parametrize(
+    ("time", "parameters", "seconds"),
+    [
+        ("00:01:02.500", "", 62.5),
+        ("0:1:2,5", "", 62.5),
+        ("01:02.5", "", 62.5),
+        ("62.5", "", 62.5),
+        ("1500ms", "", 1.5),
+        ("0.5m", "", 30),
+        ("15000000t", 'ttp:tickRate="10000000"', 1.5),
+        ("50t", 'ttp:frameRate="25"', 2),
+        ("300f", NTSC, 10.01),
+        ("00:00:01:05", 'ttp:frameRate="25"', 1.2),
+        ("00:10:00:00", f'{NTSC} ttp:timeBase="smpte"', 600.6),
+        ("00:10:00:00", f'{NTSC} ttp:timeBase="smpte" ttp:dropMode="dropNTSC"', 599.9994),
+    ],
+)
+def test_time_expressions(time, parameters, seconds):
+    text = document(f'<div><p begin="{time}" dur="1s">a</p></div>', parameters)
+    assert read(text) == near([(seconds, seconds + 1, "a")])
+
+
+def test_times_nest_and_sequences_follow_on():
+    body = (
+        '<div begin="10s" end="13s"><p begin="1s" end="9s">a <span begin="1s">b</span></p></div>'
+        '<div begin="20s" timeContainer="seq"><p dur="1s">c</p><p begin="1s" dur="2s">d</p></div>'
+    )
+    assert read(document(body)) == [(11, 12, "a"), (12, 13, "a b"), (20, 21, "c"), (22, 24, "d")]
+
+
+def test_a_caption_without_an_end_gives_way_to_the_next():
+    body = '<div><p begin="1s">a</p><p begin="3s" end="4s">b</p></div>'
+    assert read(document(body)) == [(1, 3, "a"), (3, 4, "b")]
+
+
+def divs(*languages):
+    division = '<div xml:lang="{0}"><p begin="1s" end="2s">in {0}</p></div>'
+    return document("".join(map(division.format, languages)))
+
+
+@pytest.mark.parametrize(
+    ("languages", "wanted", "used"),
+    [
+        (["de", "en", "", "en-GB"], "eng", ["in en", "in"]),
+        (["de", "en-GB"], "en", ["in en-GB"]),
+        (["pt-PT", "pt-BR"], "pt-br", ["in pt-BR"]),
+        (["de", ""], "en", ["in"]),
+        (["de"], "en", ["in de"]),
+    ],
+)
+def test_divs_are_chosen_by_language(languages, wanted, used):
+    assert [text for _, _, text in read(divs(*languages), wanted)] == used
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (divs("de", "fr"), "none in this source's Language"),
+        ("\n\n" + document("<div><p>a & b</p></div>"), "Line 7 is not valid XML"),
+        (document('<div>\n<p begin="soon">a</p></div>'), "Line 6 has a time that is invalid"),
+        (document('<div><p begin="2s" end="1s">a</p></div>'), "Line 5 has a caption that ends"),
+        (document("", 'ttp:frameRate="0"'), "Line 2 has a frame rate"),
+        (document('<div smpte:backgroundImage="#a"/>'), "Line 5 has a caption that is a picture"),
+        (document("<div>" * 200), "Line 5 nests"),
+        (document(f"<p>{'a' * 5001}</p>"), "Line 5 has a caption of more than 5000"),
+        ("<html><p>a</p></html>", "Line 1 begins a document that is not TTML"),
+    ],
+    ids=range(9),
+)
+def test_an_unreadable_file_names_the_cause(text, cause):
+    with pytest.raises(JobError, match=cause) as raised:
+        read(text)
+    assert raised.value.failure.code == 4101
+
+
+@pytest.mark.parametrize(
+    "doctype", ['[<!ENTITY x "text">]', '[<!ENTITY x SYSTEM "{file}">]', 'SYSTEM "{file}"']
+)
+def test_no_entity_is_resolved(doctype, tmp_path):
+    file = tmp_path / "entities.dtd"
+    file.write_text('<!ENTITY x "text">')
+    text = f"<!DOCTYPE tt {doctype.format(file=file.as_uri())}><tt><body><p>&x;</p></body></tt>"
+    with pytest.raises(JobError, match="Line 1 uses an XML entity"):
+        read(text)

@@ -1,0 +1,84 @@
+from fractions import Fraction
+
+import pytest
+
+from reelastic.captions.read.cc_data import read_cc_data
+from reelastic.media.captions.extract import find_captions
+from reelastic.media.probe import probe
+from reelastic.model.job import JobInput
+from reelastic.model.sources import LocalFile
+from reelastic.settings import Settings
+from tests.captions.clips import broadcast_clip, cc_data, subtitled_clip
+from tests.captions.readback import entries, near
+
+FILM = [(1, 1.5, "One é"), (1.5, 2.5, "Two\nrows")]
+
+
+def find(path):
+    source = LocalFile(path)
+    return find_captions(source, probe(source, JobInput(), Settings()), Fraction(100))
+
+
+def closed_captions(path):
+    return entries(read_cc_data(find(path).cc_data))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "start"),
+    [
+        ("a.mp4", "libx264", 0),
+        ("a.ts", "libx264", 31),
+        ("a.mkv", "libx265", 0),
+        ("a.ts", "mpeg2video", 5),
+        ("a.mpg", "mpeg2video", 0),
+        ("a.avi", "libx264", 0),
+    ],
+)
+def test_captions_in_reordered_pictures_are_timed_from_the_start(tmp_path, name, codec, start):
+    clip = broadcast_clip(tmp_path / name, cc_data(FILM, 3), codec, start)
+    assert closed_captions(clip) == near(FILM, 0.002)
+
+
+def test_a_source_with_cea708_alone(tmp_path):
+    clip = broadcast_clip(tmp_path / "a.mp4", [data[6:] for data in cc_data(FILM, 3)])
+    assert closed_captions(clip) == FILM
+
+
+def test_a_source_with_captions_in_the_second_field_alone(tmp_path):
+    clip = broadcast_clip(tmp_path / "a.mp4", [b"\xfd" + data[1:3] for data in cc_data(FILM, 3)])
+    assert closed_captions(clip) == FILM
+
+
+def test_captions_follow_a_recording_whose_clock_restarts(tmp_path):
+    part = broadcast_clip(tmp_path / "part.ts", cc_data(FILM, 3), start=10).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(part * 2)
+    again = [(start + 3, end + 3, text) for start, end, text in FILM]
+    assert closed_captions(tmp_path / "joined.ts") == near(FILM + again, 0.04)
+
+
+def test_mov_text_keeps_its_text_as_it_is(tmp_path):
+    utf16 = "\ufeffÜ".encode("utf-16-be")
+    tracks = [("eng", [(0.5, 1, "{\\b} <i>")]), ("deu", [(1, 2, len(utf16).to_bytes(2) + utf16)])]
+    found = find(subtitled_clip(tmp_path / "a.mp4", tracks)).tracks
+    assert [(track.language, track.label) for track in found] == [
+        ("eng", "In eng"),
+        ("deu", "In deu"),
+    ]
+    assert [entries(cue for cue in track.cues if cue.text) for track in found] == [
+        [(0.5, 1, "{\\b} <i>")],
+        [(1, 2, "Ü")],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("subrip", "<i>a, é</i>\nb"),
+        ("webvtt", "<v Ann>a, é\nb"),
+        ("ass", "0,0,Default,,0,0,0,,{\\i1}a, é\\Nb"),
+    ],
+)
+def test_other_text_tracks_lose_their_styling(tmp_path, codec, text):
+    clip = subtitled_clip(tmp_path / "a.mkv", [("fre", [(1, 2, text)])], codec=codec)
+    [track] = find(clip).tracks
+    assert entries(track.cues) == [(1, 2, "a, é\nb")]
