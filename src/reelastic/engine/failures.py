@@ -22,15 +22,13 @@ def out_of_memory() -> JobError:
     )
 
 
-def _known_failure(error: Exception) -> Failure | None:
-    if isinstance(error, JobError):
-        return error.failure
+def _internal(error: Exception) -> JobError:
     if isinstance(error, MemoryError):
-        return out_of_memory().failure
+        return out_of_memory()
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         cause = "The scratch disk is full; free some space and submit the job again."
-        return JobError(9001, cause=cause).failure
-    return None
+        return JobError(9001, cause=cause)
+    return JobError(9999, cause="The details are in the log, under this job's ID.")
 
 
 def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Failure:
@@ -39,11 +37,11 @@ def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | 
         return function(*args, **kwargs)
     except Halted:
         raise
+    except JobError as error:
+        return error.failure
     except Exception as error:
-        if failure := _known_failure(error):
-            return failure
-        log.exception("A job's stage failed unexpectedly")
-        return JobError(9999, "The details are in the log, under this job's ID.").failure
+        log.exception("A job's stage failed")
+        return _internal(error).failure
 
 
 def need(outcome: T | Failure) -> T:

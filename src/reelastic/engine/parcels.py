@@ -94,7 +94,7 @@ def _reused_key_streams(run: Run, parcels: Parcels) -> dict[Owner, Failure]:
         for parcel in files:
             if (cipher := run.cipher(parcel.encryption)) and cipher.mode in _STREAM_MODES:
                 users[cipher.key, cipher.iv].append((owner, parcel))
-    failures = {}
+    failures: dict[Owner, Failure] = {}
     for uses in users.values():
         first, *others = {parcel.name: parcel.upload.key for _, parcel in uses}.values()
         if others:

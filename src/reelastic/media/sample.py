@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import av
+from av.filter import Graph
 
 _SECONDS = 8
 _RATE = 30
@@ -16,7 +17,7 @@ def sample_video() -> bytes:
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as container:
         video = container.add_stream("libx264", _RATE, {"preset": "ultrafast", "crf": "26"})
-        video.width, video.height = 1280, 720  # type: ignore[union-attr]
+        video.width, video.height = 1280, 720
         audio = container.add_stream("aac", _SAMPLE_RATE, layout="stereo")
         sources: list[tuple[Any, str, str]] = [
             (video, "testsrc2", f"size=1280x720:rate={_RATE}"),
@@ -30,7 +31,7 @@ def sample_video() -> bytes:
 
 
 def _frames(kind: str, name: str, options: str) -> Iterator[av.VideoFrame | av.AudioFrame]:
-    graph = av.filter.Graph()
+    graph = Graph()
     sink = "buffersink" if kind == "video" else "abuffersink"
     graph.link_nodes(graph.add(name, options), graph.add(sink)).configure()
     while True:

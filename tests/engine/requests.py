@@ -1,0 +1,35 @@
+"""Parts of CreateJob requests, for small and quick jobs."""
+
+from reelastic.rules.status import error_code
+
+GENERIC = "1351620000001-000061"
+HLS = "1351620000001-200050"
+MP3 = "1351620000001-300040"
+CLIP = {"Key": "clip.mp4"}
+FRAMES = list(range(75))
+SOUND = {"Key": "a.mp3", "PresetId": MP3}
+
+_PICTURE = {"FrameRate": "25", "KeyframesMaxDist": "25"}
+
+
+def video(jobs, key="a.mp4", **fields):
+    preset = jobs.preset(GENERIC, Video=_PICTURE, Thumbnails={"Interval": "1"})
+    return {"Key": key, "PresetId": preset, **fields}
+
+
+def segmented(jobs, key="a", **fields):
+    preset = jobs.preset(HLS, Video=_PICTURE, Thumbnails={"Interval": "1"})
+    return {"Key": key, "PresetId": preset, "SegmentDuration": "1", **fields}
+
+
+def playlist(*keys, **fields):
+    return {"Name": "all", "Format": "HLSv3", "OutputKeys": list(keys), **fields}
+
+
+def codes(job):
+    """Of the outputs, then the playlists; None where there is no error."""
+    return [error_code(part.status_detail) for part in job.outputs + job.playlists]
+
+
+def encode_all(jobs, prepared):
+    return [jobs.engine.encode(prepared, index) for index in range(len(prepared.weights))]
