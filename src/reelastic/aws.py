@@ -30,7 +30,7 @@ _CONFIG = Config(
 )
 _S3_CONFIG = _CONFIG.merge(Config(signature_version="s3v4"))  # presigning defaults to version 2
 _PASSING_CODES = {
-    *("RequestTimeout", "SlowDown", "ConditionalRequestConflict", "OperationAborted"),
+    *("RequestTimeout", "SlowDown", "OperationAborted"),
     *("BadDigest", "IncompleteBody", "InternalError"),
     *("Throttling", "Throttled", "ThrottlingException", "RequestThrottled", "KMSThrottling"),
 }
@@ -40,6 +40,12 @@ _BROKEN_CONNECTION = (
     exceptions.IncompleteReadError,
 )
 _sessions = threading.RLock()  # clients are thread-safe; the sessions that make them are not
+
+
+class _BadAddress(exceptions.BotoCoreError):  # type: ignore[misc]
+    fmt = (
+        "The region, or an AWS_ENDPOINT_URL (which begins with http:// or https://), is not valid."
+    )
 
 
 def error_code(error: Exception) -> str:
@@ -66,6 +72,8 @@ def is_passing(error: Exception) -> bool:
 
 def describe(error: Exception, service: str) -> str:
     """A sentence for users. The SDK's own text can hold addresses, so it is left out."""
+    if isinstance(error, _BadAddress):
+        return f"{service} could not be called. {error}"
     if isinstance(error, exceptions.NoCredentialsError):
         return f"The server has no AWS credentials to call {service} with."
     if isinstance(error, exceptions.ClientError):
@@ -109,7 +117,13 @@ def ca_bundle(settings: Settings) -> str | None:
 @functools.lru_cache(maxsize=256)
 def _client(service: str, region: str, role: str | None, sts_region: str) -> Client:
     config = _S3_CONFIG if service == "s3" else _CONFIG
-    return _session(role, sts_region).create_client(service, region_name=region, config=config)
+    session = _session(role, sts_region)
+    if session.get_credentials() is None:  # a cached client would never look for them again
+        raise exceptions.NoCredentialsError
+    try:
+        return session.create_client(service, region_name=region, config=config)
+    except ValueError as error:
+        raise _BadAddress from error
 
 
 @functools.lru_cache(maxsize=256)
@@ -120,13 +134,15 @@ def _session(role: str | None, sts_region: str) -> botocore.session.Session:
         loader = _session(None, sts_region).get_component("data_loader")
         session.register_component("data_loader", loader)
         # botocore refreshes these before they expire, but has no public way to install them.
-        assume = functools.partial(_assume, _client("sts", sts_region, None, sts_region), role)
+        assume = functools.partial(_assume, role, sts_region)
         session._credentials = DeferredRefreshableCredentials(assume, "sts-assume-role")
     return session
 
 
-def _assume(sts: Client, role: str) -> dict[str, str]:
+def _assume(role: str, region: str) -> dict[str, str]:
     try:
+        with _sessions:
+            sts = _client("sts", region, None, region)
         granted = sts.assume_role(RoleArn=role, RoleSessionName="reelastic")["Credentials"]
     except FAULTS as error:
         remedy = (

@@ -55,9 +55,7 @@ def test_openssl_makes_the_input_and_reads_the_output(service, tmp_path, mode, n
     plain = openssl(stored, key, b64decode(made["InitializationVector"]).hex(), "-d")
     assert plain[4:8] == b"ftyp"
 
-    records = service.log.encode() + b"".join(
-        p.read_bytes() for p in service.data.glob("*.sqlite*")
-    )
+    records = service.log.encode() + b"".join(p.read_bytes() for p in service.data.glob("*.db*"))
     assert made["Key"].encode() in records
     for secret in (KEY, bytes.fromhex(key)):
         assert not any(

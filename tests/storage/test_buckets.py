@@ -62,7 +62,7 @@ def test_a_missing_object_is_3001(bucket, upload, fails):
 def test_a_missing_bucket_is_3005(buckets, upload, fails):
     bucket = buckets("missing")
     for action in (
-        bucket.check,
+        lambda: bucket.missing_right(write=True),
         lambda: bucket.stat("a"),
         lambda: bucket.require_free(["a"], "job"),
         lambda: bucket.put([upload("a")], "job"),

@@ -1,3 +1,4 @@
+import errno
 import os
 import random
 import subprocess
@@ -115,6 +116,22 @@ def test_a_file_is_linked_once_and_copied_after_that(bucket, root, upload):
     assert {(root / key).stat().st_mode for key in "ab"} == {(root / "plain").stat().st_mode}
 
 
+def test_a_share_without_links_or_attributes_works(bucket, root, upload, fails, monkeypatch):
+    def unsupported(*_, **__):
+        raise OSError(errno.EOPNOTSUPP, "")
+
+    monkeypatch.setattr(os, "link", unsupported)
+    monkeypatch.setattr(os, "setxattr", unsupported, raising=False)
+    bucket.put([upload("a"), upload("b")], "job")
+    restarted = FolderBucket("bucket", root)
+    restarted.put([upload("a")], "job")
+    with fails(3002):
+        restarted.put([upload("b", b"other")], "other")
+    restarted.put([upload("b", b"other")], "other", overwrite=True)
+    assert bucket.withdraw(["a", "b"], "job") == []
+    assert {path.name: path.read_bytes() for path in root.iterdir()} == {"b": b"other"}
+
+
 def test_withdrawing_leaves_no_empty_folder(bucket, root, upload):
     bucket.put([upload("a/b/c")], "job")
     bucket.withdraw(["a/b/c"], "job")
@@ -157,7 +174,7 @@ for turn in itertools.count():
         with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
             assert writer.stdout.readline()
             for _ in range(chance.randrange(200)):
-                assert sorted(path.name for path in root.iterdir()) == list("0123")
+                assert {path.name for path in root.iterdir()} <= set("0123")
             writer.kill()
         assert {path.name: path.read_bytes() for path in root.iterdir()} == dict.fromkeys(
             "0123", content

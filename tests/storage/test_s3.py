@@ -34,12 +34,12 @@ def test_a_role_that_trusts_another_is_2000(ceph, reach, fails):
 
 
 def test_a_role_is_assumed_once_and_again_near_its_end(bucket, proxy):
-    bucket.check()
-    bucket.check()
+    bucket.exists("a")
+    bucket.exists("a")
     assert proxy.requests.count(("POST", "/")) == 1
     credentials = bucket._api.client()._request_signer._credentials
     credentials._expiry_time = datetime.now(UTC)
-    bucket.check()
+    bucket.exists("a")
     assert proxy.requests.count(("POST", "/")) == 2
 
 
@@ -52,7 +52,39 @@ def test_refusals_are_3003_and_3004(ceph, reach, upload, fails):
         bucket.stat("a")
     with fails(3004, "s3:PutObject"):
         bucket.put([upload("b")], "job")
-    assert "s3:ListBucket" in checks.bucket_problem(settings, name, role)
+
+
+@pytest.mark.parametrize("right", ["s3:ListBucket", "s3:GetObject", "s3:PutObject"])
+def test_a_missing_right_is_named_and_nothing_is_stored(ceph, reach, right):
+    name, settings = ceph.bucket(), reach(ceph)
+    ceph.write(name, "a", b"content")
+    assert checks.bucket_problem(settings, name, ceph.role(), write=True) is None
+    assert right in checks.bucket_problem(settings, name, ceph.role(deny=[right]), write=True)
+    assert (ceph.keys(name), ceph.open_uploads(name)) == (["a"], [])
+
+
+def test_credentials_that_come_late_are_found(ceph, reach, monkeypatch, fails):
+    bucket = open_bucket(reach(ceph), ceph.bucket(), ceph.role())
+    with monkeypatch.context() as without:
+        without.delenv("AWS_ACCESS_KEY_ID")
+        with fails(2000, "no AWS credentials"):
+            bucket.exists("a")
+    assert not bucket.exists("a")
+
+
+def test_an_endpoint_without_a_scheme_is_named(ceph, reach, monkeypatch, fails):
+    settings = reach(ceph, assume_role=False)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", ceph.url.removeprefix("http://"))
+    with fails(3000, "AWS_ENDPOINT_URL"):
+        open_bucket(settings, "bucket").stat("a")
+
+
+def test_slashes_and_dots_are_part_of_a_key(bucket, upload):
+    keys = ["../a", "/a", "a", "a//b", "a/./b", "a/b"]
+    bucket.put([upload(key, key.encode()) for key in keys], "job")
+    sources = [bucket.source(key) for key in keys]
+    assert [source.open().read().decode() for source in sources] == keys
+    assert list(bucket.list_keys()) == sorted(keys)
 
 
 def test_a_role_that_may_not_list_or_delete_still_publishes(ceph, reach, upload, fails):
@@ -95,7 +127,7 @@ def test_a_server_without_encryption_refuses_it_but_takes_a_stored_key(bucket, u
     assert list(bucket.list_keys()) == ["a.key"]
 
 
-@pytest.mark.parametrize("fault", [503, "lose"])
+@pytest.mark.parametrize("fault", [409, 503, "lose"])
 @pytest.mark.parametrize(
     ("content", "when"),
     [(b"small", lambda request: request.command == "PUT"), (LARGE, completing)],
@@ -120,14 +152,14 @@ def test_a_read_outlives_a_passing_fault(bucket, ceph, proxy, tmp_path, fault):
 
 def test_sts_may_be_away_for_a_moment(bucket, proxy):
     proxy.fail(503)
-    bucket.check()
+    bucket.exists("a")
     assert proxy.requests.count(("POST", "/")) == 2
 
 
 def test_a_lasting_fault_is_3000_and_leaves_no_upload_open(ceph, proxy, reach, upload, fails):
     bucket = open_bucket(reach(proxy, retry_seconds=0), ceph.bucket(), ceph.role())
     proxy.fail(503, lambda request: "partNumber=2" in request.path)
-    with fails(3000, "S3 answered 503."):
+    with fails(3000, "S3 answered SlowDown."):
         bucket.put([upload("a", LARGE)], "job")
     assert ceph.open_uploads(bucket.name) == ceph.keys(bucket.name) == []
 

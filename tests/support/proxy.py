@@ -5,6 +5,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+_ERRORS = {409: b"ConditionalRequestConflict", 503: b"SlowDown"}
+
 
 class Proxy:
     """`fault(request)` may give a status to answer with, or "lose" or "cut" for the reply."""
@@ -41,8 +43,13 @@ class _Relay(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         proxy.requests.append((self.command, self.path))
         fault = proxy.fault(self)
-        if fault and isinstance(fault, int):
-            self._answer(fault, [("Content-Length", "0")], b"")
+        if fault in _ERRORS:
+            body = (
+                b""
+                if self.command == "HEAD"
+                else b"<Error><Code>%s</Code></Error>" % _ERRORS[fault]
+            )
+            self._answer(fault, [("Content-Length", str(len(body)))], body)
             return
         upstream = http.client.HTTPConnection(proxy.upstream)
         upstream.request(self.command, self.path, self.body, dict(self.headers))

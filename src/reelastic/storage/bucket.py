@@ -50,8 +50,8 @@ class Bucket(ABC):
         """One spelling for all the keys that name the same object."""
 
     @abstractmethod
-    def check(self) -> None:
-        """Raises unless the bucket exists and can be read."""
+    def missing_right(self, *, write: bool) -> str | None:
+        """A sentence on what must be allowed for reading, or writing too. Stores nothing."""
 
     @abstractmethod
     def stat(self, key: str) -> ObjectInfo: ...

@@ -49,13 +49,15 @@ class FolderBucket(Bucket):
         self.name = name
         self._root = Path(os.path.realpath(folder))  # the bucket itself may be a link
         self._backoff = backoff or Backoff()
+        self._unmarked: dict[tuple[Path, ObjectInfo], str] = {}  # where files keep no writer
 
     def canonical(self, key: str) -> str:
         return "/".join(part for part in key.split("/") if part not in ("", "."))
 
-    def check(self) -> None:
+    def missing_right(self, *, write: bool) -> str | None:
         with self._faults("", READING):
-            os.scandir(self._path("", READING)).close()
+            rights = os.R_OK | os.X_OK | (os.W_OK if write else 0)
+            return None if os.access(self._path("", READING), rights) else _DENIED
 
     def stat(self, key: str) -> ObjectInfo:
         with self._faults(key, READING):
@@ -86,7 +88,7 @@ class FolderBucket(Bucket):
                 path.lstat()
             except FileNotFoundError:
                 return False
-            return writer is None or writer_of(path) != writer
+            return writer is None or self._writer_of(path) != writer
 
     def put(self, uploads: Sequence[Upload], writer: str, *, overwrite: bool = False) -> None:
         # Syncs that wait together share one commit of the file system's journal.
@@ -99,7 +101,7 @@ class FolderBucket(Bucket):
         stayed = []
         for key in keys:
             with contextlib.suppress(JobError, OSError):  # nothing is stored under a bad key
-                if writer_of(self._target(key)) == writer:
+                if self._writer_of(self._target(key)) == writer:
                     stayed.append(key)
                     self.delete([key])
                     stayed.pop()
@@ -124,7 +126,7 @@ class FolderBucket(Bucket):
         def attempt() -> Path:
             target = self._target(upload.key)
             target.parent.mkdir(parents=True, exist_ok=True)
-            owner = writer_of(target)
+            owner = self._writer_of(target)
             if target.exists() and target.samefile(upload.path):
                 return target
             try:
@@ -149,7 +151,15 @@ class FolderBucket(Bucket):
             return isinstance(error, OSError) and error.errno in _PASSING
 
         with self._faults(upload.key, WRITING):
-            return self._backoff.run(attempt, is_passing)
+            target = self._backoff.run(attempt, is_passing)
+            if writer_of(target) is None:
+                self._unmarked[target, _info(target.stat())] = writer
+            return target
+
+    def _writer_of(self, path: Path) -> str | None:
+        with contextlib.suppress(FileNotFoundError):
+            return writer_of(path) or self._unmarked.get((path, _info(path.lstat())))
+        return None
 
     def _prune(self, target: Path) -> None:
         with contextlib.suppress(OSError):  # stops at the first folder that holds something

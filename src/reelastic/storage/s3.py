@@ -32,9 +32,26 @@ class S3Bucket(Bucket):
     def region(self) -> str | None:
         return self._api.region
 
-    def check(self) -> None:
+    def missing_right(self, *, write: bool) -> str | None:
+        right = "s3:ListBucket"
         with job_errors(self.name, "", READING):
-            self._api.call("list_objects_v2", MaxKeys=1)
+            try:
+                some = _keys_in(self._api.call("list_objects_v2", MaxKeys=1))
+                right = "s3:GetObject"
+                for key in some:
+                    self._api.call("head_object", Key=key)
+                right = "s3:PutObject"
+                if write:  # a part of no upload can be refused, but never stored
+                    self._api.call("upload_part", Key="reelastic", UploadId="none", PartNumber=1)
+            except aws.FAULTS as error:
+                if aws.http_status(error) == 403 and aws.error_code(error) in (
+                    "AccessDenied",
+                    "403",
+                ):
+                    return f"Allow the role {right}."
+                if right == "s3:ListBucket":
+                    raise
+        return None
 
     def stat(self, key: str) -> ObjectInfo:
         with job_errors(self.name, key, READING):

@@ -65,15 +65,15 @@ def lend(api: S3Api, key: str, info: ObjectInfo) -> RemoteFile:
         while not released.wait(_RENEW_SECONDS):
             with contextlib.suppress(JobError, OSError, *aws.FAULTS):  # the old URL lasts a while
                 sign()
+        release()  # again: a renewal under way may have brought the file back
 
     def release() -> None:
         released.set()
         shutil.rmtree(url_file.parent, ignore_errors=True)
 
     proxies = tuple(get_environ_proxies(sign()).items())
-    backoff = Backoff(patience=api.settings.retry_seconds)
     file = RemoteFile(
-        api.bucket, key, info, url_file, aws.ca_bundle(api.settings), proxies, backoff
+        api.bucket, key, info, url_file, aws.ca_bundle(api.settings), proxies, api.backoff
     )
     weakref.finalize(file, release)
     threading.Thread(target=renew, name="renew-url", daemon=True).start()

@@ -67,11 +67,16 @@ class Uploader:
 
     def _send(self, upload: Upload) -> None:
         properties = self._properties(upload)
-        if is_large(upload):
-            self._send_parts(properties)
-        else:
-            body = self._body(0, upload.path.stat().st_size)
-            self._conditionally(lambda **condition: body("put_object", **properties, **condition))
+        send = self._send_parts if is_large(upload) else self._send_whole
+        # S3 wants a write that raced with another begun anew, all its parts included.
+        self._api.backoff.run(
+            lambda: send(properties),
+            lambda error: aws.error_code(error) == "ConditionalRequestConflict",
+        )
+
+    def _send_whole(self, properties: dict[str, Any]) -> None:
+        body = self._body(0, self._upload.path.stat().st_size)
+        self._conditionally(lambda **condition: body("put_object", **properties, **condition))
 
     def _send_parts(self, properties: dict[str, Any]) -> None:
         api, key = self._api, self._key
