@@ -8,7 +8,7 @@ from pathlib import Path
 from reelastic.media.captions.embed import with_cea708
 from reelastic.media.mux.containers import is_finished_piece, write_output
 from reelastic.media.mux.describe import describe, duration_of, with_measurements
-from reelastic.media.mux.feeds import Feed, Programme
+from reelastic.media.mux.feeds import Feed, Programme, without_delay
 from reelastic.media.mux.layout import Written
 from reelastic.media.pieces import piece_paths, pieces_of, read_track, verify
 from reelastic.model.captions import EmbeddedCaptions
@@ -65,5 +65,6 @@ def _open_programme(
             video = Feed(plan.video[output.video], track.stream, packets)
         for name in output.audio:
             track = stack.enter_context(read_track(name, plan, results, folder))
-            audio.append(Feed(plan.audio[name], track.stream, track.packets))
+            sound = plan.audio[name]
+            audio.append(Feed(sound, track.stream, without_delay(track.packets, sound)))
         yield Programme(video, tuple(audio), duration_of(plan, output), captions.mov_text)

@@ -13,7 +13,7 @@ from reelastic.model.plan import OutputPlan, Plan
 _MUXERS: dict[str, tuple[str, dict[str, str]]] = {
     "mp4": ("mp4", {"movflags": "faststart"}),
     "ts": ("mpegts", TS_OPTIONS),
-    "flv": ("flv", {}),
+    "flv": ("flv", {"flvflags": "add_keyframe_index"}),
     "webm": ("webm", {"cues_to_front": "1"}),
     "mpg": ("vob", {"max_delay": "700000"}),  # FFmpeg's "mpeg" is MPEG-1's program stream
     "mxf": ("mxf", {}),

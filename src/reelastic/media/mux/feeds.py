@@ -15,6 +15,8 @@ from reelastic.model.errors import JobError
 Packet: TypeAlias = "av.Packet[Any]"
 EncodeT = TypeVar("EncodeT", bound=VideoEncode | AudioEncode, covariant=True)
 
+_MP2_DELAY = 481  # samples
+
 
 class Feed(Generic[EncodeT]):
     """One track's packets, measured as they are taken."""
@@ -45,6 +47,18 @@ class Programme:
     @property
     def feeds(self) -> list[Feed[VideoEncode | AudioEncode]]:
         return [self.video, *self.audio] if self.video else [*self.audio]
+
+
+def without_delay(packets: Iterable[Packet], encode: AudioEncode) -> Iterable[Packet]:
+    """An MP2 file has nowhere to note its encoder's delay, as the other pieces do."""
+    if encode.codec != "mp2":
+        return packets
+    return (_earlier(packet, _MP2_DELAY / encode.sample_rate) for packet in packets)
+
+
+def _earlier(packet: Packet, seconds: float) -> Packet:
+    packet.pts = packet.dts = round((shown_at(packet) - seconds) / float(packet.time_base))
+    return packet
 
 
 def shown_at(packet: Packet) -> float:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import av
 from av.container import OutputContainer
 from av.stream import Stream
+from av.video.reformatter import ColorRange
 
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
@@ -50,12 +51,21 @@ def write(
 
 def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
     stream = container.add_stream_from_template(feed.stream, opaque=True)
-    if isinstance(feed.encode, VideoEncode):
-        stream.time_base = 1 / feed.encode.rate  # MXF takes its edit rate from this
+    if isinstance(stream, av.VideoStream):
+        _describe_video(stream, feed.encode)
         if feed.encode.codec == "H.265" and container.format.name == "mp4":
-            assert stream.codec_context
-            stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse hev1
+            stream.cctx.codec_tag = "hvc1"  # Apple's players refuse hev1
     return stream
+
+
+def _describe_video(stream: av.VideoStream, encode: VideoEncode) -> None:
+    """Not every piece can hold these: VP8 in NUT has no place for its colours."""
+    stream.time_base = 1 / encode.rate  # MXF takes its edit rate from this
+    stream.cctx.sample_aspect_ratio = encode.pixel_aspect
+    stream.cctx.colorspace = encode.colour.matrix
+    stream.cctx.color_primaries = encode.colour.primaries
+    stream.cctx.color_trc = encode.colour.transfer
+    stream.cctx.color_range = ColorRange.JPEG if encode.colour.full_range else ColorRange.MPEG
 
 
 def _sent_to(stream: Stream, packets: Iterable[Packet]) -> Iterator[Packet]:
