@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from msgspec.structs import replace
@@ -138,3 +139,24 @@ def test_a_query_does_no_more_work_on_a_longer_queue(tmp_path, ask):
 
     short = work_after(3)
     assert 0 < work_after(40) <= short + 10
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_every_filter_pages_through_exactly_its_jobs(context, ascending):
+    first, second, third = (add_pipeline(context) for _ in range(3))
+    ids = [add_job(context, pipeline) for pipeline in (first, second, third) * 4]
+    for job_id in ids[3:5]:
+        cancel_job(context, ADMIN, m.CancelJobRequest(id=job_id))
+    start_next(context, first)
+    with context.database.reading() as connection:
+        everything = sorted(jobs.find_jobs(connection, ids).items(), reverse=not ascending)
+        for among, wanted in product([None, [first], [first, third]], [None, "Submitted", "Error"]):
+            listed, window = [], Window(2, ascending)
+            while page := jobs.list_jobs(connection, window, among, wanted):
+                listed += page
+                window = window._replace(after=page[-1].id)
+            assert listed == [
+                job
+                for _, job in everything
+                if wanted in (None, job.status) and (not among or job.pipeline_id in among)
+            ]

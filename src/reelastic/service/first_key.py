@@ -26,6 +26,8 @@ def ensure_first_key(context: Context) -> Path | None:
         return None
 
     path = settings.data / "credentials"
+    if path.exists() and key.secret in path.read_text():
+        return path
     settings.data.mkdir(parents=True, exist_ok=True)
     # A temporary file is private from its first moment, and no reader sees half of it.
     with tempfile.NamedTemporaryFile("w", dir=settings.data, delete=False) as file:

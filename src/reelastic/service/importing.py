@@ -9,6 +9,7 @@ from reelastic.model.errors import ApiError, invalid
 from reelastic.model.pipeline import Pipeline
 from reelastic.model.preset import Preset
 from reelastic.rules.imports import imported_pipeline, imported_preset
+from reelastic.rules.system_presets import system_preset
 from reelastic.service.context import Context
 from reelastic.service.pipelines import add_pipelines
 from reelastic.service.presets import add_presets
@@ -61,7 +62,7 @@ def _resources(content: bytes, settings: Settings) -> Iterator[Resource]:
             raise invalid(_NOT_A_REPLY)
         for kind, build in (("Pipeline", imported_pipeline), ("Preset", imported_preset)):
             for raw in _objects(reply.get(f"{kind}s")) + _objects(reply.get(kind)):
-                if raw.get("Type") == "System":  # built in
+                if kind == "Preset" and system_preset(str(raw.get("Id")), settings):  # built in
                     continue
                 try:
                     yield build(raw, settings)

@@ -1,5 +1,7 @@
 """Whether a role reaches its buckets and topics, and how far away they are."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 from reelastic.model.catalogue import pipeline_warning
 from reelastic.model.messages import TestRoleRequest, TestRoleResponse
 from reelastic.model.pipeline import Pipeline, PipelineWarning
@@ -13,6 +15,7 @@ from reelastic.storage.checks import bucket_problem, bucket_region
 from reelastic.store.keys import AccessKey
 
 _TOPIC_LEADS_NOWHERE = 6009
+_REGION_SECONDS = 3  # a warning is not worth a longer wait
 
 
 def test_role(context: Context, key: AccessKey, request: TestRoleRequest) -> TestRoleResponse:
@@ -36,17 +39,23 @@ def test_role(context: Context, key: AccessKey, request: TestRoleRequest) -> Tes
 
 
 def pipeline_warnings(settings: Settings, pipeline: Pipeline) -> list[PipelineWarning]:
-    buckets = _distinct(
-        pipeline.input_bucket, pipeline.content_config.bucket, pipeline.thumbnail_config.bucket
-    )
-    regions = each(lambda name: bucket_region(settings, name, pipeline.role), buckets)
-    known = {name: region for name, region in zip(buckets, regions, strict=True) if region}
     topics = pipeline.notifications
-    return region_warnings(pipeline, settings.region, known) + [
+    return region_warnings(pipeline, settings.region, _bucket_regions(settings, pipeline)) + [
         pipeline_warning(_TOPIC_LEADS_NOWHERE, topic=topic)
         for topic in _distinct(topics.progressing, topics.completed, topics.warning, topics.error)
         if route_of(settings, topic) is None
     ]
+
+
+def _bucket_regions(settings: Settings, pipeline: Pipeline) -> dict[str, str]:
+    names = _distinct(
+        pipeline.input_bucket, pipeline.content_config.bucket, pipeline.thumbnail_config.bucket
+    )
+    pool = ThreadPoolExecutor(len(names))
+    asked = {pool.submit(bucket_region, settings, name, pipeline.role): name for name in names}
+    pool.shutdown(wait=False)
+    answered = wait(asked, _REGION_SECONDS).done
+    return {asked[answer]: region for answer in answered if (region := answer.result())}
 
 
 def _distinct(*names: str | None) -> list[str]:

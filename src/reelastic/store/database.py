@@ -15,6 +15,11 @@ from reelastic.store import schema
 from reelastic.store.engines import PATIENCE_SECONDS, database_url, make_engine
 
 _LOCK_NOT_AVAILABLE, _DEADLOCK, _DISK_FULL = "55P03", "40P01", "53100"
+# A sort that is left looks so costly that it would be compiled, so that is turned off too.
+_NO_SORTING = text(
+    "SELECT set_config(name, 'off', true)"
+    " FROM unnest(ARRAY['enable_sort', 'enable_incremental_sort', 'jit']) AS name"
+)
 
 
 class StoreError(Exception):
@@ -37,15 +42,12 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
-        self._reader = (
-            engine if self.is_sqlite else engine.execution_options(isolation_level="AUTOCOMMIT")
-        )
         self._writer = threading.Lock()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Each statement sees what was committed before it."""
-        with _named_faults(), self._reader.connect() as connection:
+        with _named_faults(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
@@ -96,6 +98,15 @@ def lock(connection: Connection, name: str) -> None:
     """Holds `name` until the transaction ends. A writer on SQLite is alone already."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def avoid_sorting(connection: Connection) -> None:
+    """For the rest of the transaction, has PostgreSQL walk an index that is in the right order.
+
+    Its statistics lag behind a queue that fills quickly, and it then sorts the whole queue.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.execute(_NO_SORTING)
 
 
 def upsert(connection: Connection, table: Table) -> Any:

@@ -74,6 +74,7 @@ def _postgresql(url: URL) -> Engine:
     engine = create_engine(
         url,
         connect_args={
+            "client_encoding": "utf8",
             "connect_timeout": PATIENCE_SECONDS,
             "tcp_user_timeout": 4 * PATIENCE_SECONDS * 1000,
             "keepalives_idle": 2 * PATIENCE_SECONDS,

@@ -1,14 +1,18 @@
 """Reading and changing jobs. Every change of status goes through `save_job`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, bindparam, select
 
 from reelastic.model.job import Job, Progress
 from reelastic.store import counters
+from reelastic.store.database import avoid_sorting
 from reelastic.store.paging import Window, within
 from reelastic.store.pipelines import change_depth
 from reelastic.store.tables import jobs
+
+# In the order of a job's life, so that one which moves on during a listing is not missed.
+_STATUSES = ("Submitted", "Progressing", "Complete", "Error", "Canceled")
 
 _JOBS = select(jobs.c.job, jobs.c.progress)
 _BY_IDS = _JOBS.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
@@ -30,19 +34,17 @@ def list_jobs(
     pipeline_ids: Collection[str] | None = None,
     status: str | None = None,
 ) -> list[Job]:
-    matching = select(jobs.c.id)
-    if status is not None:
-        matching = matching.where(jobs.c.status == status)
-    # One short walk of an index for each pipeline, where IN would sort all their jobs.
-    queries = (
-        [matching]
-        if pipeline_ids is None
-        else [matching.where(jobs.c.pipeline_id == each) for each in pipeline_ids]
-    )
-    ids = [
-        each for query in queries for each in connection.scalars(within(window, query, jobs.c.id))
-    ]
-    ids = sorted(ids, reverse=not window.ascending)[: window.size]
+    """Merges short walks of an index, so that no filter makes it read more than a few pages."""
+    filters: list[dict[str, str]] = [{"status": status}] if status else [{}]
+    if pipeline_ids is not None:
+        filters = [
+            {"status": each_status, "pipeline_id": each}
+            for each in pipeline_ids
+            for each_status in ([status] if status else _STATUSES)
+        ]
+    avoid_sorting(connection)
+    walked = {job_id for each in filters for job_id in _walk(connection, window, each)}
+    ids = sorted(walked, reverse=not window.ascending)[: window.size]
     found = find_jobs(connection, ids)
     return [found[each] for each in ids if each in found]
 
@@ -78,6 +80,20 @@ def request_stop(connection: Connection, job_id: str) -> bool:
 def jobs_to_stop(connection: Connection) -> set[str]:
     query = select(jobs.c.id).where(jobs.c.status == "Progressing", jobs.c.stop_requested)
     return set(connection.scalars(query))
+
+
+def _walk(connection: Connection, window: Window, wanted: dict[str, str]) -> Iterable[str]:
+    """The IDs from the index that begins with the `wanted` columns."""
+    query = select(jobs.c.id)
+    equal = dict(wanted)
+    if equal and connection.dialect.name == "postgresql":
+        # A range and an order that no other index offers: given a plain equality, PostgreSQL
+        # may filter a shorter index, betting that matches are spread evenly. They are not.
+        name, value = equal.popitem()
+        column = jobs.c[name]
+        query = query.where(column >= value, column <= value)
+        query = query.order_by(column if window.ascending else column.desc())
+    return connection.scalars(within(window, query.filter_by(**equal), jobs.c.id))
 
 
 def _with_progress(job: Job, progress: Progress | None) -> Job:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from reelastic.model.job import Job
 from reelastic.model.order import Order
 from reelastic.model.preset import Preset
+from reelastic.store.database import avoid_sorting
 from reelastic.store.pipelines import change_depth, lock_queues
 from reelastic.store.tables import jobs, pipelines
 
@@ -85,5 +86,6 @@ def next_order(connection: Connection, pipeline_id: str) -> Order | None:
     queue = lock_queues(connection, [pipeline_id]).get(pipeline_id)
     if queue is None or queue.pipeline.status == "Paused":
         return None
+    avoid_sorting(connection)
     row = connection.execute(_NEXT, {"pipeline_id": pipeline_id}).first()
     return None if row is None else Order(row.job, queue.pipeline, row.presets)

@@ -90,9 +90,8 @@ jobs = Table(
     Column("job", Document(Job), nullable=False),
     Column("presets", Document(dict[str, Preset]), nullable=False),
     Index("jobs_by_id", "id", unique=True),
-    Index("jobs_by_pipeline", "pipeline_id", "id"),
     Index("jobs_by_status", "status", "id"),
-    Index("jobs_by_pipeline_and_status", "pipeline_id", "status", "id"),
+    Index("jobs_by_status_and_pipeline", "status", "pipeline_id", "id"),
     Index("jobs_by_idempotency", "idempotency_digest", unique=True),
 )
 Index("jobs_in_turn", jobs.c.pipeline_id, jobs.c.status, jobs.c.priority.desc(), jobs.c.number)

@@ -40,9 +40,8 @@ def upgrade() -> None:
         Column("presets", Text, nullable=False),
     )
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
-    op.create_index("jobs_by_pipeline", "jobs", ["pipeline_id", "id"])
     op.create_index("jobs_by_status", "jobs", ["status", "id"])
-    op.create_index("jobs_by_pipeline_and_status", "jobs", ["pipeline_id", "status", "id"])
+    op.create_index("jobs_by_status_and_pipeline", "jobs", ["status", "pipeline_id", "id"])
     op.create_index("jobs_by_idempotency", "jobs", ["idempotency_digest"], unique=True)
     op.create_index(
         "jobs_in_turn", "jobs", ["pipeline_id", "status", text("priority DESC"), "number"]
