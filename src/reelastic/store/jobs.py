@@ -57,7 +57,8 @@ def save_job(connection: Connection, job: Job, was: str) -> bool:
     values: dict[str, object] = {"job": job, "status": job.status}
     if job.timing.finish_time_millis is not None:
         values |= {"finished_at": job.timing.finish_time_millis, "progress": None}
-    guarded = jobs.update().where(jobs.c.id == job.id, jobs.c.status == was)
+    # The `|| ''` keeps PostgreSQL from seeking the job through the index of the whole queue.
+    guarded = jobs.update().where(jobs.c.id == job.id, jobs.c.status.concat("") == was)
     if connection.execute(guarded.values(values)).rowcount == 0:
         return False
     if job.status != was:
