@@ -4,8 +4,8 @@ import random
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -28,36 +28,44 @@ _TRIES = 200
 _RATIO_GOAL, _LIST_GOAL = 2, 100
 
 
+Action = Callable[[], object]
+
+
 def measure_backlog(
-    folder: Path, jobs: int = 1_000_000, database_url: str | None = None
+    folder: Path, jobs: int = 1_000_000, new_database: Callable[[], str | None] = lambda: None
 ) -> list[Figure]:
-    """Calls the operations directly: HTTP would add the same to both sides, and flatter them."""
-    settings = Settings(
-        data=folder / "backlog", database_url=database_url, max_queued_jobs=2 * jobs
-    )
-    with closing(open_database(settings)) as database:
-        context = Context(settings, database)
-        quiet, crowded = add_pipeline(context), add_pipeline(context)
-        ids = _fill(context, quiet, _SHORT) + _fill(context, crowded, _SHORT)
-        for job_id in ids[_SHORT : _SHORT + 60]:
-            cancel_job(context, ADMIN, m.CancelJobRequest(id=job_id))
-        actions = _actions(context, quiet, crowded, ids)
-        short = {name: _millis(action) for name, action in actions.items()}
-        ids += _fill(context, crowded, jobs)
-        long = {name: _millis(action) for name, action in actions.items()}
-    slowest = max(millis for name, millis in long.items() if name.startswith("list"))
+    """Calls the operations directly: HTTP would add the same to both sides, and flatter them.
+
+    For PostgreSQL, `new_database` gives the URL of an empty database each time.
+    """
+    with (
+        _installation(folder / "short", new_database(), 0) as short,
+        _installation(folder / "long", new_database(), jobs) as long,
+    ):
+        times = {name: _millis_in_turn(short[name], long[name]) for name in short}
+    slowest = max(millis for name, (_, millis) in times.items() if name.startswith("list"))
     return [
         *(
-            Figure(f"{name}, {jobs:,} queued", long[name] / short[name], "x", at_most=_RATIO_GOAL)
-            for name in actions
+            Figure(f"{name}, {jobs:,} queued", crowded / empty, "x", at_most=_RATIO_GOAL)
+            for name, (empty, crowded) in times.items()
         ),
         Figure(f"slowest job list, {jobs:,} queued", slowest, "ms", at_most=_LIST_GOAL),
     ]
 
 
-def _actions(
-    context: Context, quiet: str, crowded: str, ids: list[str]
-) -> dict[str, Callable[[], object]]:
+@contextmanager
+def _installation(folder: Path, url: str | None, backlog: int) -> Iterator[dict[str, Action]]:
+    settings = Settings(data=folder, database_url=url, max_queued_jobs=backlog + 10 * _SHORT)
+    with closing(open_database(settings)) as database:
+        context = Context(settings, database)
+        quiet, crowded = add_pipeline(context), add_pipeline(context)
+        ids = _fill(context, quiet, _SHORT) + _fill(context, crowded, _SHORT + backlog)
+        for job_id in ids[_SHORT : _SHORT + 60]:
+            cancel_job(context, ADMIN, m.CancelJobRequest(id=job_id))
+        yield _actions(context, quiet, crowded, ids)
+
+
+def _actions(context: Context, quiet: str, crowded: str, ids: list[str]) -> dict[str, Action]:
     chance = random.Random(0)
     limited = replace(ADMIN, pipelines=frozenset([quiet, crowded]))
     newest = m.ListRequest()
@@ -94,13 +102,15 @@ def _fill(context: Context, pipeline: str, count: int) -> list[str]:
     return ids
 
 
-def _millis(action: Callable[[], object]) -> float:
-    times = []
+def _millis_in_turn(*actions: Action) -> list[float]:
+    """Each action's median. Taking turns, they meet the same noise."""
+    times: list[list[float]] = [[] for _ in actions]
     for _ in range(_TRIES):
-        started = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times) * 1000
+        for action, taken in zip(actions, times, strict=True):
+            started = time.perf_counter()
+            action()
+            taken.append(time.perf_counter() - started)
+    return [statistics.median(taken) * 1000 for taken in times]
 
 
 if __name__ == "__main__":

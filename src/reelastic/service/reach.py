@@ -27,7 +27,7 @@ def test_role(context: Context, key: AccessKey, request: TestRoleRequest) -> Tes
     def complaint(target: tuple[str, str]) -> str | None:
         kind, name = target
         problem = (
-            bucket_problem(context.settings, name, role)
+            bucket_problem(context.settings, name, role, write=name == request.output_bucket)
             if kind == "bucket"
             else context.sender.topic_problem(name, role)
         )
