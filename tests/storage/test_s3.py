@@ -200,7 +200,7 @@ def test_scratch_is_reached_without_a_role(ceph, proxy, reach, upload):
     name = ceph.bucket()
     bucket, prefix = scratch_bucket(reach(proxy, storage="local", scratch=f"s3://{name}/work/"))
     bucket.put([upload(f"{prefix}a")], "job")
-    assert ceph.keys(name) == ["work/a"]
+    assert ceph.keys(name) == ["work/reelastic-scratch/a"]
     assert ("POST", "/") not in proxy.requests
 
 

@@ -28,4 +28,5 @@ def scratch_bucket(settings: Settings) -> tuple[Bucket, str] | None:
     from reelastic.storage.s3 import S3Bucket
 
     name, _, prefix = settings.scratch.removeprefix(_S3).strip("/").partition("/")
-    return S3Bucket(settings, name, None), prefix and f"{prefix}/"
+    # A folder of our own, so that clearing it spares whatever else the bucket holds.
+    return S3Bucket(settings, name, None), f"{prefix}/reelastic-scratch/".lstrip("/")
