@@ -86,7 +86,7 @@ def test_the_sample_transcodes_with_a_progress_bar(folder):
     with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(theirs)
         shown = b""
-        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
             while text := terminal.read(4096):
                 shown += text
     assert (process.returncode, b"%" in shown) == (0, True)

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reelastic.engine import work
-from reelastic.engine.exchange import send
 from reelastic.engine.failures import attempt
 from reelastic.engine.inputs import Inputs
 from reelastic.engine.process import Errand
@@ -24,39 +23,26 @@ _UNREAD = LocalFile(Path(os.devnull))
 
 
 def encode(
-    run: Run,
-    plan: Plan,
-    inputs: Inputs,
-    index: int,
-    progress: Callable[[float], None],
-    *,
-    share: bool,
+    run: Run, plan: Plan, inputs: Inputs, index: int, progress: Callable[[float], None]
 ) -> Encoded:
-    """With `share`, the pieces go where another machine can fetch them."""
-    task = plan.tasks[index]
-
-    def work_in(folder: Path) -> Encoded:
-        result = _run_task(run, plan, index, _sources(run, plan, task, inputs), folder, progress)
-        result = moved(result, folder.name)
-        paths = [path for piece in result.pieces.values() for path in piece.paths]
-        encoded = Encoded(result, {path: checksum(folder.parent / path) for path in paths})
-        if share and send(run, paths):
-            shutil.rmtree(folder)
-        return encoded
-
     def try_task() -> Encoded:
+        sources = _sources(run, plan, plan.tasks[index], inputs)
         folder = run.scratch.new_attempt(run.order.job)
         try:
-            return work_in(folder)
+            result = moved(_run_task(run, plan, index, sources, folder, progress), folder.name)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)  # on a full disk, others need the room
             raise
+        paths = [path for piece in result.pieces.values() for path in piece.paths]
+        return Encoded(result, {path: checksum(folder.parent / path) for path in paths})
 
     outcome = attempt(try_task)
-    if isinstance(outcome, Failure):
-        names = [*task.audio, *(span.encode for span in task.video + task.stills)]
-        return Encoded(TaskResult(failures=dict.fromkeys(names, outcome)))
-    return outcome
+    return failed(plan.tasks[index], outcome) if isinstance(outcome, Failure) else outcome
+
+
+def failed(task: Task, failure: Failure) -> Encoded:
+    names = [*task.audio, *(span.encode for span in task.video + task.stills)]
+    return Encoded(TaskResult(failures=dict.fromkeys(names, failure)))
 
 
 def moved(result: TaskResult, folder: str) -> TaskResult:

@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from reelastic.engine.protection import is_encrypted
@@ -20,11 +19,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def send(run: Run, paths: Sequence[str]) -> bool:
-    """False where the job's folder is itself the place that all machines reach."""
+def send(run: Run, encoded: Encoded) -> None:
+    """Moves a task's pieces, unless the job's folder is itself the place that all reach."""
     job = run.order.job
     if not (exchange := run.scratch.exchange(job)):
-        return False
+        return
     bucket, prefix = exchange
     folder, secret = run.scratch.folder(job), is_encrypted(job)
 
@@ -34,8 +33,10 @@ def send(run: Run, paths: Sequence[str]) -> bool:
         _cipher(run, path).encrypt(folder / path, folder / f"{path}.sealed")
         return Upload(prefix + path, folder / f"{path}.sealed")
 
-    bucket.put(each(upload, paths), job.id, overwrite=True)
-    return True
+    uploads = each(upload, list(encoded.checksums))
+    bucket.put(uploads, job.id)
+    for file in {*(folder / path for path in encoded.checksums), *(u.path for u in uploads)}:
+        file.unlink()
 
 
 def receive(run: Run, encoded: Encoded) -> bool:

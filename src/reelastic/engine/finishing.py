@@ -68,7 +68,7 @@ def _assemble(
         task = encoded[index]
         if not hopeless and not receive(run, task):
             log.warning("The pieces of task %d are lost; encoding them again", index)
-            task = encoding.encode(run, plan, inputs, index, lambda fraction: None, share=False)
+            task = encoding.encode(run, plan, inputs, index, lambda fraction: None)
         return encoding.moved(task.result, "..")
 
     def gather() -> Assembly:

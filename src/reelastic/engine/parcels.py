@@ -1,10 +1,10 @@
 """Files on their way to a bucket, and the rules that hold among those of one job."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from reelastic.engine.names import Name
 from reelastic.engine.run import Run
@@ -13,6 +13,9 @@ from reelastic.model.pipeline import PipelineOutputConfig
 from reelastic.model.protection import Encryption
 from reelastic.model.results import Artifact
 from reelastic.storage.bucket import Upload
+
+if TYPE_CHECKING:
+    from reelastic.storage.cipher import FileCipher
 
 _STREAM_MODES = ("aes-ctr", "aes-gcm")
 
@@ -29,7 +32,18 @@ class Parcel:
     name: Name
     upload: Upload
     is_playlist: bool  # it names other files, so it appears after them
-    encryption: Encryption | None
+    cipher: "FileCipher | None"  # where it is ours to encrypt
+
+    def is_same_file(self, other: "Parcel") -> bool:
+        respelt = replace(self.upload, key=other.upload.key)
+        return (respelt, self.cipher) == (other.upload, other.cipher)
+
+    def sealed(self, target: Path) -> "Parcel":
+        """With its file encrypted into `target`, if it has a cipher."""
+        if not self.cipher:
+            return self
+        self.cipher.encrypt(self.upload.path, target)
+        return replace(self, upload=replace(self.upload, path=target))
 
 
 Parcels = Mapping[Owner, Sequence[Parcel]]
@@ -56,14 +70,14 @@ def wrap(
         secret=artifact.role == "key",
     )
     name = (config.bucket, run.bucket(config.bucket).canonical(artifact.key))
-    return Parcel(name, upload, artifact.role == "playlist", encryption)
+    return Parcel(name, upload, artifact.role == "playlist", run.cipher(encryption))
 
 
-def conflicts(run: Run, parcels: Parcels) -> dict[Owner, Failure]:
+def conflicts(parcels: Parcels) -> dict[Owner, Failure]:
     """The owners whose files cannot all be written, for reasons that lie within the job."""
     clashes = _clashes(parcels)
     rest = {owner: files for owner, files in parcels.items() if owner not in clashes}
-    return clashes | _reused_key_streams(run, rest)
+    return clashes | _reused_key_streams(rest)
 
 
 def _clashes(parcels: Parcels) -> dict[Owner, Failure]:
@@ -74,7 +88,7 @@ def _clashes(parcels: Parcels) -> dict[Owner, Failure]:
         own: dict[Name, tuple[Owner, Parcel]] = {}
         for parcel in files:
             first, other = claimed.get(parcel.name) or own.setdefault(parcel.name, (owner, parcel))
-            if (other.upload.path, other.encryption) != (parcel.upload.path, parcel.encryption):
+            if not parcel.is_same_file(other):
                 cause = (
                     f"Another file of this job, from {first.kind} {first.number + 1}, has the "
                     "same name; give each its own key or pattern."
@@ -87,12 +101,12 @@ def _clashes(parcels: Parcels) -> dict[Owner, Failure]:
     return failures
 
 
-def _reused_key_streams(run: Run, parcels: Parcels) -> dict[Owner, Failure]:
+def _reused_key_streams(parcels: Parcels) -> dict[Owner, Failure]:
     """In CTR and GCM, two files under one key and IV give each other's plain text away."""
     users: dict[tuple[bytes, bytes], list[tuple[Owner, Parcel]]] = defaultdict(list)
     for owner, files in parcels.items():
         for parcel in files:
-            if (cipher := run.cipher(parcel.encryption)) and cipher.mode in _STREAM_MODES:
+            if (cipher := parcel.cipher) and cipher.mode in _STREAM_MODES:
                 users[cipher.key, cipher.iv].append((owner, parcel))
     failures: dict[Owner, Failure] = {}
     for uses in users.values():
@@ -105,19 +119,3 @@ def _reused_key_streams(run: Run, parcels: Parcels) -> dict[Owner, Failure]:
             )
             failures |= dict.fromkeys((owner for owner, _ in uses), JobError(1000, cause).failure)
     return failures
-
-
-def sealed(run: Run, parcel: Parcel, target: Path) -> Parcel:
-    """With its file encrypted into `target`, if it is ours to encrypt."""
-    cipher = run.cipher(parcel.encryption)
-    if not cipher:
-        return parcel
-    cipher.encrypt(parcel.upload.path, target)
-    return replace(parcel, upload=replace(parcel.upload, path=target))
-
-
-def keys_by_bucket(names: Iterable[Name]) -> dict[str, list[str]]:
-    keys = defaultdict(list)
-    for bucket, key in names:
-        keys[bucket].append(key)
-    return keys

@@ -16,7 +16,7 @@ from reelastic.engine.records import Prepared
 from reelastic.engine.run import Run
 from reelastic.model.errors import Failure
 from reelastic.model.facts import MediaFacts, Size
-from reelastic.model.job import JobWatermark
+from reelastic.model.job import JobInput, JobWatermark
 from reelastic.model.plan import OutputPlan, Plan
 from reelastic.model.results import Artifact
 from reelastic.packaging.names import first_keys
@@ -76,7 +76,8 @@ class Preparation:
         def probe(number: int) -> MediaFacts:
             source = self._inputs.source(inputs[number])
             longest = min(sizes[number] / _LEAST_BYTE_RATE, run.settings.max_input_seconds)
-            return run.chore(longest / 100, work.probe, source, inputs[number], run.limits)
+            copy = run.order.options.copy
+            return run.chore(longest / 100, work.probe, source, inputs[number], run.limits, copy)
 
         found = run.each(lambda number: attempt(probe, number), range(len(inputs)))
         self._update_job(
@@ -87,10 +88,10 @@ class Preparation:
                 for given, facts in zip(inputs, found, strict=True)
             ]
         )
-        for given, facts in zip(inputs, found, strict=True):
-            if isinstance(facts, Failure) and len(inputs) > 1:
-                need(Failure(facts.code, f"{facts.message} The input at fault is {given.key}."))
-        return [need(facts) for facts in found]
+        return [
+            need(_with_hints(facts, given, len(inputs)))
+            for given, facts in zip(inputs, found, strict=True)
+        ]
 
     def _probe_watermark(self, mark: JobWatermark) -> Size:
         run, source = self._run, self._inputs.check(mark)
@@ -131,8 +132,19 @@ class Preparation:
 
         outcomes = run.each(lambda output: attempt(check, output), plan.outputs, AT_ONCE)
         self._lose({o.index: bad for o, bad in zip(plan.outputs, outcomes, strict=True) if bad})
-        clashing = conflicts(run, dict(sorted(parcels.items())))
+        clashing = conflicts(dict(sorted(parcels.items())))
         self._lose({owner.number: failure for owner, failure in clashing.items()})
+
+
+def _with_hints(facts: MediaFacts | Failure, given: JobInput, count: int) -> MediaFacts | Failure:
+    if not isinstance(facts, Failure):
+        return facts
+    sentences = [facts.message]
+    if count > 1:
+        sentences.append(f"The input at fault is {given.key}.")
+    if facts.code == 4000 and given.encryption and given.encryption.key:
+        sentences.append("A wrong key or initialization vector also gives this.")
+    return Failure(facts.code, " ".join(sentences))
 
 
 def _foreseen(run: Run, plan: Plan, output: OutputPlan) -> Iterator[Parcel]:

@@ -2,18 +2,23 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
+from uuid import uuid4
 
 from reelastic.engine.failures import attempt
 from reelastic.engine.names import Name, Names
-from reelastic.engine.parcels import Owner, Parcel, Parcels, conflicts, keys_by_bucket, sealed
+from reelastic.engine.parcels import Owner, Parcel, Parcels, conflicts
 from reelastic.engine.run import Run
-from reelastic.model.errors import Failure, JobError
+from reelastic.model.errors import Failure
 from reelastic.storage.bucket import Bucket, each
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _BATCH = 64  # files between two checks that the job is still ours
 _AT_ONCE = 8
@@ -35,7 +40,7 @@ class Publication:
         self._overwrite = run.order.options.overwrite
         self._touched: set[Name] = set()
         self._replaced: set[Name] = set()
-        self.failures = conflicts(run, parcels)
+        self.failures = conflicts(parcels)
         self.sizes: dict[Name, int] = {}
         self._bundles = _bundles({o: p for o, p in parcels.items() if o not in self.failures})
 
@@ -84,8 +89,8 @@ class Publication:
         def seal() -> None:
             for number, parcel in enumerate(bundle.parcels):
                 self._run.halt.check()
-                target = self._folder / "sealed" / f"{id(bundle)}-{number}"
-                bundle.parcels[number] = parcel = sealed(self._run, parcel, target)
+                target = self._folder / "sealed" / uuid4().hex
+                bundle.parcels[number] = parcel = parcel.sealed(target)
                 self.sizes[parcel.name] = parcel.upload.path.stat().st_size
 
         return attempt(seal)
@@ -105,9 +110,7 @@ class Publication:
     def _put(self, bundle: _Bundle, playlists: bool) -> Failure | None:
         parcels = [parcel for parcel in bundle.parcels if parcel.is_playlist == playlists]
         put, writer = self._bucket(bundle).put, self._run.order.job.id
-        for start in range(0, len(parcels), _BATCH):
-            batch = parcels[start : start + _BATCH]
-            self._names.fence()
+        for batch in self._fenced(parcels):
             self._touched.update(parcel.name for parcel in batch)
             uploads = [parcel.upload for parcel in batch]
             if failure := attempt(put, uploads, writer, overwrite=self._overwrite):
@@ -115,19 +118,22 @@ class Publication:
         return None
 
     def _withdraw(self, names: Set[Name]) -> None:
-        for bucket, keys in keys_by_bucket(sorted(names)).items():
-            for start in range(0, len(keys), _BATCH):
-                self._names.fence()
-                batch = keys[start : start + _BATCH]
-                try:
-                    stayed = self._run.bucket(bucket).withdraw(batch, self._run.order.job.id)
-                except JobError:
-                    stayed = batch
-                if stayed:
-                    self._report_left({(bucket, key) for key in stayed})
+        left: set[Name] = set()
+        for bucket, group in groupby(sorted(names), lambda name: name[0]):
+            withdraw = self._run.bucket(bucket).withdraw
+            for keys in self._fenced([key for _, key in group]):
+                stayed = attempt(withdraw, keys, self._run.order.job.id)
+                left |= {(bucket, key) for key in (keys if isinstance(stayed, Failure) else stayed)}
+        if left:
+            self._report_left(left)
+
+    def _fenced(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
+        for start in range(0, len(items), _BATCH):
+            self._names.fence()
+            yield items[start : start + _BATCH]
 
     def _report_left(self, names: Set[Name]) -> None:
-        log.warning("Files of a failed output could not be removed: %s", sorted(names))
+        log.warning("%d files could not be removed, among them %s", len(names), min(names))
         note = " Some of its files were written and could not be removed; delete them."
         for bundle in self._bundles:
             if any(parcel.name in names for parcel in bundle.parcels):

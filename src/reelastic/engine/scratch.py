@@ -55,11 +55,6 @@ class Scratch:
         self._chosen.mkdir(parents=True, exist_ok=True)
         return FolderBucket("scratch", self._chosen), f"{job.id}/"
 
-    def forget(self, job_id: str) -> None:
-        """Removes this machine's own copies. A folder that others may be reading stays."""
-        if self._in_bucket or self._chosen != self._private:
-            shutil.rmtree(self._private / job_id, ignore_errors=True)
-
     def clean(self, job_id: str) -> None:
         for root in {self._private, self._chosen}:
             shutil.rmtree(root / job_id, ignore_errors=True)

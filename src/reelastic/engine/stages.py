@@ -6,7 +6,8 @@ with a job is in the result; the only exceptions are `Halted` and those of the c
 
 from collections.abc import Callable, Mapping, Sequence, Set
 
-from reelastic.engine import encoding, finishing
+from reelastic.engine import encoding, exchange, finishing
+from reelastic.engine.failures import attempt
 from reelastic.engine.halting import Halts
 from reelastic.engine.inputs import Inputs
 from reelastic.engine.names import Names
@@ -53,12 +54,25 @@ class Engine:
         prepared: Prepared,
         index: int,
         progress: Callable[[float], None] = lambda fraction: None,
+        before_upload: Callable[[], None] = lambda: None,
     ) -> Encoded:
-        """A job's only task belongs on the machine that finishes it: its pieces do not travel."""
+        """A job's only task belongs on the machine that finishes it: its pieces do not travel.
+
+        `before_upload` tells that the cores are free for another task.
+        """
         run, plan = self._run(prepared.order), prepared.plan
         assert plan, "a job without a plan has no tasks"
         inputs = Inputs(run, prepared.versions)
-        return encoding.encode(run, plan, inputs, index, progress, share=len(plan.tasks) > 1)
+        encoded = encoding.encode(run, plan, inputs, index, progress)
+        if len(plan.tasks) == 1:
+            return encoded
+        before_upload()
+        failure = attempt(exchange.send, run, encoded)
+        return encoding.failed(plan.tasks[index], failure) if failure else encoded
+
+    def fetch(self, prepared: Prepared, encoded: Encoded) -> None:
+        """Brings a task's pieces here while others are encoded, to spare `finish` the wait."""
+        attempt(exchange.receive, self._run(prepared.order), encoded)
 
     def finish(self, prepared: Prepared, encoded: Sequence[Encoded], names: Names) -> Job:
         """The job as it ended. `encoded` has every task in order, or is enough to be hopeless."""
@@ -71,10 +85,6 @@ class Engine:
     def clean(self, job_id: str) -> None:
         """Removes all the scratch of a job that has ended."""
         self._scratch.clean(job_id)
-
-    def forget(self, job_id: str) -> None:
-        """Removes this machine's own copies of a job that goes on elsewhere."""
-        self._scratch.forget(job_id)
 
     def sweep(self, unfinished: Callable[[list[str]], Set[str]]) -> None:
         """Removes what crashes left. `unfinished` picks out the IDs of jobs that go on."""

@@ -13,10 +13,10 @@ from reelastic.model.sources import Source, Sources
 from reelastic.settings import Settings
 
 
-def probe(source: Source, request: JobInput, settings: Settings) -> MediaFacts:
+def probe(source: Source, request: JobInput, settings: Settings, copy: bool) -> MediaFacts:
     from reelastic.media.probe import probe
 
-    return probe(source, request, settings)
+    return probe(source, request, settings, copy)
 
 
 def probe_watermark(source: Source, settings: Settings, bucket: str, key: str) -> Size:
