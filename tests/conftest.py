@@ -32,6 +32,11 @@ os.environ.update(
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=4, help="kill -9s in the run under load")
+    parser.addoption("--kill-seed", type=int, default=1, help="seed of that run")
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """Shared by many tests: use pipelines and keys of your own, and do not stop it."""

@@ -17,6 +17,7 @@ from tests.support import causes
 ACCESS_KEY_ID = "test-key"
 SECRET_ACCESS_KEY = "test-secret"
 ROLE = "arn:aws:iam::000000000000:role/transcoder"
+PROGRAM = Path(sys.executable).with_name("reelastic")
 FINAL = ("Complete", "Error", "Canceled")
 PATIENCE = 180  # seconds; only a test that is failing waits this long
 
@@ -73,7 +74,7 @@ class Service:
         self._log_start = len(self.log)
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [*self.wrapper, Path(sys.executable).with_name("reelastic"), self.command],
+                [*self.wrapper, PROGRAM, self.command],
                 env=self.environ,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
@@ -111,6 +112,11 @@ class Service:
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
+
+    def cli(self, *arguments):
+        """What another `reelastic` command prints, with the service's settings."""
+        command = [PROGRAM, *arguments]
+        return subprocess.check_output(command, env=self.environ, cwd=self.folder, text=True)
 
     @property
     def log(self):

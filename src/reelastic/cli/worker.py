@@ -28,4 +28,10 @@ def worker(
         f"with --workers {settings.workers}.",
         flush=True,
     )
+    if settings.storage == "s3" and not settings.scratch:
+        print(
+            "REELASTIC_SCRATCH is not set, so a chunk that another machine's job has encoded "
+            "here must be encoded again there. Give every machine the same s3://bucket.",
+            flush=True,
+        )
     lifetime.run()

@@ -1,6 +1,8 @@
 """Which queued job starts next."""
 
 import itertools
+import logging
+import time
 from collections import Counter
 
 from sqlalchemy import Connection
@@ -16,9 +18,12 @@ from reelastic.workflow.courier import Courier
 from reelastic.workflow.durable import Workflows
 from reelastic.workflow.ledger import Ledger
 
+log = logging.getLogger(__name__)
+
 # A long job holds no slot while its chunks wait, which is how a short job gets past it. Without
 # a bound, a backlog of long jobs would all be started, and could no longer be paused.
 RUNNING_PER_SLOT = 4
+_REST_SECONDS = 30
 
 
 class Admission:
@@ -31,15 +36,27 @@ class Admission:
         self._courier = courier
         self._turns = itertools.count(1)
         self._last_turn: Counter[str] = Counter()  # by pipeline
+        self._resting_until: dict[str, float] = {}
 
     def admit(self) -> bool:
         """Starts a job, if any may start."""
         for pipeline_id in self._ledger.read(self._in_turn):
-            if self._ledger.write(self._start_next, pipeline_id):
+            if self._try(pipeline_id):
                 self._last_turn[pipeline_id] = next(self._turns)
                 self._workflows.wake()
                 return True
         return False
+
+    def _try(self, pipeline_id: str) -> bool:
+        """A fault in one pipeline, such as a damaged record, must not stop the others."""
+        if time.monotonic() < self._resting_until.get(pipeline_id, 0):
+            return False
+        try:
+            return self._ledger.write(self._start_next, pipeline_id)
+        except Exception:
+            log.exception("The next job cannot be started", extra={"pipeline_id": pipeline_id})
+            self._resting_until[pipeline_id] = time.monotonic() + _REST_SECONDS
+            return False
 
     def _in_turn(self, connection: Connection) -> list[str]:
         """The pipeline with the fewest running jobs first, then the one that waited longest."""

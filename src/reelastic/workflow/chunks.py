@@ -8,6 +8,7 @@ import logging
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -89,7 +90,9 @@ class ChunkRunner:
             if stored is None:  # the job was stopped just now
                 raise Halted
             prepared = self.plans[chunk.job_id] = loads(stored, Prepared)
-        return self._engine.encode(prepared, chunk.task, progress=report)
+        # The next chunk encodes while this one is uploaded.
+        free = partial(self._slots.free, chunk)
+        return self._engine.encode(prepared, chunk.task, progress=report, before_upload=free)
 
 
 def _nearest_its_end(job: Backlog) -> tuple[int, ...]:

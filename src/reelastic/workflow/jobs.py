@@ -96,6 +96,7 @@ class JobRunner:
                 made[task] = encoded = loads(stored, Outcome).unwrap()
                 if encoded.result.failures and prepared.is_hopeless(list(made.values())):
                     return list(made.values())
+                self._engine.fetch(prepared, encoded)  # now, while other chunks still run
             if len(made) == len(prepared.weights):
                 return [made[task] for task in sorted(made)]
             run.pause()

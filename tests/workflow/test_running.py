@@ -1,0 +1,69 @@
+import hashlib
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.faults import held, logged, sql
+from tests.support.service import eventually
+from tests.support.workloads import SIZE
+
+
+@contextmanager
+def taken(service, key):
+    """As if a job on another machine were publishing `key`."""
+    name = json.dumps(["out", key], separators=(",", ":"))
+    digest = hashlib.sha256(name.encode()).digest()
+    sql(service, "INSERT INTO reservations VALUES (?, ?, 'elsewhere')", digest, name)
+    try:
+        yield
+    finally:
+        sql(service, "DELETE FROM reservations WHERE job_id = 'elsewhere'")
+
+
+def encoded(job):
+    return job.get("Progress", {}).get("Percent", 0) > 90
+
+
+@pytest.mark.parametrize("clip", ["short", "long"])
+def test_a_job_shows_its_progress_and_waits_for_a_name_that_another_holds(lone, clip):
+    service, work = lone.service, lone.work
+    request = work.request(clip)
+    with taken(service, request["OutputKeyPrefix"] + "a.mp4"):
+        job = service.wait(service.submit(service.pipeline(), **request), encoded)
+        detected = job["Input"]["DetectedProperties"]
+        assert (detected["Width"], detected["Height"]) == SIZE
+        assert work.files(job) == []
+    job = service.wait(job["Id"])
+    work.check(job)  # the other job wrote nothing, so there is no 3002
+    assert "Progress" not in job
+
+
+def check_canceled(lone, job_id):
+    job = lone.service.wait(job_id)
+    assert [job["Status"], *(output["Status"] for output in job["Outputs"])] == ["Canceled"] * 3
+    assert job["Timing"]["FinishTimeMillis"] >= job["Timing"]["StartTimeMillis"]
+    eventually(lambda: not (lone.service.data / "scratch" / job_id).exists(), "scratch to go")
+    assert lone.work.files(job) == []
+    assert sql(lone.service, "SELECT * FROM chunks WHERE job_id = ?", job_id) == []
+
+
+def test_a_forced_cancel_ends_a_job_whose_media_process_hangs(lone):
+    service, work = lone.service, lone.work
+    pipeline = service.pipeline()
+    with held(service):
+        job = service.submit(pipeline, **work.request("long", hls=True))
+        eventually(lambda: logged(service, "Job started", job_id=job))
+        service.client.cancel_job(Id=job, Force="true")
+        check_canceled(lone, job)
+    work.check(service.run(pipeline, **work.request()))
+
+
+def test_a_forced_cancel_among_the_chunks_or_just_before_publishing_leaves_nothing(lone):
+    service, work = lone.service, lone.work
+    for far_enough in (lambda job: logged(service, "Chunk ended", job_id=job["Id"]), encoded):
+        request = work.request("long", hls=True)
+        with taken(service, request["OutputKeyPrefix"] + "all.m3u8"):
+            job = service.wait(service.submit(service.pipeline(), **request), far_enough)["Id"]
+            service.client.cancel_job(Id=job, Force="true")
+        check_canceled(lone, job)
