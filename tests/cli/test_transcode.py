@@ -105,7 +105,7 @@ def test_an_interruption_leaves_nothing(folder):
         try:
             eventually(lambda: list(folder.glob("tmp/*/scratch/*")))
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGTERM)
         assert process.stderr.read() == "Stopped. Nothing was written.\n"
     assert process.returncode == 130
     assert not [*folder.glob("out/*"), *folder.glob("tmp/*")]

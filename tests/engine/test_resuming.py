@@ -1,6 +1,6 @@
 import pytest
 
-from reelastic.engine.halting import Halted
+from reelastic.engine.halting import Halted, Halts
 from reelastic.engine.names import UnsharedNames
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.model.values import dumps, loads
@@ -57,6 +57,16 @@ def test_a_stop_ends_a_running_task_and_leaves_no_piece(jobs):
     with pytest.raises(Halted):
         jobs.engine.encode(prepared, 0, lambda fraction: jobs.engine.stop(prepared.job.id))
     assert not list((jobs.settings.data / "scratch" / prepared.job.id).iterdir())
+
+
+def test_probing_and_assembling_never_wait_for_an_encode(jobs):
+    order = jobs.order(Input=CLIP, Output=video(jobs))
+    encoded = encode_all(jobs, jobs.engine.prepare(order))
+    halt, lane = Halts().of("other"), jobs.pool.encodes
+    with lane.turn(halt), lane.turn(halt):
+        assert lane.load == lane.width
+        job = jobs.engine.finish(jobs.engine.prepare(order), encoded, UnsharedNames())
+    assert job.status == "Complete"
 
 
 def test_a_sweep_takes_only_the_scratch_of_jobs_that_have_ended(tmp_path):

@@ -38,6 +38,7 @@ class Jobs:
         self.outputs = self.settings.data / "buckets" / "out"
         self.inputs.mkdir(parents=True, exist_ok=True)
         self.outputs.mkdir(exist_ok=True)
+        self.pool = pool
         self.engine = Engine(self.settings, pool)
         self.presets = {}
         self.use_pipeline()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reelastic.engine.direct import accept
-from reelastic.model.catalogue import JOB_ERRORS
+from reelastic.model.catalogue.entry import SERVICE
 from reelastic.model.errors import invalid
 from reelastic.model.job import Job, JobOutput, Playlist
 from reelastic.model.pipeline import Pipeline, PipelineOutputConfig
@@ -43,6 +43,8 @@ class LocalJob:
             if not path.is_file():
                 problem = "is not a regular file" if path.exists() else "does not exist"
                 raise invalid(f"The input {path} {problem}.")
+            if str(path.resolve()).encode(errors="replace") != bytes(path.resolve()):
+                raise invalid(f"The path of {path} is not valid UTF-8; rename it.")
         if out.exists() and not out.is_dir():
             raise invalid(f"--out names a folder, and {out} is a file.")
         self._out = out
@@ -76,13 +78,14 @@ class LocalJob:
 
     def report(self, job: Job) -> None:
         """What was made goes to standard output, and each problem, once, to standard error."""
-        members = {key for playlist in job.playlists for key in playlist.output_keys}
+        # An HLS output is several files, which all begin with its key.
+        in_hls = {k for p in job.playlists if p.format != "MPEG-DASH" for k in p.output_keys}
         problems: dict[str, list[str]] = {}
         parts: list[JobOutput | Playlist] = [*job.outputs, *job.playlists]
         for part in parts:
             name = part.key if isinstance(part, JobOutput) else playlist_keys(part, "")[0]
             if part.status == "Complete":
-                path = f"{self._out / name}{'*' if name in members else ''}"
+                path = f"{self._out / name}{'*' if name in in_hls else ''}"
                 print(f"{path}  ({_summary(part)})" if isinstance(part, JobOutput) else path)
             if part.status_detail:
                 problems.setdefault(self._explained(part.status_detail), []).append(name)
@@ -90,7 +93,7 @@ class LocalJob:
             print(f"{', '.join(names)}: {problem}", file=sys.stderr)
 
     def _explained(self, detail: str) -> str:
-        code = error_code(detail)
+        code, detail = error_code(detail), detail.replace(SERVICE, "Reelastic")
         if code is None:
             return f"warning: {detail}"
         message = detail.partition(": ")[2]
@@ -100,8 +103,7 @@ class LocalJob:
         # There are no buckets here: name the files as the user knows them.
         message = message.replace("bucket=in, key=", "")
         message = message.replace("bucket=out, key=", f"{self._out}/")
-        remedy = "" if code // 1000 == 3 else f"\n  {JOB_ERRORS[code].remedy}"
-        return f"error {code}: {message}{remedy}"
+        return f"error {code}: {message}\n  `reelastic errors {code}` says more."
 
 
 def _members(presets: Sequence[Preset], playlist: str) -> list[Preset]:

@@ -22,7 +22,7 @@ _STOPPED = 130  # what shells report for Ctrl-C
 def transcode(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Media files. Several are joined, in this order."),
+        typer.Argument(metavar="INPUT", help="Media files. Several are joined, in this order."),
     ],
     presets: Annotated[
         list[str],
@@ -64,7 +64,8 @@ def transcode(
         out.mkdir(parents=True, exist_ok=True)
         engine = Engine(settings, pool, local.buckets)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: engine.close())
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda *_: engine.stop_all())
         try:
             with _progress_bar(" + ".join(path.name for path in inputs)) as progress:
                 job = run_job(engine, local.order, settings.workers, progress)

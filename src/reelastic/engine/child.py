@@ -15,7 +15,10 @@ from pathlib import Path
 from reelastic.engine import messages
 from reelastic.engine.failures import attempt
 
-PRELOADED = ("reelastic.engine.work", "reelastic.media.probe", "reelastic.media.encode")
+PRELOADED = (
+    *("reelastic.engine.work", "reelastic.media.probe"),
+    *("reelastic.media.encode", "reelastic.media.mux.assemble"),
+)
 
 _parent: Connection
 _talking = threading.Lock()  # decoders and encoders call from threads of their own

@@ -83,9 +83,10 @@ class Pool:
             except Crashed as crash:
                 errand.halt.check()
                 log.warning("A media process crashed on try %d of %d: %s", number, TRIES, crash)
+                how = str(crash)
             finally:
                 self._put_back(process)
-        cause = f"Processing the media crashed on each of {TRIES} tries; check the input."
+        cause = f"The media process crashed on each of {TRIES} tries ({how}); check the input."
         raise JobError(9000, cause=cause)
 
     def close(self) -> None:

@@ -155,7 +155,7 @@ def _foreseen(run: Run, plan: Plan, output: OutputPlan) -> Iterator[Parcel]:
         yield wrap(run, pipeline.content_config, artifact, Path(), request.encryption)
     for files in output.stills:
         encode = plan.stills[files.encode]
-        for count in range(1, min(encode.count, 2) + 1) if encode.kind == "thumbnails" else ():
+        for count in (1, 2) if encode.kind == "thumbnails" and encode.count > 1 else (1,):
             key = files.key(encode, count)
             artifact = Artifact(key, f"{files.encode}-{count}", "", "thumbnail")
             encryption = request.thumbnail_encryption

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -78,7 +79,7 @@ class Process:
             self._connection.send(call)
             answer = self._attend(errand)
         except (EOFError, ConnectionError):
-            raise Crashed(f"exit status {self.kill()}") from None
+            raise Crashed(_ending(self.kill())) from None
         self.in_call = False
         return need(answer)
 
@@ -104,3 +105,9 @@ class Process:
         self._connection.close()
         if self._popen.stdin:
             self._popen.stdin.close()
+
+
+def _ending(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "it was killed, as the system does when memory runs out"
+    return f"signal {-status}" if status < 0 else f"exit status {status}"

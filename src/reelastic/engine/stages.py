@@ -42,8 +42,8 @@ class Engine:
         self._pool.warm(_WARM)
 
     def close(self) -> None:
-        """Halts every stage that is not publishing. Scratch stays, for jobs to be resumed."""
-        self._halts.stop_all()
+        """Scratch stays, for the jobs to be resumed."""
+        self.stop_all()
         self._pool.close()
 
     def prepare(self, order: Order) -> Prepared:
@@ -81,6 +81,10 @@ class Engine:
     def stop(self, job_id: str) -> None:
         """Halts the job's running stages here, unless it has begun to publish."""
         self._halts.stop(job_id)
+
+    def stop_all(self) -> None:
+        """Halts later stages too. It does not block, so a signal handler may call it."""
+        self._halts.stop_all()
 
     def clean(self, job_id: str) -> None:
         """Removes all the scratch of a job that has ended."""

@@ -1,7 +1,6 @@
 """The limits on a media process's memory and time."""
 
 import contextlib
-import sys
 import time
 
 from reelastic.engine.failures import out_of_memory
@@ -12,28 +11,28 @@ TICK = 0.1  # seconds between looks at a busy process
 
 
 class Gauge:
-    """Measures a process. One that has ended measures zero."""
+    """Measures a process. What cannot be measured, as after its end, is zero."""
 
     def __init__(self, pid: int) -> None:
         import psutil  # loads while the first process starts
 
-        self._ended = contextlib.suppress(psutil.Error)
-        self._process = None
-        with self._ended:
+        self._unknown = contextlib.suppress(psutil.Error, AttributeError)
+        with self._unknown:
             self._process = psutil.Process(pid)
 
     def memory(self) -> int:
-        with self._ended:
-            return int(self._process.memory_info().rss) if self._process else 0
+        with self._unknown:
+            return int(self._process.memory_info().rss)
         return 0
 
     def activity(self) -> float:
-        """Grows while it reads, writes or reports. Outside Linux, processor time must serve."""
-        with self._ended:
-            if self._process and sys.platform == "linux":
-                counters = self._process.io_counters()
-                return float(counters.read_chars + counters.write_chars)
-            return float(self._process.cpu_times().user) if self._process else 0
+        """Grows while it reads, writes or reports; where that is not counted, while it runs."""
+        with self._unknown:
+            counters = self._process.io_counters()
+            if moved := counters.read_chars + counters.write_chars:
+                return float(moved)
+        with self._unknown:
+            return float(self._process.cpu_times().user)
         return 0
 
 
