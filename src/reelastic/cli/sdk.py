@@ -1,6 +1,8 @@
 """`reelastic sdk install`."""
 
+import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -52,4 +54,10 @@ def install(
     for name, value in variables.items():
         print(f"export {name}={shlex.quote(value)}")
     if not has_key:
-        print("# Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to one of the server's keys, too.")
+        _note("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to one of the server's keys, too.")
+    elif rivals := [name for name in ("AWS_ACCESS_KEY_ID", "AWS_PROFILE") if name in os.environ]:
+        _note(f"Unset {' and '.join(rivals)}, or clients will not use the server's key.")
+
+
+def _note(text: str) -> None:
+    print(f"# {text}", file=sys.stderr)  # where it is seen even under `eval`

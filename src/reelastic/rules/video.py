@@ -35,7 +35,7 @@ _OPTIONS: dict[str, Options] = {
     "av1": {"Profile": ("main",), **_RATES, **_TUNING},
     "vp8": _VPX,
     "vp9": _VPX,
-    "mpeg2": {"ChromaSubsampling": ("yuv420p", "yuv422p"), **_RATES, **_BROADCAST, **_TUNING},
+    "mpeg2": {"ChromaSubsampling": ("yuv420p", "yuv422p"), **_RATES, **_BROADCAST},
     "gif": {"LoopCount": range(101)},
 }
 
