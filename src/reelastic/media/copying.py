@@ -22,7 +22,7 @@ def copy_video(source: Source, facts: MediaFacts, spec: VideoEncode, path: Path)
     with open_media(source, facts.container) as reader, av.open(str(path), "w") as writer:
         stream = reader.streams[facts.video.index]
         copy = writer.add_stream_from_template(stream)
-        cleaner = BitStreamFilterContext(_WITHOUT_SEI, stream)
+        cleaner = BitStreamFilterContext(_WITHOUT_SEI, stream, copy)
         frames_per_tick = stream.time_base * spec.rate
         for original in read_packets(reader, [stream.index]):
             shown = round((original.pts or 0) * frames_per_tick - facts.origin * spec.rate)

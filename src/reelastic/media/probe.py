@@ -27,6 +27,8 @@ _DEMUXERS = {
     **dict.fromkeys(("mpeg-ts", "ts"), "mpegts"),
     "divx": "avi",
 }
+# These time few of their frames, and count the others from wherever reading began.
+_UNSEEKABLE = ("mpeg", "mpegvideo", "m4v", "h263", "vc1", "av1", "obu", "gif", "apng")
 _H264_PROFILES = {"Constrained Baseline": "baseline", "Main": "main", "High": "high"}
 
 
@@ -66,12 +68,13 @@ def _probe(
             truncation.check_length(declared, found.end)
             kind = "video" if candidates(container, "video") else "audio"
             raise JobError(4007, f"None of its {kind} can be decoded; upload it again.")
+        timed = all(found.extents[track.stream.index].times for track in tracks)
         origin = min(map(_start, tracks))
         facts = MediaFacts(
             container=container.format.name,
             size=container.size or 0,
             origin=origin,
-            seekable=not found.jumped and all(found.extents[t.stream.index].times for t in tracks),
+            seekable=timed and not found.jumped and container.format.name not in _UNSEEKABLE,
             video=_video(video, found, origin, request) if video else None,
             audio=tuple(_audio(track, found, origin) for track in audio),
         )

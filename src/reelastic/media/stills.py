@@ -47,7 +47,8 @@ def _poster(candidates: Sequence[Path]) -> Path:
     enough = min(sizes) + (max(sizes) - min(sizes)) * 0.6
     opening = len(candidates) // 10
     order = [*range(opening, len(candidates)), *range(opening)]
-    return next(candidates[n] for n in order if sizes[n] >= enough)
+    chosen: int = next(n for n in order if sizes[n] >= enough)
+    return candidates[chosen]
 
 
 def _sprites(

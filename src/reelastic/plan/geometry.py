@@ -95,6 +95,14 @@ def thumbnail_layout(source: Shown, thumbnails: Thumbnails) -> Layout:
     return fit(source, box, "Fit", "Pad", canvas=frame)
 
 
+def in_whole_fields(layout: Layout) -> Layout:
+    """Each field of an interlaced frame needs an even height too, so two rows may have to go."""
+    frame = Size(layout.frame.width, max(4, layout.frame.height // 4 * 4))
+    kept = Size(layout.crop.width, min(layout.crop.height, frame.height))
+    crop, content = _centred(kept, layout.scaled), _centred(kept, frame)
+    return Layout(layout.orientation, layout.scaled, crop, content, frame)
+
+
 def resized(layout: Layout, across: Fraction, down: Fraction) -> Layout:
     """The same composition at another size."""
 

@@ -14,7 +14,7 @@ from reelastic.model.options import Effort
 from reelastic.model.preset import VideoParameters
 from reelastic.model.times import nearest
 from reelastic.plan.colour import CONVERSIONS, applied_conversion, output_colour
-from reelastic.plan.geometry import Shown, shown_size, video_layout
+from reelastic.plan.geometry import Shown, in_whole_fields, shown_size, video_layout
 from reelastic.plan.rates import output_rate
 from reelastic.plan.timeline import Timeline
 from reelastic.plan.watermarks import Watermark, with_marks
@@ -62,15 +62,16 @@ def plan_video(
     """The encode, and the name of the colour conversion in it."""
     options = video.codec_options or {}
     first = pictures[0].facts
-    layouts, pixel_aspect = _layouts(video, pictures, watermarks)
-    rate = output_rate(first.rate, video)
     field_order = _FIELD_ORDERS[options.get("InterlacedMode", "Progressive")]
+    interlaced = field_order != "progressive"
+    layouts, pixel_aspect = _layouts(video, pictures, watermarks, interlaced)
+    rate = output_rate(first.rate, video)
     conversion = applied_conversion(
         options.get("ColorSpaceConversionMode", "None"),
         first.coded,
         layouts[0].frame,
         rate,
-        interlaced=field_order != "progressive",
+        interlaced=interlaced,
         segmented=timeline.segmented,
     )
 
@@ -113,9 +114,14 @@ def plan_video(
 
 
 def _layouts(
-    video: VideoParameters, pictures: Sequence[Picture], watermarks: Sequence[Watermark]
+    video: VideoParameters,
+    pictures: Sequence[Picture],
+    watermarks: Sequence[Watermark],
+    interlaced: bool,
 ) -> tuple[tuple[Layout, ...], Fraction]:
     sized = [video_layout(picture.shown, video) for picture in pictures]
+    if interlaced:
+        sized = [(in_whole_fields(layout), aspect) for layout, aspect in sized]
     first, pixel_aspect = sized[0]
     for number, (layout, aspect) in enumerate(sized, 1):
         if (layout.frame, aspect) != (first.frame, pixel_aspect):

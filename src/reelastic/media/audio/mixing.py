@@ -108,13 +108,11 @@ def blocks(
             if isinstance(part, int):
                 owed += part
                 continue
-            if owed > 0:
-                owed -= part.samples
-            elif owed < 0:
-                part, owed = _drop(part, -owed), min(0, owed + part.samples)
-            if part is not None:
-                part.pts, part.time_base = None, Fraction(1, wanted.sample_rate)
-                fifo.write(part)
+            part.pts, part.time_base = None, Fraction(1, wanted.sample_rate)
+            kept = _drop(part, -owed) if owed < 0 else part
+            owed = min(0, owed + part.samples) if owed < 0 else max(0, owed - part.samples)
+            if kept:
+                fifo.write(kept)
         block = fifo.read(count)
         assert block
         samples -= count
@@ -125,7 +123,6 @@ def _drop(frame: av.AudioFrame, samples: int) -> av.AudioFrame | None:
     if samples >= frame.samples:
         return None
     fifo = av.AudioFifo()
-    frame.pts = None
     fifo.write(frame)
     fifo.read(samples)
     return fifo.read()

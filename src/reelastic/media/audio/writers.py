@@ -65,6 +65,9 @@ class CodecWriter(AudioWriter):
         if spec.codec == "flac":
             codec.format = "s16" if spec.bit_depth == 16 else "s32"
             codec.bits_per_raw_sample = spec.bit_depth
+        elif spec.codec == "mp3":
+            # With the reservoir, LAME 4 holds back more frames than FFmpeg can take at the end.
+            codec.options = {"reservoir": "0"}
         elif spec.codec == "opus":
             codec.layout = _OPUS_LAYOUTS.get(spec.channels, codec.layout)
             codec.bit_rate = min(spec.bit_rate or 0, _OPUS_CHANNEL_BIT_RATE * spec.channels)

@@ -28,14 +28,13 @@ def measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None)
     usual = steps[len(steps) // 4]
     similar = [step for step in steps if usual * 2 <= step * 3 <= usual * 4 + 3]
     rate = 1 / (mean(map(Fraction, similar)) * tick)
-    # The times are rounded to ticks, so a short track tells its rate only this well.
-    precision = max(Fraction(1, sum(similar)), Fraction(1, 5000))
-    if is_constant(times) and stated and abs(stated - rate) <= rate * precision:
-        rate = stated
+    closest = min(_USUAL, key=lambda usual_rate: abs(usual_rate - rate))
+    if is_constant(times):
+        # The times are rounded to ticks, so a short track tells its rate only this well.
+        precision = rate * max(Fraction(1, sum(similar)), Fraction(1, 1000))
+        guesses = [stated if stated in _USUAL else None, closest, stated]
+        exact = rate.limit_denominator(1001)
+        rate = next((each for each in guesses if each and abs(each - rate) <= precision), exact)
     else:
-        closest = min(_USUAL, key=lambda usual_rate: abs(usual_rate - rate))
-        if abs(closest - rate) <= rate * (precision if is_constant(times) else Fraction(3, 100)):
-            rate = closest
-        else:
-            rate = rate.limit_denominator(1001) if is_constant(times) else Fraction(round(rate))
+        rate = closest if abs(closest - rate) <= rate / 20 else Fraction(round(rate))
     return min(max(rate, _SLOWEST), _FASTEST)

@@ -5,6 +5,7 @@ detail through a plain curve, and the table adds what that curve misses in colou
 """
 
 from functools import cache
+from typing import Any
 
 import av
 import numpy as np
@@ -19,9 +20,9 @@ Floats = NDArray[np.float32]
 _LEVEL = 7  # of the Hald table: 49 points a side, an odd number, so that grey lies on the grid
 _REFERENCE_WHITE = 203  # nits, by ITU-R BT.2408
 _KNEE = 0.5  # light below this share of white is left as it is
-_NO_CORRECTION = 512
-_BT709_LUMA = np.float32([0.2126, 0.7152, 0.0722])
-_BT2020_LUMA = np.float32([0.2627, 0.6780, 0.0593])
+_NO_CORRECTION = 512  # in the table, which holds corrections halved so that any fits
+_BT709_LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
+_BT2020_LUMA = np.array([0.2627, 0.6780, 0.0593], np.float32)
 _P3_TO_BT709 = [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0982]]
 _TO_BT709 = {
     BT2020: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],
@@ -47,10 +48,10 @@ def _light(signal: Floats, transfer: int) -> Floats:
 
 def _convert(codes: Floats, colour: Colour) -> Floats:
     """Rows of ten-bit Y, Cb and Cr, from the BT.2020 matrix to BT.709."""
-    y, cb, cr = (codes[:, 0] - 64) / 876, (codes[:, 1] - 511.5) / 896, (codes[:, 2] - 511.5) / 896
+    y, cb, cr = (codes[:, 0] - 64) / 876, (codes[:, 1] - 512) / 896, (codes[:, 2] - 512) / 896
     signal = np.stack([y + 1.4746 * cr, y - 0.16455 * cb - 0.57135 * cr, y + 1.8814 * cb], axis=1)
     light = _light(signal.clip(0, 1), colour.transfer)
-    light = light @ np.float32(_TO_BT709.get(colour.primaries, np.eye(3))).T
+    light = light @ np.array(_TO_BT709.get(colour.primaries, np.eye(3)), np.float32).T
     light = light.clip(0)
     if colour.hdr:
         # Highlights approach white without reaching it; scaling all channels alike keeps the hue.
@@ -63,22 +64,26 @@ def _convert(codes: Floats, colour: Colour) -> Floats:
     return np.stack([64 + 876 * y, 512 + 896 * cb, 512 + 896 * cr], axis=1)
 
 
-def _plane(frame: av.VideoFrame, number: int, kind: type[np.generic]) -> NDArray[np.int16]:
+def _pixels(frame: av.VideoFrame, number: int, kind: str, channels: int = 1) -> NDArray[Any]:
+    """A writable view of one plane."""
     plane = frame.planes[number]
-    return np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[return-value]
+    rows = np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width * channels]
+    return rows.reshape(plane.height, plane.width, channels) if channels > 1 else rows
 
 
 @cache
-def _tables(colour: Colour) -> tuple[NDArray[np.int16], NDArray[np.float32]]:
-    greys = np.full((1024, 3), 511.5, np.float32)
+def _tables(colour: Colour) -> tuple[NDArray[np.int16], NDArray[np.uint16]]:
+    greys = np.full((1024, 3), 512, np.float32)
     greys[:, 0] = np.arange(1024)
     curve = _convert(greys, colour)[:, 0]
-    axis = np.linspace(0, 1023, _LEVEL**2, dtype=np.float32)
-    # Y, Cb and Cr stand in for green, blue and red; in a Hald table red varies fastest.
-    cb, y, cr = (each.ravel() for each in np.meshgrid(axis, axis, axis, indexing="ij"))
+    axis = np.linspace(0, 1024, _LEVEL**2, dtype=np.float32)
+    # Y, Cb and Cr stand in for red, green and blue; in a Hald table red varies fastest.
+    cr, cb, y = (each.ravel() for each in np.meshgrid(axis, axis, axis, indexing="ij"))
     table = _convert(np.stack([y, cb, cr], axis=1), colour)
-    table[:, 0] += _NO_CORRECTION - np.interp(y, np.arange(1024), curve)
-    return curve.round().astype(np.int16), table.round().clip(0, 1023)
+    table[:, 0] = (table[:, 0] - np.interp(y, np.arange(1024), curve)) / 2 + _NO_CORRECTION
+    side = _LEVEL**3
+    table = (table * 64).round().clip(0, 65535).reshape(side, side, 3)
+    return curve.round().astype(np.int16), table.astype(np.uint16)
 
 
 class ToneMapper:
@@ -86,30 +91,29 @@ class ToneMapper:
 
     def __init__(self, colour: Colour) -> None:
         self._curve, table = _tables(colour)
-        side = _LEVEL**3
-        self._table = av.VideoFrame(side, side, "gbrp10le")
+        # Packed, since haldclut mixes up the channels of a planar table.
+        self._table = av.VideoFrame.from_ndarray(table, "rgb48le")
         self._table.pts = 0
-        for number in range(3):
-            _plane(self._table, number, np.int16)[:] = table[:, number].reshape(side, side)
         self._chain: Chain | None = None
         self._count = 0
 
     def __call__(self, frame: av.VideoFrame) -> av.VideoFrame:
-        luma = _plane(frame, 0, np.int16)
-        half = av.VideoFrame(frame.width // 2, frame.height // 2, "gbrp10le")
+        luma = _pixels(frame, 0, "<u2")
+        half = av.VideoFrame(frame.width // 2, frame.height // 2, "rgb48le")
         half.pts, self._count = self._count, self._count + 1
-        _plane(half, 0, np.int16)[:] = (luma[::2, ::2] + luma[1::2, 1::2]) >> 1
+        codes = _pixels(half, 0, "<u2", 3)
+        codes[..., 0] = (luma[::2, ::2] + luma[1::2, 1::2]) << 5
         for number in (1, 2):
-            _plane(half, number, np.int16)[:] = _plane(frame, number, np.int16)
+            codes[..., number] = _pixels(frame, number, "<u2") << 6
         self._chain = self._chain or Chain(half, [("haldclut=clut=first", self._table)])
-        mapped = self._chain(half)
+        mapped = _pixels(self._chain(half), 0, "<u2", 3)
 
         result = av.VideoFrame(frame.width, frame.height, "yuv420p")
         bright = self._curve.take(luma, mode="clip")
-        correction = _plane(mapped, 0, np.int16) + (2 - _NO_CORRECTION)
+        correction = (mapped[..., 0] >> 5).view(np.int16) + (2 - 2 * _NO_CORRECTION)
         bright.reshape(-1, 2, frame.width)[:] += correction.repeat(2, axis=1)[:, None]
-        _plane(result, 0, np.uint8)[:] = bright.clip(64, 941, out=bright) >> 2
+        _pixels(result, 0, "u1")[:] = bright.clip(64, 941, out=bright) >> 2
         for number in (1, 2):
-            _plane(result, number, np.uint8)[:] = (_plane(mapped, number, np.int16) + 2) >> 2
+            _pixels(result, number, "u1")[:] = (mapped[..., number] + 128) >> 8
         retag(result, Colour(BT709, BT709, BT709))
         return result
