@@ -5,7 +5,7 @@ from pathlib import Path
 import av
 from av.bitstream import BitStreamFilterContext
 
-from reelastic.media.demux import read_packets
+from reelastic.media.demux import Damage, read_packets
 from reelastic.media.opening import open_media
 from reelastic.model.encodes import AudioEncode, VideoEncode
 from reelastic.model.facts import MediaFacts
@@ -16,7 +16,9 @@ from reelastic.model.sources import Source
 _WITHOUT_SEI = "filter_units=remove_types=6"
 
 
-def copy_video(source: Source, facts: MediaFacts, spec: VideoEncode, path: Path) -> Piece:
+def copy_video(
+    source: Source, facts: MediaFacts, spec: VideoEncode, path: Path, damage: Damage
+) -> Piece:
     assert facts.video
     count = delay = 0
     with open_media(source, facts.container) as reader, av.open(str(path), "w") as writer:
@@ -25,6 +27,7 @@ def copy_video(source: Source, facts: MediaFacts, spec: VideoEncode, path: Path)
         cleaner = BitStreamFilterContext(_WITHOUT_SEI, stream, copy)
         frames_per_tick = stream.time_base * spec.rate
         for original in read_packets(reader, [stream.index]):
+            damage.packets += 1
             shown = round((original.pts or 0) * frames_per_tick - facts.origin * spec.rate)
             delay, count = max(delay, count - shown), count + 1
             for packet in cleaner.filter(original):
@@ -33,7 +36,9 @@ def copy_video(source: Source, facts: MediaFacts, spec: VideoEncode, path: Path)
     return Piece((str(path),), 0, count, delay)
 
 
-def copy_audio(source: Source, facts: MediaFacts, spec: AudioEncode, path: Path) -> Piece:
+def copy_audio(
+    source: Source, facts: MediaFacts, spec: AudioEncode, path: Path, damage: Damage
+) -> Piece:
     track = facts.audio[0]
     options = {"movie_timescale": str(spec.sample_rate)}
     with (
@@ -45,6 +50,7 @@ def copy_audio(source: Source, facts: MediaFacts, spec: AudioEncode, path: Path)
         origin = round(facts.origin / stream.time_base)
         end = 0
         for packet in read_packets(reader, [track.index]):
+            damage.packets += 1
             packet.pts = packet.dts = (packet.pts or 0) - origin
             end = round((packet.pts + (packet.duration or 0)) * stream.time_base * spec.sample_rate)
             packet.stream = copy

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import av
@@ -15,6 +16,7 @@ from reelastic.model.facts import MediaFacts
 
 Packet = av.Packet[Any]
 
+_TOLERATED_LOSS = 2.0
 _BACKWARD_JUMP = 0.5
 _FORWARD_JUMP = 10.0  # the same bound as FFmpeg's own
 _BROADCAST_FORMATS = ("mpegts", "mpeg")  # whose clocks may also jump forward
@@ -41,13 +43,10 @@ class Clock:
 
     def __init__(self, container: InputContainer) -> None:
         self._broadcast = container.format.name in _BROADCAST_FORMATS
-        self._offsets = [0.0]  # one for each stretch between jumps, shared to keep tracks in sync
-        self._stretch: dict[int, int] = {}
+        self._offsets: dict[int, float] = {}  # by stream
         self._reached: dict[int, float] = {}
-
-    @property
-    def jumped(self) -> bool:
-        return len(self._offsets) > 1
+        self._latest_offset = 0.0
+        self.jumped = False
 
     def steady(self, packets: Iterable[Packet]) -> Iterator[Packet]:
         for packet in packets:
@@ -57,24 +56,23 @@ class Clock:
 
     def _shift(self, packet: Packet, dts: int) -> None:
         index, tick = packet.stream_index, float(packet.time_base)
-        stretch = self._stretch.setdefault(index, len(self._offsets) - 1)
-        time = dts * tick + self._offsets[stretch]
-        if index in self._reached:
-            front = max(self._reached.values())
-            back = time < self._reached[index] - _BACKWARD_JUMP - (packet.duration or 0) * tick
-            if back or (self._broadcast and time > front + _FORWARD_JUMP):
-                stretch = self._stretch[index] = len(self._offsets) - 1
-                if abs(dts * tick + self._offsets[stretch] - front) > 2 * _BACKWARD_JUMP + 1 or (
-                    dts * tick + self._offsets[stretch] < self._reached[index] - _BACKWARD_JUMP
-                ):
-                    self._offsets.append(front - dts * tick)
-                    stretch = self._stretch[index] = stretch + 1
-        ticks = round(self._offsets[stretch] / tick)
-        self._reached[index] = (dts + ticks + (packet.duration or 0)) * tick
-        if ticks:
+        time, length = dts * tick, (packet.duration or 0) * tick
+        offset = self._offsets.setdefault(index, self._latest_offset)
+        if index in self._reached and not self._follows(index, time + offset + length):
+            self.jumped = True
+            # If another track has met this jump already, its offset keeps the two in sync.
+            if not self._follows(index, time + self._latest_offset + length):
+                self._latest_offset = max(self._reached.values()) - time
+            offset = self._offsets[index] = self._latest_offset
+        self._reached[index] = time + offset + length
+        if ticks := round(offset / tick):
             packet.dts = dts + ticks
             if packet.pts is not None:
                 packet.pts += ticks
+
+    def _follows(self, index: int, end: float) -> bool:
+        too_late = self._broadcast and end > max(self._reached.values()) + _FORWARD_JUMP
+        return end >= self._reached[index] - _BACKWARD_JUMP and not too_late
 
 
 def track_packets(container: InputContainer, facts: MediaFacts, index: int) -> Iterator[Packet]:
@@ -107,24 +105,32 @@ class Damage:
         )
 
 
-def decode(stream: Stream, packets: Iterable[Packet], damage: Damage) -> Iterator[Any]:
+def check_end(track: str, reached: float, expected: float) -> None:
+    """For a track that gave no more frames: filling a long rest would hide the loss."""
+    if reached < expected - _TOLERATED_LOSS:
+        raise JobError(4007, f"Its {track} cannot be read past {reached:.2f} s; upload it again.")
+
+
+def decode(
+    stream: Stream, packets: Iterable[Packet], damage: Damage, sought: bool = False
+) -> Iterator[Any]:
     codec = stream.cctx
     assert codec is not None
     if not codec.is_open:
         codec.options = {"max_pixels": str(MAX_PIXELS)}
-
-    def frames_of(packet: Packet | None) -> list[Any]:
+    started = False
+    for packet in chain(packets, [None]):
+        damage.packets += 1
         try:
             frames = stream.decode(packet)
         except av.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise
-            damage.lost += 1
-            return []
-        damage.concealed += sum(bool(f.is_corrupt or f.decode_error_flags) for f in frames)
-        return frames
-
-    for packet in packets:
-        damage.packets += 1
-        yield from frames_of(packet)
-    yield from frames_of(None)
+            # Before the first frame, packets refer to others that the cut or the seek left out.
+            damage.lost += started
+            damage.concealed += not (started or sought)
+            continue
+        for frame in frames:
+            started = True
+            damage.concealed += bool(frame.is_corrupt or frame.decode_error_flags)
+            yield frame

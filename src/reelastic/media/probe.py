@@ -7,7 +7,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 from msgspec.structs import replace
 
-from reelastic.media.demux import time_base
+from reelastic.media.demux import read_packets, time_base
 from reelastic.media.opening import open_media
 from reelastic.media.probing import picture, truncation
 from reelastic.media.probing.rate import is_constant, measured_rate
@@ -64,10 +64,13 @@ def _probe(
         video, audio = choose_tracks(container)
         tracks = [track for track in (video, *audio) if track]
         found = _scan(source, container, [track.stream.index for track in tracks], copy)
-        if not tracks or (video is None and _has_packets(source, container)):
-            truncation.check_length(declared, found.end)
-            kind = "video" if candidates(container, "video") else "audio"
-            raise JobError(4007, f"None of its {kind} can be decoded; upload it again.")
+        for kind, chosen in (("video", video), ("audio", audio)):
+            # Going on without a track that is there would lose it silently.
+            if not chosen and _has_packets(source, container, kind):
+                raise JobError(4007, f"None of its {kind} can be decoded; upload it again.")
+        if not tracks:
+            truncation.check_length(declared, Fraction(0))
+            raise JobError(4007, "Its tracks are empty; upload it again.")
         timed = all(found.extents[track.stream.index].times for track in tracks)
         origin = min(map(_start, tracks))
         facts = MediaFacts(
@@ -95,12 +98,13 @@ def _scan(source: Source, opened: InputContainer, tracks: list[int], whole: bool
     raise AssertionError("a whole scan always has a result")
 
 
-def _has_packets(source: Source, opened: InputContainer) -> bool:
-    """Whether there is video at all; some files only announce a track."""
-    videos = [stream.index for stream in candidates(opened, "video")]
-    return bool(videos) and any(
-        e.packets for e in _scan(source, opened, videos, True).extents.values()
-    )
+def _has_packets(source: Source, opened: InputContainer, kind: str) -> bool:
+    """Some files only announce a track."""
+    indices = [stream.index for stream in candidates(opened, kind)]
+    if not indices:
+        return False
+    with open_media(source, opened.format.name) as container:
+        return next(read_packets(container, indices), None) is not None
 
 
 def _check_size(size: Size, settings: Settings) -> None:
@@ -171,6 +175,7 @@ def _video(track: Sampled, found: Scan, origin: Fraction, request: JobInput) -> 
         rate=rate,
         start=start,
         end=start + (_length(track, extent, 1 / rate) or 1 / rate),
+        last_frame=extent.last * extent.tick - origin,
         bit_rate=_bit_rate(extent, 1 / rate),
     )
     if request.interlaced == "true":

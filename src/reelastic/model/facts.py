@@ -90,6 +90,7 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     rate: Fraction
     start: Fraction = Fraction(0)
     end: Fraction
+    last_frame: Fraction = Fraction(0)  # when it starts; it may stay for long
     bit_rate: int
     copyable: Copyable | None = None
 

@@ -4,16 +4,12 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import tee, zip_longest
-from pathlib import Path
 
 import av
 
 from reelastic.media.audio.mixing import Format, Sound, blocks, combine
-from reelastic.media.audio.writers import AudioWriter, CodecWriter
-from reelastic.media.demux import Damage, decode, time_base, track_packets
+from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
 from reelastic.media.opening import open_media
-from reelastic.media.pieces import piece_name
-from reelastic.model.encodes import AudioEncode
 from reelastic.model.facts import AudioFacts, MediaFacts
 from reelastic.model.plan import Cut
 from reelastic.model.sources import Source
@@ -21,6 +17,7 @@ from reelastic.model.times import nearest
 
 # Decoders need a run-up after a seek.
 _RUN_UP = 1
+_LONGEST_PACKET = 2
 # Short of this, reading from the start is as quick, and exact in every format.
 _WORTH_SEEKING = 30
 # Formats in which a seek keeps the times exact; an MP3's are only estimated.
@@ -28,23 +25,6 @@ _INDEXED = ("mov", "matroska", "mxf", "wav", "flac", "mpegts", "ogg")
 
 # A mix and how many samples of it are wanted.
 Mix = tuple[Format, int]
-
-
-def mix_of(spec: AudioEncode) -> Mix:
-    return Format(spec.sample_rate, spec.mix), spec.samples
-
-
-def open_writer(name: str, spec: AudioEncode, folder: Path) -> AudioWriter:
-    path = folder / piece_name(name, spec.codec)
-    if spec.codec == "vorbis":
-        from reelastic.media.audio.vorbis import VorbisWriter  # slow to import
-
-        return VorbisWriter(spec, path)
-    if spec.profile in ("HE-AAC", "HE-AACv2"):
-        from reelastic.media.audio.he_aac import HeAacWriter
-
-        return HeAacWriter(spec, path)
-    return CodecWriter(spec, path)
 
 
 def mixed_blocks(
@@ -108,6 +88,11 @@ def _decode_from(
                 container.seek(int((seek + facts.origin) * av.time_base))
             except av.FFmpegError:
                 return
-        for frame in decode(stream, track_packets(container, facts, track.index), damage):
+        packets = track_packets(container, facts, track.index)
+        time = None
+        for frame in decode(stream, packets, damage, sought=seek is not None):
             stamp = frame.best_effort_timestamp
-            yield Sound(frame, None if stamp is None else stamp * tick - origin)
+            time = None if stamp is None else stamp * tick - origin
+            yield Sound(frame, time)
+        if time is not None:
+            check_end("audio", time, float(track.end) - _LONGEST_PACKET)

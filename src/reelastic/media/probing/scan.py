@@ -24,6 +24,7 @@ class Extent:
     bytes: int = 0
     ticks: int = 0  # the sum of the packets' durations
     first: int | None = None
+    last: int = 0
     last_end: int | None = None
     shown: bool = True  # whether the times are presentation times
     hidden: bool = False  # whether an edit list drops some packets
@@ -44,8 +45,8 @@ class Extent:
         if time is None:
             return
         if self.first is None:
-            self.first, self.shown = time, packet.pts is not None
-        self.first = min(self.first, time)
+            self.first, self.last, self.shown = time, time, packet.pts is not None
+        self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + (packet.duration or 0)
         self.last_end = end if self.last_end is None else max(self.last_end, end)
         if len(self.times) < _HEAD_PACKETS:

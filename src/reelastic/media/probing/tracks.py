@@ -69,7 +69,6 @@ def choose_tracks(container: InputContainer) -> tuple[Sampled | None, list[Sampl
         second = next(decodable, None)
         if second and _is_mono(second) and second.stream.language == audio[0].stream.language:
             audio.append(second)
-    # Going on without a track that is there would lose it silently.
     for streams, chosen in ((videos, video), (audios, audio)):
         undecodable = [stream for stream in streams if stream.cctx is None]
         if undecodable and not chosen:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import av
 from av.video.stream import VideoStream
 
-from reelastic.media.demux import Damage, decode, time_base, track_packets
+from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
 from reelastic.media.filters import Chain
 from reelastic.media.opening import open_media
 from reelastic.media.probing.picture import fraction
@@ -62,7 +62,7 @@ def _decode_from(
         if seek is not None:
             packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
         following: Fraction | None = None if seek is not None else video.start
-        for frame in decode(stream, packets, damage):
+        for frame in decode(stream, packets, damage, sought=seek is not None):
             stamp = frame.best_effort_timestamp
             if following is None and (stamp is None or not frame.key_frame):
                 continue
@@ -70,6 +70,8 @@ def _decode_from(
             assert time is not None
             following = time + 1 / video.rate
             yield Decoded(frame, time, fraction(stream.cctx.sample_aspect_ratio) or Fraction(1))
+        if following is not None:
+            check_end("video", float(following), float(video.last_frame))
 
 
 def deinterlaced(pictures: Iterator[Decoded], video: VideoFacts, fields: bool) -> Iterator[Decoded]:

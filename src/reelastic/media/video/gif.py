@@ -39,10 +39,10 @@ class GifWriter(FrameWriter):
         self._to_rgb: Chain | None = None
         self._count = 0
 
-    def _write(self, picture: av.VideoFrame, count: int) -> None:
+    def _write(self, picture: av.VideoFrame) -> None:
         steps = scaling(self.spec.size, "bgra", Colour(RGB, full_range=True))
         self._to_rgb = self._to_rgb or Chain(picture, steps)
-        self._stretch += [self._to_rgb(picture)] * count
+        self._stretch.append(self._to_rgb(picture))
         if len(self._stretch) >= self._stretch_frames:
             self._flush()
 

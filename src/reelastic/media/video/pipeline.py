@@ -1,7 +1,7 @@
 """Decodes a task's pictures once, and hands each writer the one for each of its slots."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from fractions import Fraction
 
@@ -63,7 +63,6 @@ def encode_cut(
     lanes: Sequence[Lane[Writer]],
     threads: int,
     damage: Damage,
-    advance: Callable[[], None],
 ) -> None:
     video = facts.video
     assert video
@@ -80,7 +79,6 @@ def encode_cut(
         for number, feed in enumerate(feeds):
             if count := feed.take(until):
                 feed.lane.submit(Writer.write, scaler.picture(picture, number), cut.input, count)
-        advance()
         return any(feed.next < feed.stop and not feed.lane.failed for feed in feeds)
 
     showing: Decoded | None = None

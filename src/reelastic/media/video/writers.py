@@ -20,7 +20,6 @@ from reelastic.model.results import Piece
 class Writer(ABC):
     """Takes one picture for each of the slots [first, stop), which lie `step` seconds apart."""
 
-    name: str
     step: Fraction
     first: int
     stop: int
@@ -33,8 +32,10 @@ class Writer(ABC):
     def write(self, content: av.VideoFrame, cut: int, count: int) -> None:
         if self._finisher is None or self._finisher[0] != cut:
             self._finisher = cut, self._make_finisher(cut)
-        self._write(self._finisher[1](content), count)
-        self.written += count
+        picture = self._finisher[1](content)
+        for _ in range(count):
+            self._write(picture)
+            self.written += 1
 
     @abstractmethod
     def target(self, cut: int) -> Target: ...
@@ -46,7 +47,7 @@ class Writer(ABC):
     def _make_finisher(self, cut: int) -> Finisher: ...
 
     @abstractmethod
-    def _write(self, picture: av.VideoFrame, count: int) -> None: ...
+    def _write(self, picture: av.VideoFrame) -> None: ...
 
 
 class FrameWriter(Writer):
@@ -55,7 +56,7 @@ class FrameWriter(Writer):
     def __init__(self, span: Span, spec: VideoEncode, images: Images, fields: int = 1) -> None:
         super().__init__()
         self.span, self.spec, self._images = span, spec, images
-        self.name, self.step = span.encode, 1 / (spec.rate * fields)
+        self.step = 1 / (spec.rate * fields)
         self.first, self.stop = span.first * fields, span.stop * fields
 
     def target(self, cut: int) -> Target:
@@ -91,14 +92,13 @@ class VideoWriter(FrameWriter):
             self._container, self.spec, frames=frames, threads=self._threads, joined=joined
         )
 
-    def _write(self, picture: av.VideoFrame, count: int) -> None:
-        for _ in range(count):
-            for frame in self._weaver.feed(picture) if self._weaver else (picture,):
-                forced = self.span.first + self._fed in self._keyframes
-                frame.pict_type = PictureType.I if forced else PictureType.NONE
-                frame.pts, frame.time_base, frame.duration = self._fed, self._tick, 1
-                self._fed += 1
-                self._encode(frame)
+    def _write(self, picture: av.VideoFrame) -> None:
+        for frame in self._weaver.feed(picture) if self._weaver else (picture,):
+            forced = self.span.first + self._fed in self._keyframes
+            frame.pict_type = PictureType.I if forced else PictureType.NONE
+            frame.pts, frame.time_base, frame.duration = self._fed, self._tick, 1
+            self._fed += 1
+            self._encode(frame)
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         self._stream = self._stream or self._open()
@@ -120,12 +120,8 @@ class StillWriter(Writer):
 
     def __init__(self, span: Span, spec: StillEncode, images: Images, folder: Path) -> None:
         super().__init__()
-        self.name, self.step, self.first, self.stop = (
-            span.encode,
-            spec.interval,
-            span.first,
-            span.stop,
-        )
+        self.step, self.first, self.stop = spec.interval, span.first, span.stop
+        self._name = span.encode
         self._spec, self._images, self._folder = spec, images, folder
         self._paths: list[str] = []
 
@@ -135,12 +131,10 @@ class StillWriter(Writer):
     def _make_finisher(self, cut: int) -> Finisher:
         return Finisher(self._spec.layouts[cut], self._spec.colour, self._images)
 
-    def _write(self, picture: av.VideoFrame, count: int) -> None:
-        image = write_image(picture, self._spec.format)
-        for _ in range(count):
-            path = self._folder / f"{self.name}-{len(self._paths)}.{self._spec.format}"
-            path.write_bytes(image)
-            self._paths.append(str(path))
+    def _write(self, picture: av.VideoFrame) -> None:
+        path = self._folder / f"{self._name}-{len(self._paths)}.{self._spec.format}"
+        path.write_bytes(write_image(picture, self._spec.format))
+        self._paths.append(str(path))
 
     def close(self) -> Piece:
         return Piece(tuple(self._paths), self.first, len(self._paths))

@@ -1,0 +1,75 @@
+"""The sound's half of a task: every track, whole."""
+
+from pathlib import Path
+
+from reelastic.media.audio.mixing import Format
+from reelastic.media.audio.pipeline import Mix, mixed_blocks
+from reelastic.media.audio.writers import AudioWriter, CodecWriter
+from reelastic.media.copying import copy_audio
+from reelastic.media.demux import Damage
+from reelastic.media.pieces import piece_name
+from reelastic.media.task import RunningTask
+from reelastic.model.encodes import AudioEncode
+
+
+class AudioWork:
+    def __init__(self, running: RunningTask) -> None:
+        self._running = running
+        self._writers: dict[str, AudioWriter] = {}
+        self.damage = Damage()
+
+    @property
+    def done(self) -> float:
+        return max((writer.done for writer in list(self._writers.values())), default=1)
+
+    def run(self) -> None:
+        running = self._running
+        for name in running.task.audio:
+            with running.failing([name]):
+                self._start(name)
+        if self._writers:
+            with running.failing(self._writers):
+                self._encode()
+                running.note(self.damage, "audio", self._writers)
+        for name, writer in self._writers.items():
+            with running.failing({name} - running.result.failures.keys()):
+                running.result.pieces[name] = writer.close()
+
+    def _start(self, name: str) -> None:
+        running = self._running
+        spec = running.plan.audio[name]
+        path = running.folder / piece_name(name, spec.codec)
+        if spec.copy:
+            source, facts = running.sources.inputs[0], running.plan.inputs[0]
+            running.result.pieces[name] = copy_audio(source, facts, spec, path, self.damage)
+        else:
+            self._writers[name] = _writer(spec, path)
+
+    def _encode(self) -> None:
+        running, cuts = self._running, self._running.task.cuts
+        users: dict[Mix, list[str]] = {}
+        for name, writer in self._writers.items():
+            spec = writer.spec
+            users.setdefault((Format(spec.sample_rate, spec.mix), spec.samples), []).append(name)
+        for cut in cuts:
+            source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
+            for mix, block in mixed_blocks(
+                cut, cut is cuts[-1], source, facts, [*users], self.damage
+            ):
+                for name in users[mix]:
+                    if name not in running.result.failures:
+                        with running.failing([name]):
+                            self._writers[name].write(block)
+
+
+def _writer(spec: AudioEncode, path: Path) -> AudioWriter:
+    # These are imported late, since few jobs need them and they are slow to load.
+    if spec.codec == "vorbis":
+        from reelastic.media.audio.vorbis import VorbisWriter
+
+        return VorbisWriter(spec, path)
+    if spec.profile in ("HE-AAC", "HE-AACv2"):
+        from reelastic.media.audio.he_aac import HeAacWriter
+
+        return HeAacWriter(spec, path)
+    return CodecWriter(spec, path)

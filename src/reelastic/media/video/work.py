@@ -1,0 +1,85 @@
+"""The picture's half of a task: a writer for each span, each on a thread of its own."""
+
+from fractions import Fraction
+from functools import cache
+
+from reelastic.media.copying import copy_video
+from reelastic.media.demux import Damage
+from reelastic.media.images import read_image
+from reelastic.media.lanes import Lane
+from reelastic.media.pieces import piece_name, verify
+from reelastic.media.task import RunningTask
+from reelastic.media.video.gif import GifWriter
+from reelastic.media.video.pipeline import encode_cut
+from reelastic.media.video.writers import StillWriter, VideoWriter, Writer
+from reelastic.model.plan import Span
+from reelastic.model.results import Piece
+
+
+class VideoWork:
+    def __init__(self, running: RunningTask, threads: int) -> None:
+        self._running, self._threads = running, threads
+        self._images = cache(lambda key: read_image(running.sources.images[key]))
+        self._lanes: dict[Span, Lane[Writer]] = {}
+        self.damage = Damage()
+
+    @property
+    def done(self) -> float:
+        writers = [lane.worker for lane in list(self._lanes.values())]
+        slots = sum(writer.stop - writer.first for writer in writers)
+        return sum(writer.written for writer in writers) / slots if slots else 1
+
+    def run(self) -> None:
+        running = self._running
+        try:
+            for span in (*running.task.video, *running.task.stills):
+                with running.failing([span.encode]):
+                    self._start(span)
+            if self._lanes:
+                self._encode()
+        finally:
+            for lane in self._lanes.values():
+                lane.join()
+        for span, lane in self._lanes.items():
+            with running.failing([span.encode]):
+                if lane.error:
+                    raise lane.error
+                if isinstance(lane.result, Piece):
+                    verify(lane.result.count, span.stop - span.first, "frames")
+                    running.result.pieces[span.encode] = lane.result
+
+    def _start(self, span: Span) -> None:
+        running = self._running
+        spec = running.plan.video.get(span.encode)
+        if spec and spec.copy:
+            path = running.folder / piece_name(span.encode, spec.codec)
+            source, facts = running.sources.inputs[0], running.plan.inputs[0]
+            running.result.pieces[span.encode] = copy_video(source, facts, spec, path, self.damage)
+        else:
+            self._lanes[span] = Lane(self._writer(span))
+
+    def _encode(self) -> None:
+        running, lanes = self._running, list(self._lanes.values())
+        names, cuts = [span.encode for span in self._lanes], running.task.cuts
+        with running.failing(names):
+            for cut in cuts:
+                source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
+                encode_cut(cut, cut is cuts[-1], source, facts, lanes, self._threads, self.damage)
+            running.note(self.damage, "video", names)
+            for lane in lanes:
+                lane.submit(lambda writer: writer.close())
+
+    def _writer(self, span: Span) -> Writer:
+        plan, folder = self._running.plan, self._running.folder
+        if span.encode in plan.stills:
+            return StillWriter(span, plan.stills[span.encode], self._images, folder)
+        spec = plan.video[span.encode]
+        if spec.codec == "gif":
+            return GifWriter(span, spec, self._images, folder)
+        sizes = [plan.video[each.encode].size for each in self._running.task.video]
+        share = spec.size.width * spec.size.height / sum(s.width * s.height for s in sizes)
+        videos = [facts.video for facts in plan.inputs if facts.video]
+        motion = max(video.rate * (2 if video.interlaced else 1) for video in videos)
+        woven = spec.field_order != "progressive" and motion > spec.rate * Fraction(3, 2)
+        threads = max(1, round(self._threads * share))
+        return VideoWriter(span, spec, self._images, folder, threads, woven)
