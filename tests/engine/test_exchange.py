@@ -1,5 +1,7 @@
 """Pieces on their way between machines that share no private folder."""
 
+import tempfile
+
 import pytest
 
 from reelastic.engine.names import UnsharedNames
@@ -46,9 +48,13 @@ def test_through_buckets(tmp_path, clip, ceph, monkeypatch, caplog, encrypted):
     assert ceph.keys(scratch) == []
 
 
-def test_a_common_folder_never_holds_an_encrypted_job_in_the_clear(tmp_path, clip, caplog):
-    common = tmp_path / "common"
-    jobs, _ = machines(tmp_path, scratch=str(common), database_url="postgresql://")
+def test_a_common_folder_never_holds_an_encrypted_job_in_the_clear(
+    tmp_path, clip, caplog, monkeypatch
+):
+    (private := tmp_path / "private").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(private))
+    jobs, _ = machines(tmp_path, database_url="postgresql://")
+    common = jobs.settings.data / "scratch"
     jobs.add(clip)
     secret = Secret(jobs.settings, "aes-ctr")
     prepared = jobs.engine.prepare(
@@ -61,4 +67,4 @@ def test_a_common_folder_never_holds_an_encrypted_job_in_the_clear(tmp_path, cli
     assert [MP4_MARK in path.read_bytes()[:16] for path in files_under(common)] == [False] * 4
     assert decode(secret.opened(jobs.outputs / "a.mp4", tmp_path)).numbers == FRAMES
     jobs.engine.clean(prepared.job.id)
-    assert not files_under(common) + files_under(jobs.settings.data / "scratch")
+    assert not files_under(common) + files_under(private)

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from reelastic.engine.halting import Halted, Halts
@@ -7,6 +9,7 @@ from reelastic.model.values import dumps, loads
 from tests.engine.requests import CLIP, FRAMES, SOUND, codes, encode_all, video
 from tests.support.jobs import Jobs
 from tests.support.media import decode
+from tests.support.service import eventually
 
 SRT = b"1\n00:00:00,500 --> 00:00:02,000\nHello\n"
 
@@ -52,10 +55,15 @@ def test_an_input_that_is_replaced_fails_the_job_at_its_next_task(jobs, clip):
     assert "replaced" in job.outputs[0].status_detail
 
 
-def test_a_stop_ends_a_running_task_and_leaves_no_piece(jobs):
+def test_a_stop_ends_a_task_and_leaves_nothing_of_it(jobs):
     prepared = jobs.engine.prepare(jobs.order(Input=CLIP, Output=SOUND))
-    with pytest.raises(Halted):
-        jobs.engine.encode(prepared, 0, lambda fraction: jobs.engine.stop(prepared.job.id))
+    halt, lane = Halts().of("other"), jobs.pool.encodes
+    with ThreadPoolExecutor() as threads, lane.turn(halt), lane.turn(halt):
+        task = threads.submit(jobs.engine.encode, prepared, 0)
+        eventually(lambda: lane.load > lane.width)
+        jobs.engine.stop(prepared.job.id)
+        with pytest.raises(Halted):
+            task.result()
     assert not list((jobs.settings.data / "scratch" / prepared.job.id).iterdir())
 
 

@@ -1,6 +1,5 @@
 """Runs a whole job in this process, with no queue and no record of it."""
 
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from reelastic.model.order import Order
 from reelastic.model.pipeline import Pipeline
 from reelastic.model.preset import Preset
 from reelastic.rules import status
-from reelastic.rules.capabilities import Capabilities
+from reelastic.rules.capabilities import capabilities_of
 from reelastic.rules.ids import new_id
 from reelastic.rules.jobs import new_job
 from reelastic.rules.requests import check_request
@@ -29,11 +28,8 @@ def accept(
 ) -> Order:
     """Puts a CreateJob request through the API's rules, and starts its job. Raises ApiError."""
     request = check_request(CreateJobRequest, {**fields, "PipelineId": pipeline.id})
-    capabilities = Capabilities(
-        he_aac=shutil.which("aac-enc") is not None, folder_storage=settings.storage == "local"
-    )
     now = time.time_ns() // 1_000_000
-    job = new_job(request, pipeline, presets, capabilities, new_id(now), now, settings)
+    job = new_job(request, pipeline, presets, capabilities_of(settings), new_id(now), now, settings)
     return Order(status.start(job, now), pipeline, dict(presets))
 
 

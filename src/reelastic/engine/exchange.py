@@ -8,7 +8,7 @@ from reelastic.engine.protection import is_encrypted
 from reelastic.engine.records import Encoded
 from reelastic.engine.run import Run
 from reelastic.engine.scratch import checksum
-from reelastic.model.errors import JobError
+from reelastic.model.errors import Failure, JobError
 from reelastic.model.sources import LocalFile
 from reelastic.storage.bucket import Upload, each
 from reelastic.storage.disk import whole_file
@@ -34,7 +34,11 @@ def send(run: Run, encoded: Encoded) -> None:
         return Upload(prefix + path, folder / f"{path}.sealed")
 
     uploads = each(upload, list(encoded.checksums))
-    bucket.put(uploads, job.id)
+    try:
+        bucket.put(uploads, job.id)
+    except JobError as error:
+        message = f"{error} That is the service's own scratch space (REELASTIC_SCRATCH)."
+        raise JobError.of(Failure(error.failure.code, message)) from error
     for file in {*(folder / path for path in encoded.checksums), *(u.path for u in uploads)}:
         file.unlink()
 

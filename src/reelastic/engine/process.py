@@ -22,6 +22,7 @@ _INHERITED = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "LD_LIBRARY_PATH"),
     *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONPYCACHEPREFIX"),
 )
+_START_SECONDS = 120
 _MAIN = "from reelastic.engine.child import main; main()"
 
 
@@ -59,7 +60,7 @@ class Process:
     def wait_until_up(self) -> None:
         self._gauge = Gauge(self._popen.pid)
         with contextlib.suppress(EOFError, OSError):  # its first call reports the crash
-            if self._connection.poll(self._settings.task_stall_seconds):
+            if self._connection.poll(_START_SECONDS):
                 self.came_up = isinstance(self._connection.recv(), messages.Ready)
 
     @property

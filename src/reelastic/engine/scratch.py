@@ -1,9 +1,11 @@
 """Where unfinished work lies: a private folder, and for many machines a place that all reach."""
 
 import logging
+import os
 import re
 import secrets
 import shutil
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Set
 from functools import cached_property
@@ -25,19 +27,28 @@ _JOB_ID = re.compile(r"\d{13}-\w{6}")  # whatever else lies in a chosen folder i
 class Scratch:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._private = (settings.data / "scratch").absolute()
-        place = settings.scratch
-        self._in_bucket = bool(place and place.startswith("s3://"))
-        self._chosen = Path(place).absolute() if place and not self._in_bucket else self._private
-        # With PostgreSQL there may be other machines, and then a chosen folder is common to them.
-        self._many_machines = (settings.database_url or "").startswith("postgres")
+        place = settings.scratch or ""
+        in_bucket = place.startswith("s3://")
+        root = Path(place) if place and not in_bucket else settings.data / "scratch"
+        self._root = self._private = root.absolute()
+        # With PostgreSQL there may be other machines, and then the folder is common to them all.
+        if (settings.database_url or "").startswith("postgres") and not in_bucket:
+            name = f"reelastic-{os.getuid()}-{zlib.crc32(bytes(self._root)):08x}"
+            self._private = Path(tempfile.gettempdir(), name)
+
+    def create(self) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
 
     def folder(self, job: Job) -> Path:
         """Where this machine works on the job. Only our own user may enter."""
-        private = self._many_machines and is_encrypted(job)
-        folder = (self._private if private else self._chosen) / job.id
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return folder
+        root = self._root
+        if self._private != root and is_encrypted(job):
+            root = self._private
+            root.mkdir(mode=0o700, exist_ok=True)
+            if root.lstat().st_uid != os.getuid():
+                raise PermissionError(f"{root} belongs to another user")
+        (root / job.id).mkdir(mode=0o700, parents=True, exist_ok=True)
+        return root / job.id
 
     def new_attempt(self, job: Job) -> Path:
         """A folder within that, which no earlier try and no worker that woke late writes to."""
@@ -50,13 +61,13 @@ class Scratch:
         if self._bucket:
             bucket, prefix = self._bucket
             return bucket, f"{prefix}{job.id}/"
-        if self.folder(job).parent == self._chosen:
+        if self.folder(job).parent == self._root:
             return None
-        self._chosen.mkdir(parents=True, exist_ok=True)
-        return FolderBucket("scratch", self._chosen), f"{job.id}/"
+        self.create()
+        return FolderBucket("scratch", self._root), f"{job.id}/"
 
     def clean(self, job_id: str) -> None:
-        for root in {self._private, self._chosen}:
+        for root in {self._private, self._root}:
             shutil.rmtree(root / job_id, ignore_errors=True)
         if self._bucket:
             bucket, prefix = self._bucket
@@ -72,7 +83,7 @@ class Scratch:
             self.clean(job_id)
 
     def _names(self) -> Iterable[str]:
-        for root in {self._private, self._chosen}:
+        for root in {self._private, self._root}:
             yield from (folder.name for folder in root.glob("*"))
         if self._bucket:
             bucket, prefix = self._bucket

@@ -39,6 +39,7 @@ class Engine:
         self._halts = Halts()
 
     def start(self) -> None:
+        self._scratch.create()
         self._pool.warm(_WARM)
 
     def close(self) -> None:
