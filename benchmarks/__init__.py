@@ -1,0 +1,1 @@
+"""Reelastic beside FFmpeg: run `python -m benchmarks --help`."""

@@ -1,0 +1,79 @@
+"""How the service behaves when idle, with long inputs, and with more workers."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from benchmarks.api_figures import Figure
+from benchmarks.cases import GENERIC_360P, LADDER, Case
+from benchmarks.footage import Footage
+from benchmarks.ours import Pipeline, default_service
+from benchmarks.usage import Usage, cpu_seconds
+
+_SETTLE_SECONDS, _IDLE_SECONDS = 3, 10
+
+
+def idle(work: Path) -> Iterator[Figure]:
+    with closing(default_service(work)) as service:
+        started = time.perf_counter()
+        service.start()
+        yield Figure("Time until ready", time.perf_counter() - started, "s", at_most=2)
+        service.pipeline()
+        time.sleep(_SETTLE_SECONDS)
+        before = cpu_seconds([service.process.pid])
+        time.sleep(_IDLE_SECONDS)
+        share = (cpu_seconds([service.process.pid]) - before) / _IDLE_SECONDS
+        yield Figure("Idle CPU", 100 * share, "% of a core", at_most=2)
+
+
+def _alone(
+    footage: Footage, case: Case, work: Path, worker_cores: list[int] | None = None
+) -> Usage:
+    """The job on a new service, whose memory owes nothing to earlier jobs."""
+    footage.make(*case.inputs)
+    with ExitStack() as stack:
+        settings = {"workers": 0} if worker_cores else {}
+        service = stack.enter_context(closing(default_service(work, **settings))).start()
+        workers = [
+            default_service(
+                work / f"worker-{core}",
+                command="worker",
+                wrapper=("taskset", "--cpu-list", str(core)),
+                data=service.data,
+                workers=1,
+            )
+            for core in worker_cores or ()
+        ]
+        for worker in workers:
+            stack.enter_context(closing(worker)).start()
+        pipeline = Pipeline(service, workers)
+        time.sleep(_SETTLE_SECONDS)
+        return pipeline.run(case, pipeline.presets(case), work / "out")[0]
+
+
+def _small(footage: Footage, seconds: int) -> Case:
+    return Case(group="Growth", inputs=(footage.excerpt(seconds),), presets=(GENERIC_360P,))
+
+
+def longer_input(footage: Footage, work: Path) -> Iterator[Figure]:
+    short, long = (
+        _alone(footage, _small(footage, seconds), work / str(seconds)) for seconds in (60, 600)
+    )
+    yield Figure("Ten minutes to Generic 360p", long.seconds, "s")
+    yield Figure("Ten minutes against one: time", long.seconds / short.seconds, "x", at_most=10.5)
+    memory = long.memory_bytes / short.memory_bytes
+    yield Figure("Ten minutes against one: memory", memory, "x", at_most=1.2)
+
+
+def ladder_memory(footage: Footage, work: Path) -> Iterator[Figure]:
+    case = Case(group="Memory", inputs=(footage.full_hd(10),), presets=LADDER, playlist="HLSv3")
+    megabytes = _alone(footage, case, work).memory_bytes / 1e6
+    yield Figure("Ladder from 1080p: memory of the whole service", megabytes, "MB", at_most=600)
+
+
+def two_workers(footage: Footage, work: Path) -> Iterator[Figure]:
+    case, cores = _small(footage, 240), sorted(os.sched_getaffinity(0))
+    one, two = (_alone(footage, case, work / str(count), cores[:count]) for count in (1, 2))
+    yield Figure("Two one-core workers against one", one.seconds / two.seconds, "x", at_least=1.8)
