@@ -58,8 +58,9 @@ def test_every_process_reports_the_whole_installation(start_service):
     jobs = [each.client.create_job(**job_fields(pipeline))["Job"] for each in (first, second) * 2]
     second.client.cancel_job(Id=jobs[0]["Id"])
     call(second, "GET", f"{V}/jobs/bad")
-    second.stop()
+    scrape(second)  # spares the wait for it to store its counts
     found = samples(scrape(first))
+    assert found == samples(scrape(second))
     assert found["queued_jobs", pipeline] == 3
     assert found["jobs_canceled_total", pipeline] == 1
     assert found["jobs_errored_total", pipeline] == 0

@@ -30,14 +30,15 @@ class Extras:
     ) -> None:
         self._context, self._draining = context, draining
         self._authenticator, self._throttle, self._tally = authenticator, throttle, tally
-        self._open = Lane("open", threads=2, deadline=PATIENCE_SECONDS)
+        self._checks = Lane("health", threads=2, deadline=PATIENCE_SECONDS)
+        self._certificates = Lane("certificate", threads=1)
         self._scrapes = Lane("metrics", threads=1)
 
     async def health(self, _: Call) -> Reply:
         if self._draining.is_set():
             return Reply(503, b'{"status":"draining"}')
         try:
-            await self._open.run(self._context.database.ping)
+            await self._checks.run(self._context.database.ping)
         except StoreError:
             return Reply(503, b'{"status":"database unavailable"}')
         return Reply(200, b'{"status":"ok"}')
@@ -50,5 +51,5 @@ class Extras:
         return Reply(200, text, CONTENT_TYPE_PLAIN_0_0_4)
 
     async def certificate(self, _: Call) -> Reply:
-        pem = await self._open.run(lambda: certificate_of(self._context.signing_identity))
+        pem = await self._certificates.run(lambda: certificate_of(self._context.signing_identity))
         return Reply(200, pem.encode(), "text/plain")

@@ -28,15 +28,16 @@ class Tally:
             self._counts["errors", (operation, code)] += 1
 
     async def store(self) -> None:
+        """Returns after any earlier call's counts are stored too."""
         counts, self._counts = self._counts, Counter()
 
         def add() -> None:
-            with self._database.writing() as connection:
-                counters.add(connection, counts)
+            if counts:
+                with self._database.writing() as connection:
+                    counters.add(connection, counts)
 
         try:
-            if counts:
-                await self._lane.run(add)
+            await self._lane.run(add)
         except StoreError:
             self._counts += counts  # for the next time
 

@@ -10,10 +10,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Table, exc, func, select, text
 
+from reelastic.retry import Backoff
 from reelastic.settings import Settings
 from reelastic.store import schema
 from reelastic.store.engines import PATIENCE_SECONDS, database_url, make_engine
 
+_MIGRATION_SECONDS = 600
 _LOCK_NOT_AVAILABLE, _DEADLOCK, _DISK_FULL = "55P03", "40P01", "53100"
 # A sort that is left looks so costly that it would be compiled, so that is turned off too.
 _NO_SORTING = text(
@@ -83,15 +85,20 @@ def open_database(settings: Settings) -> Database:
     """Creates or upgrades the tables. Any number of processes may do so at once."""
     with _named_faults():
         database = Database(make_engine(database_url(settings)))
+    # Another process may be in a long migration.
+    Backoff(patience=_MIGRATION_SECONDS).run(
+        lambda: _upgrade(database), lambda error: isinstance(error, StoreBusy)
+    )
+    return database
+
+
+def _upgrade(database: Database) -> None:
     with database.reading() as connection:
         if schema.is_current(connection):
-            return database
+            return
     with database.writing() as connection:
-        if not database.is_sqlite:
-            connection.execute(text("SET LOCAL lock_timeout = 0"))
         lock(connection, "schema")
         schema.migrate(connection)
-    return database
 
 
 def lock(connection: Connection, name: str) -> None:
