@@ -48,14 +48,14 @@ def decrypt(data, key, iv):
 
 def decrypted(playlist, key, iv, folder):
     header, parts = ranged(playlist)
-    plain = [decrypt(part, key, iv) for part in [header, *parts] if part]
+    plain = [header, *(decrypt(part, key, iv) for part in parts)]
     (folder / "plain").write_bytes(b"".join(plain))
     return decode(folder / "plain")
 
 
 def test_each_segment_decrypts_by_itself_with_the_stored_key(stream, tmp_path):
     playlist, job = stream
-    [tag] = m3u8.load(str(playlist)).keys
+    tag = m3u8.load(str(playlist)).segments[0].key
     iv = base64.b64decode(job.playlists[0].hls_content_protection.initialization_vector)
     assert (tag.method, tag.uri, tag.iv) == ("AES-128", "high.key", f"0x{iv.hex()}")
     key = playlist.with_name("high.key").read_bytes()
@@ -76,27 +76,31 @@ def test_ffmpeg_plays_it(stream, tmp_path):
     assert_whole_and_in_sync(result, origin=result.times[0])
 
 
-def test_a_given_key_that_is_not_stored(jobs, tmp_path):
+@pytest.mark.parametrize("container", ["ts", "fmp4"])
+def test_a_given_key_that_is_not_stored(jobs, tmp_path, container):
     protection = {
         "Method": "aes-128",
         "KeyStoragePolicy": "NoStore",
-        "LicenseAcquisitionUrl": 'https://keys.test/k?film=1&name=é',
+        "LicenseAcquisitionUrl": "https://keys.test/k?film=1&name=é",
         "InitializationVector": as_base64(IV),
         **wrapped(jobs, KEY),
     }
-    make_stream(jobs, "given", "HLSv4", "ts", muxed=True, HlsContentProtection=protection)
-    folder = jobs.outputs / "given"
+    make_stream(
+        jobs, f"given-{container}", "HLSv4", container, muxed=True, HlsContentProtection=protection
+    )
+    folder = jobs.outputs / f"given-{container}"
     assert not any(KEY in path.read_bytes() for path in folder.iterdir())
     assert decrypted(folder / "high_v4.m3u8", KEY, IV, tmp_path).numbers == FRAMES
 
     keyframes = m3u8.load(str(folder / "high_iframe.m3u8"))
-    assert keyframes.keys[0].uri == "https://keys.test/k?film=1&name=%C3%A9"
-    data, numbers = (folder / "high.ts").read_bytes(), []
+    assert keyframes.segments[0].key.uri == "https://keys.test/k?film=1&name=%C3%A9"
+    header, _ = ranged(folder / "high_iframe.m3u8")
+    data, numbers = (folder / keyframes.segments[0].uri).read_bytes(), []
     for entry in keyframes.segments:
         size, offset = map(int, entry.byterange.split("@"))
         start, end = offset // 16 * 16, -(-(offset + size) // 16) * 16  # RFC 8216, 6.3.6
         cipher = Cipher(algorithms.AES(KEY), modes.CBC(data[start - 16 : start]))
         plain = cipher.decryptor().update(data[start:end])[offset - start :][:size]
-        (tmp_path / "keyframe.ts").write_bytes(plain)
-        numbers += decode(tmp_path / "keyframe.ts").numbers
+        (tmp_path / "keyframe").write_bytes(header + plain)
+        numbers += decode(tmp_path / "keyframe").numbers
     assert numbers == FRAMES[::RATE]

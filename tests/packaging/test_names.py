@@ -16,7 +16,7 @@ from reelastic.packaging.names import first_keys, playlist_keys, relative_uri
         ("hls3", "v", ["p/a.ts00000.ts", "p/a.ts.m3u8"]),
         ("hls4", "v", ["p/a.ts.ts", "p/a.ts_v4.m3u8", "p/a.ts_iframe.m3u8"]),
         ("hls4", None, ["p/a.ts.ts", "p/a.ts_v4.m3u8"]),
-        ("hls-fmp4", "v", ["p/a.ts", "p/a.ts_v4.m3u8", "p/a.ts_iframe.m3u8"]),
+        ("hls-fmp4", "v", ["p/a.ts.mp4", "p/a.ts_v4.m3u8", "p/a.ts_iframe.m3u8"]),
         ("dash", "v", ["p/a.ts"]),
         ("smooth", "v", ["p/a.ts"]),
     ],

@@ -29,9 +29,8 @@ STREAMS = {
     "dash-av1": ("MPEG-DASH", "fmp4", {"muxed": False, **AV1_AND_OPUS}),
 }
 CASES = [
-    (stream, player)
-    for stream, (kind, _, _) in STREAMS.items()
-    for player in (["shaka"] if kind == "MPEG-DASH" else PLAYERS)
+    *((stream, "hls.js") for stream in STREAMS if not stream.startswith("dash")),
+    *((stream, "shaka") for stream in ("v3", "v4", "fmp4", "v4-protected", "dash", "dash-av1")),
 ]
 
 
@@ -59,5 +58,7 @@ def test_it_plays_seeks_and_switches(page, site, stream, player):  # noqa: F811
     assert seen["duration"] == pytest.approx(SECONDS, abs=0.15)
     assert seen["stretches"] == 1
     assert seen["heard"]
+    # Shaka starts a transport stream's timeline at its first decoding time, before any B-frames.
+    frames = 3 if (player, container) == ("shaka", "ts") else 1
     for still in seen["stills"]:
-        assert still["number"] == pytest.approx(still["time"] * RATE, abs=1)
+        assert still["number"] == pytest.approx(still["time"] * RATE, abs=frames)

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from reelastic.model.captions import CaptionRendition
 from reelastic.model.rendition import Rendition
 from reelastic.packaging.members import Member, distinct_captions
-from reelastic.packaging.names import content_type, relative_uri
+from reelastic.packaging.names import content_type, media_key, relative_uri
 from reelastic.packaging.text import document, element, printable
 
 _CHANNELS = "urn:mpeg:dash:23003:3:audio_channel_configuration:2011"
@@ -75,7 +75,7 @@ def _add_representation(parent: Element, name: str, rendition: Rendition, key: s
         element(
             representation, "AudioChannelConfiguration", schemeIdUri=_CHANNELS, value=audio.channels
         )
-    element(representation, "BaseURL").text = relative_uri(rendition.key, key)
+    element(representation, "BaseURL").text = relative_uri(media_key(rendition), key)
     header, index = rendition.header_size, rendition.index_size
     base = element(
         representation,

@@ -2,7 +2,8 @@
 
 import base64
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
@@ -11,12 +12,14 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 from msgspec.structs import replace
 
+from reelastic import boxes
 from reelastic.model.protection import HlsContentProtection
 from reelastic.model.rendition import Rendition, Segment
 from reelastic.model.results import Artifact
 from reelastic.packaging import names
 
-_BLOCK = 2**20
+_AES_BLOCK = 16
+_READ_SIZE = 2**20
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
@@ -25,21 +28,20 @@ def encrypt(
 ) -> Rendition:
     """Writes new files under `home`. The ranges of the result describe the ciphertext."""
     cipher = Cipher(algorithms.AES128(key), modes.CBC(_iv(settings)))
-    one_file = rendition.delivery != "hls3"
     paths = tuple(f"{home}/{number}.aes" for number in range(len(rendition.paths)))
+    # A player decrypts a keyframe's range with the block before it, so none may open a segment.
+    # In a transport stream the tables come first.
+    lead_in = _filler(_AES_BLOCK) if rendition.header_size else b""
     segments: list[Segment] = []
     header_size = size = 0
-    for number, path in enumerate(paths):
-        with (
-            (folder / rendition.paths[number]).open("rb") as plain,
-            (folder / path).open("wb") as out,
-        ):
-            if rendition.header_size:
-                header_size = _encrypt_range(cipher, plain, 0, rendition.header_size, out)
-            for segment in rendition.segments if one_file else [rendition.segments[number]]:
+    for number, (source, path) in enumerate(zip(rendition.paths, paths, strict=True)):
+        held = [rendition.segments[number]] if rendition.delivery == "hls3" else rendition.segments
+        with (folder / source).open("rb") as plain, (folder / path).open("wb") as out:
+            header_size = out.write(_clear_header(plain, rendition.header_size))
+            for segment in held:
                 offset = out.tell()
-                length = _encrypt_range(cipher, plain, segment.offset, segment.size, out)
-                segments.append(replace(segment, offset=offset, size=length))
+                _encrypt_blocks(cipher, chain([lead_in], _read(plain, segment)), out)
+                segments.append(replace(segment, offset=offset, size=out.tell() - offset))
             size += out.tell()
     return replace(
         rendition,
@@ -48,7 +50,7 @@ def encrypt(
         header_size=header_size,
         index_size=0,
         segments=tuple(segments),
-        keyframes=tuple(_moved_keyframes(rendition, segments)),
+        keyframes=tuple(_moved_keyframes(rendition, segments, len(lead_in))),
     )
 
 
@@ -80,21 +82,32 @@ def _iv(settings: HlsContentProtection) -> bytes:
     return base64.b64decode(settings.initialization_vector or "")
 
 
-def _encrypt_range(
-    cipher: Cipher[modes.CBC], plain: BinaryIO, offset: int, size: int, out: BinaryIO
-) -> int:
-    encryptor, padder = cipher.encryptor(), PKCS7(algorithms.AES128.block_size).padder()
-    start = out.tell()
-    plain.seek(offset)
-    for done in range(0, size, _BLOCK):
-        out.write(encryptor.update(padder.update(plain.read(min(_BLOCK, size - done)))))
+def _clear_header(plain: BinaryIO, size: int) -> bytes:
+    """It holds no media, and players disagree on the range of an encrypted one."""
+    return plain.read(size) + _filler(_AES_BLOCK + -size % _AES_BLOCK) if size else b""
+
+
+def _filler(size: int) -> bytes:
+    return boxes.build(b"free", bytes(size - 8))
+
+
+def _read(plain: BinaryIO, segment: Segment) -> Iterator[bytes]:
+    plain.seek(segment.offset)
+    for done in range(0, segment.size, _READ_SIZE):
+        yield plain.read(min(_READ_SIZE, segment.size - done))
+
+
+def _encrypt_blocks(cipher: Cipher[modes.CBC], blocks: Iterable[bytes], out: BinaryIO) -> None:
+    encryptor, padder = cipher.encryptor(), PKCS7(8 * _AES_BLOCK).padder()
+    for block in blocks:
+        out.write(encryptor.update(padder.update(block)))
     out.write(encryptor.update(padder.finalize()) + encryptor.finalize())
-    return out.tell() - start
 
 
-def _moved_keyframes(plain: Rendition, encrypted: list[Segment]) -> Iterable[Segment]:
+def _moved_keyframes(plain: Rendition, encrypted: list[Segment], lead_in: int) -> Iterator[Segment]:
     """Each keeps its place in its segment; players widen the range to whole cipher blocks."""
     offsets = [segment.offset for segment in plain.segments]
     for keyframe in plain.keyframes:
         number = bisect_right(offsets, keyframe.offset) - 1
-        yield replace(keyframe, offset=keyframe.offset - offsets[number] + encrypted[number].offset)
+        within = lead_in + keyframe.offset - offsets[number]
+        yield replace(keyframe, offset=encrypted[number].offset + within)

@@ -32,9 +32,9 @@ def _playlist(
     # Version 7 dropped ALLOW-CACHE.
     yield "#EXT-X-PLAYLIST-TYPE:VOD" if fragmented else "#EXT-X-ALLOW-CACHE:YES"
     yield f"#EXT-X-TARGETDURATION:{math.ceil(max(entry.duration for entry in entries))}"
-    yield from tags
     if fragmented:
         yield f'#EXT-X-MAP:URI="{uri(0)}",BYTERANGE="{rendition.header_size}@0"'
+    yield from tags  # after the map, since a key applies to all that follows it
     for number, entry in enumerate(entries):
         yield f"#EXTINF:{_seconds(entry.duration)},"
         if rendition.delivery != "hls3":

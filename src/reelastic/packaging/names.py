@@ -8,6 +8,8 @@ from reelastic.model.rendition import HLS_DELIVERIES, Rendition
 
 HLS_TYPE = "application/x-mpegURL"
 
+# FFmpeg plays no HLS whose media has an unknown extension.
+_MEDIA_SUFFIXES = {"hls4": ".ts", "hls-fmp4": ".mp4"}
 _MANIFEST_SUFFIXES = {
     "HLSv3": (".m3u8",),
     "HLSv4": (".m3u8",),
@@ -38,7 +40,7 @@ def media_key(output: Output, segment: int = 0) -> str:
     """The object that holds a segment."""
     if output.delivery == "hls3":
         return f"{output.key}{segment:05}.ts"
-    return f"{output.key}.ts" if output.delivery == "hls4" else output.key
+    return output.key + _MEDIA_SUFFIXES.get(output.delivery, "")
 
 
 def media_playlist_key(output: Output) -> str:

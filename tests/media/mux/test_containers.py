@@ -99,7 +99,8 @@ def test_films_are_whole_and_in_sync(made, key):
 def test_films_keep_their_shape_colours_and_fields(made, key):
     with av.open(made[0] / key) as container:
         video = container.streams.video[0]
-        assert Fraction(video.display_aspect_ratio) == Fraction(4, 3)
+        assert Fraction(video.cctx.width, video.cctx.height) != Fraction(16, 9)
+        assert Fraction(video.display_aspect_ratio) == Fraction(16, 9)
         assert video.cctx.colorspace in (5, 6)  # BT.601, like the small input
         frame = next(container.decode(video))
     assert frame.interlaced_frame == (FILMS[key][1] == "mpeg2")
