@@ -108,10 +108,10 @@ def blocks(
             if isinstance(part, int):
                 owed += part
                 continue
-            part.pts, part.time_base = None, Fraction(1, wanted.sample_rate)
             kept = _drop(part, -owed) if owed < 0 else part
             owed = min(0, owed + part.samples) if owed < 0 else max(0, owed - part.samples)
             if kept:
+                kept.pts, kept.time_base = None, Fraction(1, wanted.sample_rate)
                 fifo.write(kept)
         block = fifo.read(count)
         assert block
@@ -123,6 +123,7 @@ def _drop(frame: av.AudioFrame, samples: int) -> av.AudioFrame | None:
     if samples >= frame.samples:
         return None
     fifo = av.AudioFifo()
+    frame.pts = None
     fifo.write(frame)
     fifo.read(samples)
     return fifo.read()

@@ -11,6 +11,7 @@ from reelastic.model.encodes import AudioEncode
 from reelastic.model.results import Piece
 
 _ENCODERS = {"AAC": "aac", "mp3": "libmp3lame", "opus": "libopus"}
+_AMPLE_AAC_CHANNEL = 64_000  # bit/s
 _OPUS_LAYOUTS = {4: "quad"}
 _OPUS_CHANNEL_BIT_RATE = 256_000  # the most that libopus takes
 
@@ -65,6 +66,9 @@ class CodecWriter(AudioWriter):
         if spec.codec == "flac":
             codec.format = "s16" if spec.bit_depth == 16 else "s32"
             codec.bits_per_raw_sample = spec.bit_depth
+        elif spec.codec == "AAC" and codec.bit_rate >= _AMPLE_AAC_CHANNEL * spec.channels:
+            # The default coder takes three times as long, and is better only when bits are scarce.
+            codec.options = {"aac_coder": "fast"}
         elif spec.codec == "mp3":
             # With the reservoir, LAME 4 holds back more frames than FFmpeg can take at the end.
             codec.options = {"reservoir": "0"}

@@ -22,9 +22,13 @@ def retag(frame: av.VideoFrame, colour: Colour) -> None:
     frame.color_range = _FULL if colour.full_range else _LIMITED
 
 
-def scaling(size: Size, pixel_format: str, colour: Colour) -> list[str]:
+def scaling(size: Size, pixel_format: str, colour: Colour, source: Size | None = None) -> list[str]:
     """Converts the matrix and the range as well, but not the primaries or the transfer."""
-    scale = f"scale={size.width}:{size.height}:flags=bicubic"
+    # Lanczos keeps the most detail, and down to half size it costs little more than bicubic.
+    # Beyond that it costs nearly double, and a sharpened bicubic comes close to it.
+    gentle = source is None or source.width <= 2 * size.width
+    kernel = "flags=lanczos" if gentle else "param0=0:param1=0.8:flags=bicubic"
+    scale = f"scale={size.width}:{size.height}:{kernel}"
     if colour.matrix == RGB:
         return [f"{scale}+accurate_rnd+full_chroma_int", f"format={pixel_format}"]
     levels = "pc" if colour.full_range else "tv"

@@ -141,7 +141,8 @@ def _node_for(view: _View, size: Size, made: list[_Node]) -> _Node:
     costly = _needs_mapping(view) or bool(larger and stored.width > larger[0].size.width * 1.5)
     parent = near[-1] if near else larger[0] if larger and costly else None
     if parent:
-        node = _Node(size, lazily(*scaling(size, view.pixel_format, view.colour)), parent)
+        steps = scaling(size, view.pixel_format, view.colour, parent.size)
+        node = _Node(size, lazily(*steps), parent)
     else:
         node = _Node(size, _from_source(view, size), None)
     made.append(node)
