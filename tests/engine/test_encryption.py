@@ -120,3 +120,13 @@ def test_a_generated_hls_key_is_stored_and_shown_wrapped(jobs, tmp_path):
     secret = Secret.generated(jobs.settings, "aes-cbc-pkcs7", shown)
     assert secret.key == key
     assert decode(secret.opened(jobs.outputs / "a00001.ts", tmp_path)).numbers == FRAMES[25:50]
+
+
+def test_a_wrong_key_that_ctr_cannot_detect_is_suggested_with_its_input(jobs, clip):
+    right, other = (Secret(jobs.settings, "aes-ctr", key * 16, b"v" * 16) for key in (b"a", b"b"))
+    source = jobs.add(right.encrypt(clip.read_bytes()), "secret.mp4")
+    wrong = {"Key": source, "Encryption": other.fields}
+    job = jobs.run(Inputs=[CLIP, wrong], Output=SOUND)
+    assert codes(job) == [4000]
+    assert f"is {source}. A wrong key" in job.outputs[0].status_detail
+    assert [bool(given.detected_properties) for given in job.inputs] == [True, False]
