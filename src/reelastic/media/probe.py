@@ -123,7 +123,8 @@ def _check_duration(duration: Fraction, settings: Settings) -> None:
 
 
 def _start(track: Sampled) -> Fraction:
-    return (track.frame.best_effort_timestamp or 0) * time_base(track.stream)
+    stamp = track.frame.best_effort_timestamp
+    return (track.stream.start_time or 0 if stamp is None else stamp) * time_base(track.stream)
 
 
 def _length(track: Sampled, extent: Extent, unit: Fraction) -> Fraction:

@@ -90,9 +90,11 @@ def _decode_from(
                 return
         packets = track_packets(container, facts, track.index)
         time = None
-        for frame in decode(stream, packets, damage, sought=seek is not None):
+        for number, frame in enumerate(decode(stream, packets, damage, sought=seek is not None)):
             stamp = frame.best_effort_timestamp
             time = None if stamp is None else stamp * tick - origin
+            if time is None and number == 0 and seek is None:
+                time = float(track.start)
             yield Sound(frame, time)
         if time is not None:
             check_end("audio", time, float(track.end) - _LONGEST_PACKET)

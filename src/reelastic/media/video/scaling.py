@@ -159,12 +159,13 @@ def _from_source(view: _View, size: Size) -> Operation:
     stored = view.orientation.turn(size)
     levels = "pc" if source.full_range else "tv"
     first = [f"setparams=colorspace={source.matrix}:range={levels}", cropping(view.part)]
-    last = [*scaling(stored, view.pixel_format, view.colour), *orienting(view.orientation)]
+    resize = scaling(stored, view.pixel_format, view.colour, view.part.size)
+    last = [*resize, *orienting(view.orientation)]
     if not _needs_mapping(view):
         return lazily(*first, *last)
     from reelastic.media.video.tone_mapping import ToneMapper  # NumPy is slow to import
 
     # Scaling comes first, since mapping costs far more for each pixel.
-    prepare = lazily(*first, *scaling(stored, "yuv420p10le", Colour(BT2020)))
+    prepare = lazily(*first, *scaling(stored, "yuv420p10le", Colour(BT2020), view.part.size))
     tone_map, finish = ToneMapper(source), lazily(*last)
     return lambda frame: finish(tone_map(prepare(frame)))
