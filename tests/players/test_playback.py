@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.browser import browser, npm_file, page, serving  # noqa: F401
-from tests.support.streams import HEIGHTS, RATE, SECONDS, make_stream, numbered_jobs
+from tests.support.streams import HEIGHTS, RATE, SECONDS, make_stream, numbered_jobs, stream_request
 
 PLAYERS = {
     "hls.js": "hls.js/dist/hls.min.js",
@@ -28,6 +28,7 @@ STREAMS = {
     "dash": ("MPEG-DASH", "fmp4", {"muxed": False}),
     "dash-av1": ("MPEG-DASH", "fmp4", {"muxed": False, **AV1_AND_OPUS}),
 }
+MANIFESTS = {"HLSv3": "index.m3u8", "HLSv4": "index.m3u8", "MPEG-DASH": "index.mpd"}
 CASES = [
     *((stream, "hls.js") for stream in STREAMS if not stream.startswith("dash")),
     *((stream, "shaka") for stream in ("v3", "v4", "fmp4", "v4-protected", "dash", "dash-av1")),
@@ -49,7 +50,7 @@ def test_it_plays_seeks_and_switches(page, site, stream, player):  # noqa: F811
     kind, container, fields = STREAMS[stream]
     if not (jobs.outputs / stream).exists():
         make_stream(jobs, stream, kind, container, **fields)
-    manifest = f"{url}/media/{stream}/index.{'mpd' if kind == 'MPEG-DASH' else 'm3u8'}"
+    manifest = f"{url}/media/{stream}/{MANIFESTS[kind]}"
 
     seen = page.evaluate("args => watch(...args)", [player, manifest, *HEIGHTS.values()])
 
@@ -62,3 +63,27 @@ def test_it_plays_seeks_and_switches(page, site, stream, player):  # noqa: F811
     frames = 3 if (player, container) == ("shaka", "ts") else 1
     for still in seen["stills"]:
         assert still["number"] == pytest.approx(still["time"] * RATE, abs=frames)
+
+
+@pytest.mark.parametrize(
+    ("stream", "player"), [("v3", "hls.js"), ("fmp4", "hls.js"), ("dash", "shaka")]
+)
+def test_subtitles_are_offered_and_come_on_time(page, site, stream, player):  # noqa: F811
+    jobs, url = site
+    page.goto(f"{url}/pages/player.html")
+    page.add_script_tag(path=npm_file(PLAYERS[player]))
+    kind, container, fields = STREAMS[stream]
+    request = stream_request(jobs, f"{stream}-text", kind, container, **fields)
+    key = jobs.add(b"1\n00:00:03,000 --> 00:00:03,500\nBeep\n", "en.srt")
+    request["Input"]["InputCaptions"] = {
+        "MergePolicy": "Override",
+        "CaptionSources": [{"Key": key, "Language": "en", "Label": "English, <SDH>"}],
+    }
+    for output in request["Outputs"][: len(HEIGHTS)]:
+        output["Captions"] = {"CaptionFormats": [{"Format": "webvtt", "Pattern": "t/{language}"}]}
+    jobs.complete(**request)
+
+    manifest = f"{url}/media/{stream}-text/{MANIFESTS[kind]}"
+    seen = page.evaluate("async ([p, url]) => (await players[p](url)).cues()", [player, manifest])
+
+    assert seen == {"label": "English, <SDH>", "cues": [[pytest.approx(3, abs=0.04), "Beep"]]}

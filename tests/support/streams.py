@@ -10,12 +10,13 @@ import pytest
 from reelastic.storage.key_services import open_key_service
 from tests.support.jobs import KMS_KEY, Jobs
 from tests.support.media import make_clip
+from tests.support.presets import system
 
 SECONDS, RATE, FLASHES = 5, 25, (1, 3)
 FRAMES = list(range(SECONDS * RATE))
 HEIGHTS = {"low": 108, "high": 144}
 
-HLS = "1351620000001-200010"
+HLS = system("200010")
 MAIN = {"Profile": "main", "Level": "3", "MaxReferenceFrames": "3"}
 BASELINE = MAIN | {"Profile": "baseline"}
 

@@ -56,5 +56,6 @@ def test_no_frame_is_lost_and_no_segment_is_empty(tmp_path, frames, sound_second
         playlist = m3u8.load(str(path))
         durations = [segment.duration for segment in playlist.segments]
         assert 0 < min(durations) <= max(durations) <= playlist.target_duration <= 2
-        assert sum(durations) == pytest.approx(max(frames / NTSC, sound_seconds), abs=0.11)
+        seconds = sound_seconds if "sound" in path.name else max(frames / NTSC, sound_seconds)
+        assert sum(durations) == pytest.approx(seconds, abs=0.06)
         assert all(ranged(path)[1])

@@ -4,6 +4,7 @@ from reelastic.media.mux.feeds import Feed
 from reelastic.model.encodes import AudioEncode, VideoEncode
 
 _START_CODE = b"\0\0\0\1"
+_AAC_EXTENSIONS: dict[str | None, int] = {"HE-AAC": 5, "HE-AACv2": 29}
 _FIXED = {"mp3": "mp4a.40.34", "opus": "opus"}
 
 
@@ -17,8 +18,8 @@ def codec_string(feed: Feed[VideoEncode | AudioEncode]) -> str:
             return _hevc(config)
         case "av1":
             return _av1(config)
-        case "AAC":
-            return f"mp4a.40.{config[0] >> 3}"
+        case "AAC":  # HE-AAC's configuration starts like that of its AAC-LC core
+            return f"mp4a.40.{_AAC_EXTENSIONS.get(feed.encode.profile, config[0] >> 3)}"
     return _FIXED.get(feed.encode.codec, "")
 
 

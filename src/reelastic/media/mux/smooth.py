@@ -47,16 +47,8 @@ def write_smooth(programme: Programme, length: Fraction | None, path: Path) -> W
 
 
 def _without_priming(packets: Iterable[Packet]) -> Iterator[Packet]:
-    """Fragments cannot start before zero, and priming would make the sound late."""
-    shift = None
-    for packet in packets:
-        assert packet.pts is not None
-        if shift is None:
-            if 2 * packet.pts + (packet.duration or 0) < 0:
-                continue
-            shift = packet.pts
-        packet.pts = packet.dts = packet.pts - shift
-        yield packet
+    """Fragments cannot start before zero."""
+    return (packet for packet in packets if (packet.pts or 0) >= 0)
 
 
 def _time(traf: bytes) -> tuple[int, int]:

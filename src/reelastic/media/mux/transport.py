@@ -29,7 +29,7 @@ TS_OPTIONS = {
     "mpegts_start_pid": str(_PID_HIGH << 8 | _FIRST_TRACK),
 }
 # Tables at the start of each segment and before each keyframe are enough.
-_SEGMENT_OPTIONS = TS_OPTIONS | {"pat_period": "3600", "sdt_period": "3600"}
+_SEGMENT_OPTIONS = TS_OPTIONS | {"flush_packets": "0", "pat_period": "3600", "sdt_period": "3600"}
 _SHORTEST_SOUND = Fraction(1, 10)  # less than this stays with the segment before
 
 
