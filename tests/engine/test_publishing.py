@@ -63,6 +63,18 @@ def test_media_appears_before_the_playlists_that_name_it(jobs):
     assert job.outputs[0].file_size == sum(path.stat().st_size for path in segments)
 
 
+def test_caption_segments_appear_before_their_playlist(jobs):
+    text = jobs.add(b"1\n00:00:00,500 --> 00:00:02,000\nHello\n", "a.srt")
+    captions = {
+        "MergePolicy": "Override",
+        "CaptionSources": [{"Key": text, "Language": "en"}],
+        "CaptionFormats": [{"Format": "webvtt", "Pattern": "{language}"}],
+    }
+    seen, stages = [], ready_to_finish(jobs, Output=segmented(jobs, Captions=captions))
+    jobs.engine.finish(*stages, Watching(lambda: seen.append(jobs.files())))
+    assert set(jobs.files()) - set(seen[1]) == {"a.m3u8", "en.m3u8"}
+
+
 def test_nothing_is_encoded_for_an_output_that_exists(jobs):
     (jobs.outputs / "a.mp4").write_text("theirs")
     prepared = jobs.engine.prepare(jobs.order(Input=CLIP, Outputs=[video(jobs), SOUND]))

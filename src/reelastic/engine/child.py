@@ -16,7 +16,7 @@ from reelastic.engine import messages
 from reelastic.engine.failures import attempt
 
 PRELOADED = (
-    *("reelastic.engine.work", "reelastic.media.probe"),
+    *("reelastic.engine.work", "reelastic.storage.folder", "reelastic.media.probe"),
     *("reelastic.media.encode", "reelastic.media.mux.assemble"),
 )
 

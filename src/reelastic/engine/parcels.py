@@ -12,6 +12,7 @@ from reelastic.model.errors import Failure, JobError
 from reelastic.model.pipeline import PipelineOutputConfig
 from reelastic.model.protection import Encryption
 from reelastic.model.results import Artifact
+from reelastic.packaging.names import HLS_TYPE
 from reelastic.storage.bucket import Upload
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ def wrap(
     folder: Path,
     encryption: Encryption | None = None,
 ) -> Parcel:
-    if artifact.role in ("playlist", "key"):  # players must be able to read them
+    is_playlist = artifact.role == "playlist" or artifact.content_type == HLS_TYPE
+    if is_playlist or artifact.role == "key":  # players must be able to read them
         encryption = None
     mode = encryption.mode if encryption else None
     upload = Upload(
@@ -70,7 +72,7 @@ def wrap(
         secret=artifact.role == "key",
     )
     name = (config.bucket, run.bucket(config.bucket).canonical(artifact.key))
-    return Parcel(name, upload, artifact.role == "playlist", run.cipher(encryption))
+    return Parcel(name, upload, is_playlist, run.cipher(encryption))
 
 
 def conflicts(parcels: Parcels) -> dict[Owner, Failure]:
