@@ -84,7 +84,7 @@ def set_outcome(connection: Connection, chunk: Chunk, outcome: str) -> None:
 def fractions_done(connection: Connection, job_ids: Collection[str]) -> dict[str, float]:
     query = select(chunks.c.job_id, func.sum(chunks.c.weight * chunks.c.fraction))
     rows = connection.execute(query.where(chunks.c.job_id.in_(job_ids)).group_by(chunks.c.job_id))
-    return {job_id: fraction for job_id, fraction in rows}
+    return dict(rows.all())
 
 
 def outcomes(connection: Connection, job_id: str, known: Set[int]) -> dict[int, str]:
@@ -93,7 +93,7 @@ def outcomes(connection: Connection, job_id: str, known: Set[int]) -> dict[int, 
     if not (new := set(connection.scalars(ended)) - known):
         return {}
     rows = connection.execute(ended.add_columns(chunks.c.outcome).where(chunks.c.task.in_(new)))
-    return {task: outcome for task, outcome in rows}
+    return dict(rows.all())
 
 
 def requeue_orphans(connection: Connection) -> int:

@@ -26,7 +26,7 @@ from reelastic.workflow.takeover import Takeover
 log = logging.getLogger(__name__)
 
 # Seconds between looks at the database. What happens in this process needs no look.
-DISPATCH_SECONDS = 0.25
+DISPATCH_SECONDS = 0.5
 MONITOR_SECONDS = 0.5
 HOUSEKEEPING_SECONDS = 60
 
