@@ -1,5 +1,6 @@
 """What one output consists of."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -79,6 +80,8 @@ def draft_output(
             warnings.append(_NO_AUDIO)
         else:
             raise JobError(4008, "Use a preset without audio for this input.", track="audio")
+    if video and audio and preset.container == "mxf":
+        video, audio = _in_whole_frames(video, audio)
     if not (video or audio):
         raise JobError(1000, "The preset has no video and no audio channels, so it makes nothing.")
 
@@ -93,6 +96,16 @@ def draft_output(
         warnings=tuple(warnings),
     )
     return Draft(plan, video, audio, stills)
+
+
+def _in_whole_frames(
+    video: VideoEncode, audio: list[AudioEncode]
+) -> tuple[VideoEncode, list[AudioEncode]]:
+    """MXF stores each frame with its sound, and drops what one track has more than another."""
+    per_frame = audio[0].sample_rate / video.rate
+    frames = max(video.frames, math.ceil(audio[0].samples / per_frame))
+    samples = math.ceil(frames * per_frame)
+    return replace(video, frames=frames), [replace(track, samples=samples) for track in audio]
 
 
 def _delivery(order: Order, output: JobOutput, container: str) -> Delivery:

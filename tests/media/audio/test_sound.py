@@ -206,3 +206,29 @@ def test_no_channels_means_no_track(transcoder, tmp_path):
     preset = transcoder.preset(WEB, Audio={"Channels": "0"})
     result = decode(transcoder.convert(make_clip(tmp_path / "a.mp4", 0.4), preset))
     assert (len(result.frames), result.sound) == (12, None)
+
+
+@pytest.mark.parametrize(
+    ("bit_rate", "sample_rate", "seconds"),
+    [("320", 48000, 3), ("192", 44100, 4.4), ("64", 22050, 2), ("128", 32000, 0.01)],
+)
+def test_an_mp3_of_any_length_keeps_its_last_sample(
+    transcoder, tmp_path, bit_rate, sample_rate, seconds
+):
+    clip = make_clip(tmp_path / "a.wav", seconds, video=None, audio="pcm_s16le")
+    preset = transcoder.preset(MP3, Audio={"BitRate": bit_rate, "SampleRate": str(sample_rate)})
+    sound = decode(transcoder.convert(clip, preset, key="a.mp3")).sound
+    assert sound.shape == (2, round(seconds * sample_rate))
+    assert np.abs(sound[0, -100:]).max() > 0.2
+
+
+@pytest.mark.parametrize("audio_seconds", [0.3, 0.71])
+def test_mxf_loses_nothing_of_the_longer_track(transcoder, tmp_path, audio_seconds):
+    clip = make_clip(
+        tmp_path / "a.mov", 0.52, size=(256, 144), audio="pcm_s16le", audio_seconds=audio_seconds
+    )
+    preset = transcoder.preset(system("100220"), Video={"MaxWidth": "256", "MaxHeight": "144"})
+    result = decode(transcoder.convert(clip, preset))
+    assert result.numbers[-1] == 12
+    assert result.sound_seconds == pytest.approx(len(result.frames) / 29.97, abs=0.001)
+    assert result.sound_seconds >= audio_seconds

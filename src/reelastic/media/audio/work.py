@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reelastic.media.audio.mixing import Format
+from reelastic.media.audio.mp3 import Mp3Writer
 from reelastic.media.audio.pipeline import Mix, mixed_blocks
 from reelastic.media.audio.writers import AudioWriter, CodecWriter
 from reelastic.media.copying import copy_audio
@@ -32,8 +33,9 @@ class AudioWork:
                 self._encode()
                 running.note(self.damage, "audio", self._writers)
         for name, writer in self._writers.items():
-            with running.failing({name} - running.result.failures.keys()):
-                running.result.pieces[name] = writer.close()
+            if name not in running.result.failures:
+                with running.failing([name]):
+                    running.result.pieces[name] = writer.close()
 
     def _start(self, name: str) -> None:
         running = self._running
@@ -72,4 +74,4 @@ def _writer(spec: AudioEncode, path: Path) -> AudioWriter:
         from reelastic.media.audio.he_aac import HeAacWriter
 
         return HeAacWriter(spec, path)
-    return CodecWriter(spec, path)
+    return (Mp3Writer if spec.codec == "mp3" else CodecWriter)(spec, path)

@@ -69,9 +69,6 @@ class CodecWriter(AudioWriter):
         elif spec.codec == "AAC" and codec.bit_rate >= _AMPLE_AAC_CHANNEL * spec.channels:
             # The default coder takes three times as long, and is better only when bits are scarce.
             codec.options = {"aac_coder": "fast"}
-        elif spec.codec == "mp3":
-            # With the reservoir, LAME 4 holds back more frames than FFmpeg can take at the end.
-            codec.options = {"reservoir": "0"}
         elif spec.codec == "opus":
             codec.layout = _OPUS_LAYOUTS.get(spec.channels, codec.layout)
             codec.bit_rate = min(spec.bit_rate or 0, _OPUS_CHANNEL_BIT_RATE * spec.channels)
