@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
+# The `uuid` box in which a Smooth Streaming fragment gives its start and length.
+TFXD = bytes.fromhex("6d1d9b0542d544e680e2141daff757b2")
+
 _HEADER = struct.Struct(">I4s")
 # A `trun`'s flags for the fields of each sample: duration, size, flags and composition offset.
 _DURATION, _SIZE, _FLAGS, _COMPOSITION = 0x100, 0x200, 0x400, 0x800

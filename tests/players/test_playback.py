@@ -31,7 +31,7 @@ STREAMS = {
 MANIFESTS = {"HLSv3": "index.m3u8", "HLSv4": "index.m3u8", "MPEG-DASH": "index.mpd"}
 CASES = [
     *((stream, "hls.js") for stream in STREAMS if not stream.startswith("dash")),
-    *((stream, "shaka") for stream in ("v3", "v4", "fmp4", "v4-protected", "dash", "dash-av1")),
+    *((stream, "shaka") for stream in STREAMS if stream != "v3-protected"),
 ]
 
 

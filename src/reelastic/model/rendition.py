@@ -59,7 +59,8 @@ class Rendition(Value, frozen=True, kw_only=True):
     duration: Fraction
     video: VideoTrack | None = None
     audio: AudioTrack | None = None  # the first track
-    header_size: int = 0  # of a fragmented MP4's initialisation part
+    header_offset: int = 0  # of a fragmented MP4's initialisation part
+    header_size: int = 0
     index_size: int = 0  # of the segment index that follows it
     segments: tuple[Segment, ...] = ()
     keyframes: tuple[Segment, ...] = ()  # for I-frame playlists; each lasts until the next

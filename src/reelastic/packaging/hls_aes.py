@@ -18,7 +18,7 @@ from reelastic.model.rendition import Rendition, Segment
 from reelastic.model.results import Artifact
 from reelastic.packaging import names
 
-_AES_BLOCK = 16
+_FILLER = boxes.build(b"free", bytes(8))  # one cipher block
 _READ_SIZE = 2**20
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
@@ -31,23 +31,23 @@ def encrypt(
     paths = tuple(f"{home}/{number}.aes" for number in range(len(rendition.paths)))
     # A player decrypts a keyframe's range with the block before it, so none may open a segment.
     # In a transport stream the tables come first.
-    lead_in = _filler(_AES_BLOCK) if rendition.header_size else b""
+    lead_in = _FILLER if rendition.header_size else b""
     segments: list[Segment] = []
-    header_size = size = 0
+    size = 0
     for number, (source, path) in enumerate(zip(rendition.paths, paths, strict=True)):
         held = [rendition.segments[number]] if rendition.delivery == "hls3" else rendition.segments
         with (folder / source).open("rb") as plain, (folder / path).open("wb") as out:
-            header_size = out.write(_clear_header(plain, rendition.header_size))
             for segment in held:
                 offset = out.tell()
                 _encrypt_blocks(cipher, chain([lead_in], _read(plain, segment)), out)
                 segments.append(replace(segment, offset=offset, size=out.tell() - offset))
+            _append_header(plain, rendition.header_size, out)
             size += out.tell()
     return replace(
         rendition,
         paths=paths,
         size=size,
-        header_size=header_size,
+        header_offset=size - rendition.header_size,
         index_size=0,
         segments=tuple(segments),
         keyframes=tuple(_moved_keyframes(rendition, segments, len(lead_in))),
@@ -82,13 +82,14 @@ def _iv(settings: HlsContentProtection) -> bytes:
     return base64.b64decode(settings.initialization_vector or "")
 
 
-def _clear_header(plain: BinaryIO, size: int) -> bytes:
-    """It holds no media, and players disagree on the range of an encrypted one."""
-    return plain.read(size) + _filler(_AES_BLOCK + -size % _AES_BLOCK) if size else b""
+def _append_header(plain: BinaryIO, size: int, out: BinaryIO) -> None:
+    """An MP4's header holds no media, and players disagree on the range of an encrypted one.
 
-
-def _filler(size: int) -> bytes:
-    return boxes.build(b"free", bytes(size - 8))
+    It goes last because FFmpeg asks for the key with the range of the first segment, which must
+    therefore start at zero.
+    """
+    plain.seek(0)
+    out.write(plain.read(size))
 
 
 def _read(plain: BinaryIO, segment: Segment) -> Iterator[bytes]:
@@ -98,7 +99,7 @@ def _read(plain: BinaryIO, segment: Segment) -> Iterator[bytes]:
 
 
 def _encrypt_blocks(cipher: Cipher[modes.CBC], blocks: Iterable[bytes], out: BinaryIO) -> None:
-    encryptor, padder = cipher.encryptor(), PKCS7(8 * _AES_BLOCK).padder()
+    encryptor, padder = cipher.encryptor(), PKCS7(algorithms.AES128.block_size).padder()
     for block in blocks:
         out.write(encryptor.update(padder.update(block)))
     out.write(encryptor.update(padder.finalize()) + encryptor.finalize())

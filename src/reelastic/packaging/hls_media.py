@@ -33,7 +33,8 @@ def _playlist(
     yield "#EXT-X-PLAYLIST-TYPE:VOD" if fragmented else "#EXT-X-ALLOW-CACHE:YES"
     yield f"#EXT-X-TARGETDURATION:{math.ceil(max(entry.duration for entry in entries))}"
     if fragmented:
-        yield f'#EXT-X-MAP:URI="{uri(0)}",BYTERANGE="{rendition.header_size}@0"'
+        header = f"{rendition.header_size}@{rendition.header_offset}"
+        yield f'#EXT-X-MAP:URI="{uri(0)}",BYTERANGE="{header}"'
     yield from tags  # after the map, since a key applies to all that follows it
     for number, entry in enumerate(entries):
         yield f"#EXTINF:{_seconds(entry.duration)},"

@@ -13,7 +13,6 @@ from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import write
 from reelastic.model.rendition import SMOOTH_TIMESCALE
 
-_TFXD = bytes.fromhex("6d1d9b0542d544e680e2141daff757b2")
 _OPTIONS = {"movflags": "frag_keyframe+delay_moov", "use_editlist": "1"}
 
 
@@ -52,8 +51,8 @@ def _without_priming(packets: Iterable[Packet]) -> Iterator[Packet]:
 
 
 def _time(traf: bytes) -> tuple[int, int]:
-    tfxd = next(body for _, body in boxes.children(traf) if body.startswith(_TFXD))
-    return struct.unpack_from(">QQ", tfxd, len(_TFXD) + 4)
+    tfxd = next(body for _, body in boxes.children(traf) if body.startswith(boxes.TFXD))
+    return struct.unpack_from(">QQ", tfxd, len(boxes.TFXD) + 4)
 
 
 def _abutting(times: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
