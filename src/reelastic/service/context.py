@@ -1,6 +1,5 @@
 """What every operation works with."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reelastic.model.catalogue import Refusal
 from reelastic.model.errors import ApiError
-from reelastic.rules.capabilities import Capabilities
+from reelastic.rules.capabilities import Capabilities, capabilities_of
 from reelastic.settings import Settings
 from reelastic.storage.master_key import derive_key
 from reelastic.store.database import Database
@@ -30,10 +29,7 @@ class Context:
 
     @cached_property
     def capabilities(self) -> Capabilities:
-        return Capabilities(
-            he_aac=shutil.which("aac-enc") is not None,
-            folder_storage=self.settings.storage == "local",
-        )
+        return capabilities_of(self.settings)
 
     @cached_property
     def sender(self) -> "Sender":
