@@ -82,6 +82,7 @@ REFUSED = [
     ({"Audio": AAC | {"Channels": "1", "CodecOptions": {"Profile": "HE-AACv2"}}}, "stereo"),
     ({"Container": "flv", "Audio": {"Codec": "mp3", "SampleRate": "32000"}}, "use 44100"),
     ({"Container": "mxf", "Video": MPEG2, "Audio": {"Codec": "pcm"}}, "must be 48000"),
+    ({"Container": "mxf", "Video": MPEG2 | {"FrameRate": "15"}, "Audio": PCM}, "at least 23.97"),
     (sound("mxf", **PCM), "needs Video"),
     (sound("mp4", Codec="AAC", Channels="0"), "would be empty"),
     (sound("mp3", Codec="mp3", SampleRate="96000"), "for mp3, not 96000"),

@@ -54,6 +54,8 @@ def video_problems(video: VideoParameters, container: str) -> Problems:
         yield "A gif has no keyframes; remove Video:KeyframesMaxDist and Video:FixedGOP."
     if container == "fmp4" and video.fixed_gop != "true":
         yield "Video:FixedGOP must be true in the fmp4 container."
+    if container == "mxf" and {video.frame_rate, video.max_frame_rate} & {"10", "15"}:
+        yield "The mxf container needs a frame rate of at least 23.97."
 
     options = video.codec_options or {}
     for key, value in options.items():
