@@ -8,7 +8,3 @@ _PAGE = Path(__file__).parents[2] / "docs/moving-in.md"
 
 def examples(language):
     return re.findall(rf"^```{language}\n(.*?)^```", _PAGE.read_text(), re.MULTILINE | re.DOTALL)
-
-
-def system(number):
-    return f"1351620000001-{number}"

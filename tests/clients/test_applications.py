@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.clients.page import system
 from tests.support.media import decode
+from tests.support.presets import system
 from tests.support.receiver import Receiver
 from tests.support.service import eventually
 

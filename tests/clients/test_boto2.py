@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 import m3u8
 import pytest
 
-from tests.clients.page import examples, system
+from tests.clients.page import examples
 from tests.support.media import decode
+from tests.support.presets import system
 from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY, eventually
 
 pytestmark = [

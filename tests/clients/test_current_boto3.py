@@ -11,8 +11,9 @@ import pytest
 from botocore.exceptions import WaiterError
 
 from reelastic.sdk.files import install
-from tests.clients.page import examples, system
+from tests.clients.page import examples
 from tests.support.media import decode
+from tests.support.presets import system
 from tests.support.sdk import installed
 from tests.support.service import ACCESS_KEY_ID, PATIENCE, ROLE, SECRET_ACCESS_KEY
 
@@ -79,6 +80,7 @@ def test_the_aws_cli_follows_the_moving_in_page(start_service, tmp_path):
     save_replies(tmp_path)
     environment = {k: v for k, v in os.environ.items() if not k.endswith(("_KEY_ID", "_KEY"))} | {
         "HOME": str(tmp_path),
+        "PYTHONDONTWRITEBYTECODE": "",  # or each call compiles the CLI again
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "REELASTIC_PORT": service.settings["port"],
     }

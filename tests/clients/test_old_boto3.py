@@ -6,7 +6,7 @@ from unittest.mock import ANY
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.clients.page import system
+from tests.support.presets import system
 from tests.support.sdk import old_client
 from tests.support.service import ROLE
 

@@ -15,6 +15,7 @@ from reelastic.rules.presets import new_preset
 from reelastic.rules.requests import check_request
 from reelastic.rules.system_presets import system_preset
 from reelastic.settings import Settings
+from tests.support.presets import GENERIC_720P, system
 
 SETTINGS = Settings(account_id="123456789012", region="eu-west-1")
 ID = "1700000000000-abc123"
@@ -22,12 +23,9 @@ CUSTOM = "1700000000000-custom"
 ROLE = "arn:aws:iam::123456789012:role/transcoder"
 KMS_KEY = "arn:aws:kms:eu-west-1:123456789012:key/1"
 
-MP4, MP3, WEBM, HLS, HLS_SMALL, HLS_AUDIO, SMOOTH, DASH = (
-    f"1351620000001-{number}"
-    for number in (
-        *("000010", "300040", "100240", "200010", "200050", "200060", "400010", "500020"),
-    )
-)
+MP4, WEBM, SMOOTH, DASH = GENERIC_720P, system("100240"), system("400010"), system("500020")
+HLS, HLS_SMALL, HLS_AUDIO = system("200010"), system("200050"), system("200060")
+MP3 = system("300040")
 H264 = {
     "Codec": "H.264",
     "CodecOptions": {"Profile": "main", "Level": "3.1", "MaxReferenceFrames": "3"},

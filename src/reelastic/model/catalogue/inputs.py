@@ -21,8 +21,8 @@ INPUT_ERRORS = {
     4002: Entry(
         _FILE,
         "The size of the media file exceeds the maximum allowed size: bucket={bucket}, key={key}.",
-        "The input is larger or longer than the limit.",
-        "Split the input, or raise REELASTIC_MAX_INPUT_BYTES or REELASTIC_MAX_INPUT_SECONDS.",
+        "The input has more bytes than the limit.",
+        "Split the input, or raise REELASTIC_MAX_INPUT_BYTES.",
     ),
     4003: Entry(
         _FILE,

@@ -8,8 +8,8 @@ GENERAL_ERRORS = {
     1000: Entry(
         "Validation Error",
         "",
-        "A value in the job proved unusable once the input had been read.",
-        "Change the value that the message names.",
+        "A value proved unusable once the input had been read, or the input is too long.",
+        "Change the value, or raise the limit, that the message names.",
     ),
     1001: Entry(
         "Dependency Error",
