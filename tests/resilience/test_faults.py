@@ -6,7 +6,7 @@ import psutil
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.support.faults import held, logged, media_processes, processes, signal_all
+from tests.support.faults import held, logged, media_processes, signal_all, sql
 from tests.support.media import make_clip
 from tests.support.service import FINAL, Service, eventually
 from tests.support.workloads import CHUNK_SECONDS, Workload, preset
@@ -95,11 +95,12 @@ def test_a_full_scratch_disk_is_named(work):
 @linux_only
 def test_a_running_job_waits_out_a_full_database_disk(work):
     service = work.service
-    pipeline = service.pipeline()
-    [main] = [process for process in processes(service) if process.pid == service.process.pid]
-    # The log, which is shorter than the database's journal, may still grow.
-    limit = len(service.log) + 20_000
-    assert limit < (service.data / "reelastic.db-wal").stat().st_size
+    # From here the journal only grows, and it soon outgrows the log, which must stay writable.
+    eventually(lambda: sql(service, "PRAGMA wal_checkpoint(TRUNCATE)")[0][0] == 0)
+    journal, limit = service.data / "reelastic.db-wal", len(service.log) + 100_000
+    while journal.stat().st_size < limit:
+        service.pipeline()
+    pipeline, main = service.pipeline(), psutil.Process(service.process.pid)
     with held(service) as thaw:
         job = service.submit(pipeline, **work.request())
         eventually(lambda: logged(service, "Job started", job_id=job))

@@ -1,4 +1,3 @@
-import json
 import random
 import time
 from collections import defaultdict
@@ -23,9 +22,6 @@ def test_jobs_accepted_before_a_kill_complete_after_a_restart(start_service):
     work.check(service.wait(running))
     work.check(service.wait(queued))
 
-    steps = sql(service, "SELECT output FROM operation_outputs WHERE workflow_uuid = ?", queued)
-    assert json.loads(steps[0][0])["order"]["job"]["Id"] == queued
-
 
 def snapshot(folder):
     """A file that was written twice differs in its inode or its time, if not in its bytes."""
@@ -49,7 +45,7 @@ def test_random_kills_under_load_lose_and_spoil_nothing(start_service, pytestcon
                     unfinished.append(accepted[-1])
             time.sleep(dice.uniform(0, 1.2))
             if dice.random() < 0.5:  # chance alone would seldom hit the moments of publishing
-                wait_for_a_new_file(service, work.outputs, accepted[-1])
+                wait_for_a_new_file(work.outputs)
             crash(service)
             seen |= snapshot(work.outputs)
             if dice.random() < 0.1:
@@ -75,15 +71,12 @@ def test_random_kills_under_load_lose_and_spoil_nothing(start_service, pytestcon
     assert [record for record in service.records if record["level"] == "error"] == []
 
 
-def wait_for_a_new_file(service, outputs, last_job):
-    folders = set(outputs.iterdir())
-
-    def moved_on():
-        new = set(outputs.iterdir()) - folders
-        ended = f'"Job ended", "job_id": "{last_job}"'
-        return any(any(folder.iterdir()) for folder in new) or ended in service.log
-
-    eventually(moved_on, "a job to publish", interval=0.002)
+def wait_for_a_new_file(outputs, seconds=2):
+    folders, deadline = set(outputs.iterdir()), time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        if any(any(folder.iterdir()) for folder in set(outputs.iterdir()) - folders):
+            return
+        time.sleep(0.002)
 
 
 def check_files(work, jobs):

@@ -57,6 +57,7 @@ def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_servic
     service = start_service(workers=1, retention_days=30)
     work, pipeline = Workload(service), service.pipeline(Notifications=notify("unknown"))
     old, slow, new = (service.run(pipeline, **work.request("missing"))["Id"] for _ in range(3))
+    eventually(lambda: not sql(service, "SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'"))
     assert service.stop() == 0
 
     def aged(job, days):

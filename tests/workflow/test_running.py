@@ -34,6 +34,9 @@ def test_a_job_shows_its_progress_and_waits_for_a_name_that_another_holds(lone, 
         detected = job["Input"]["DetectedProperties"]
         assert (detected["Width"], detected["Height"]) == SIZE
         assert work.files(job) == []
+        query = "SELECT output FROM operation_outputs WHERE workflow_uuid = ? AND function_name = ?"
+        [(recorded,)] = sql(service, query, job["Id"], "prepare")
+        assert json.loads(recorded)["order"]["job"]["Id"] == job["Id"]  # later releases can read it
     job = service.wait(job["Id"])
     work.check(job)  # the other job wrote nothing, so there is no 3002
     assert "Progress" not in job

@@ -7,9 +7,11 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Literal, NoReturn
+
+from sqlalchemy.exc import DBAPIError
 
 from reelastic import logs
 from reelastic.notify.routes import check_topics
@@ -27,6 +29,17 @@ log = logging.getLogger(__name__)
 Event = Literal["signal", "lost", "failed"]
 
 _DRAIN_LOOK_SECONDS = 0.05
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """A running service waits for its database; one that is starting says what is wrong."""
+    try:
+        yield
+    except StoreError as error:
+        raise SettingError(f"The database cannot be used: {error}") from None
+    except DBAPIError as error:  # from DBOS, or a right that the database's user lacks
+        raise SettingError(f"The database cannot be used: {error.orig}") from None
 
 
 class Lifetime:
@@ -91,13 +104,9 @@ class Lifetime:
 
 
 def _open(settings: Settings) -> Database:
-    try:
-        database = open_database(settings)
-        fingerprint = master_key_fingerprint(settings)
-        first = shared_value(database, "master_key", lambda: fingerprint)
-    except StoreError as error:
-        raise SettingError(f"The database cannot be used: {error}") from None
-    if fingerprint != first:
+    database = open_database(settings)
+    fingerprint = master_key_fingerprint(settings)
+    if shared_value(database, "master_key", lambda: fingerprint) != fingerprint:
         raise SettingError(
             "REELASTIC_MASTER_KEY: the database was set up with another master key. Set it to "
             "the text of master.key in the data folder of the first machine."

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from reelastic.api.app import create_app
 from reelastic.cli.installation import Data
-from reelastic.cli.lifetime import Lifetime
+from reelastic.cli.lifetime import Lifetime, starting
 from reelastic.service.first_key import ensure_first_key
 from reelastic.settings import SettingError, Settings, load_settings
 
@@ -40,10 +40,11 @@ def serve(
     settings = load_settings(data=data, host=host, port=port, workers=workers)
     listener = _listen(settings)  # before anything is changed; early callers wait in its backlog
     settings = replace(settings, port=listener.getsockname()[1])
-    lifetime = Lifetime(settings)
-    credentials = ensure_first_key(lifetime.context)
-    if settings.workers:
-        lifetime.start_worker()
+    with starting():
+        lifetime = Lifetime(settings)
+        credentials = ensure_first_key(lifetime.context)
+        if settings.workers:
+            lifetime.start_worker()
     stop_api = _start_api(listener, lifetime)
     print(_welcome(settings, credentials), flush=True)
     lifetime.run(stop_api)
@@ -94,18 +95,19 @@ def _start_api(listener: socket.socket, lifetime: Lifetime) -> Callable[[], None
 
 def _welcome(settings: Settings, credentials: Path | None) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    lines = [f"Reelastic is listening on http://{host}:{settings.port}"]
+    url = f"http://{host}:{settings.port}"
+    lines = [f"Reelastic is listening on {url}"]
     if settings.storage == "local":
         lines.append(f"Buckets are the folders in {settings.data.resolve() / 'buckets'}")
     if credentials:
         lines.append(f"The access key is in {credentials.resolve()}")
     if not settings.workers:
         lines.append("Jobs wait until `reelastic worker` runs.")
-    variables = [
-        f"REELASTIC_{name.upper()}={shlex.quote(str(getattr(settings, name)))}"
-        for name in ("data", "host", "port")
-        if getattr(settings, name) != getattr(Settings(), name)
-    ]
-    lines.append("Next, to point boto3 and the AWS CLI here, run in another terminal:")
-    lines.append("    " + " ".join([*variables, "reelastic sdk install"]))
+    command, usual = ["reelastic", "sdk", "install"], Settings()
+    if (settings.host, settings.port) != (usual.host, usual.port):
+        command += ["--endpoint", url]
+    if credentials and settings.data != usual.data:
+        command += ["--data", str(settings.data.resolve())]
+    lines.append("Next, point boto3 and the AWS CLI here. In another terminal, in this folder:")
+    lines.append(f'    eval "$({shlex.join(command)})"')
     return "\n".join(lines)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from reelastic.cli.installation import Data
-from reelastic.cli.lifetime import Lifetime
+from reelastic.cli.lifetime import Lifetime, starting
 from reelastic.settings import SettingError, load_settings
 
 
@@ -19,8 +19,9 @@ def worker(
     settings = load_settings(data=data, workers=workers)
     if not settings.workers:
         raise SettingError("REELASTIC_WORKERS: a worker needs at least 1")
-    lifetime = Lifetime(settings)
-    lifetime.start_worker()
+    with starting():
+        lifetime = Lifetime(settings)
+        lifetime.start_worker()
     database = lifetime.context.database
     place = database.engine.url.database if database.is_sqlite else "PostgreSQL"
     print(
@@ -30,8 +31,8 @@ def worker(
     )
     if settings.storage == "s3" and not settings.scratch:
         print(
-            "REELASTIC_SCRATCH is not set, so a chunk that another machine's job has encoded "
-            "here must be encoded again there. Give every machine the same s3://bucket.",
+            "REELASTIC_SCRATCH is not set, so chunks that are encoded here for another machine "
+            "must be encoded again there. Give every machine the same s3://bucket.",
             flush=True,
         )
     lifetime.run()

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
 from reelastic.store.database import now_millis
 from reelastic.store.tables import outbox, workers
@@ -56,11 +56,17 @@ def next_due(connection: Connection, busy_topics: Collection[str]) -> Letter | N
     return None if row is None else Letter(*row)
 
 
+def anything_to_send(connection: Connection, worker_id: str) -> bool:
+    """Whether this worker is sending a letter, or could be."""
+    query = select(exists().where(_IS_DUE, _free_for(worker_id), ~_HELD_BACK))
+    return bool(connection.scalar(query, {"now": now_millis()}))
+
+
 def claim(connection: Connection, letter: Letter, worker_id: str) -> bool:
     """False if another worker came first. Safe to repeat."""
-    free = or_(outbox.c.worker_id.is_(None), outbox.c.worker_id == worker_id)
-    update = outbox.update().filter_by(**_key(letter), attempts=letter.attempts).where(free)
-    return connection.execute(update.values(worker_id=worker_id)).rowcount == 1
+    update = outbox.update().filter_by(**_key(letter), attempts=letter.attempts)
+    claimed = update.where(_free_for(worker_id)).values(worker_id=worker_id)
+    return connection.execute(claimed).rowcount == 1
 
 
 def remove_letter(connection: Connection, letter: Letter) -> None:
@@ -113,6 +119,10 @@ def resend(
         update = update.where(outbox.c.pipeline_id.in_(pipeline_ids))
     afresh = update.values(due_at=now_millis(), attempts=0, failing_since=None)
     return connection.execute(afresh).rowcount
+
+
+def _free_for(worker_id: str) -> ColumnElement[bool]:
+    return or_(outbox.c.worker_id.is_(None), outbox.c.worker_id == worker_id)
 
 
 def _key(letter: Letter) -> dict[str, str]:

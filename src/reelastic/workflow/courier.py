@@ -18,7 +18,7 @@ from reelastic.notify.sender import Sender, Undelivered
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
 from reelastic.store import outbox
-from reelastic.store.database import now_millis
+from reelastic.store.database import StoreError, now_millis
 from reelastic.store.outbox import Letter
 from reelastic.workflow.ledger import Abandoned, Ledger
 from reelastic.workflow.loop import Loop
@@ -37,7 +37,6 @@ class Courier:
         self._backoff = Backoff(first=1, longest=600, patience=settings.notification_seconds)
         self._loop = Loop("outbox", LOOK_SECONDS, self._send_due)
         self._sending: set[Letter] = set()
-        self._wanted = False  # woken, and it has not looked yet
 
     def post(self, connection: Connection, job: Job, pipeline: Pipeline) -> None:
         """Call it in the transaction that stores the job's new status, and `wake` after that."""
@@ -61,12 +60,14 @@ class Courier:
         self._loop.start()
 
     def wake(self) -> None:
-        self._wanted = True
         self._loop.wake()
 
     @property
     def busy(self) -> bool:
-        return self._wanted or bool(self._sending)
+        """False while the database is away: the letters keep, and nothing can be sent."""
+        with suppress(StoreError), self._ledger.database.reading() as connection:
+            return outbox.anything_to_send(connection, self._ledger.worker_id)
+        return False
 
     def _receiver(self, topic: str) -> str:
         """One application often has a topic and a path for each state, and needs them in order."""
@@ -85,7 +86,6 @@ class Courier:
             if self._ledger.write(outbox.claim, letter, self._ledger.worker_id):
                 self._sending.add(letter)
                 threading.Thread(target=self._deliver, args=[letter], daemon=True).start()
-        self._wanted = False
 
     def _deliver(self, letter: Letter) -> None:
         subject = logs.about(job_id=letter.job_id, message_id=letter.message_id, topic=letter.topic)
@@ -94,7 +94,6 @@ class Courier:
                 self._ledger.write(outbox.save_failure, self._after(letter, failure))
             else:
                 self._ledger.write(outbox.remove_letter, letter)
-        self._wanted = True
         self._sending.discard(letter)
         self._loop.wake()
 

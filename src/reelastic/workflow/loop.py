@@ -4,6 +4,8 @@ import logging
 import threading
 from collections.abc import Callable
 
+from sqlalchemy.exc import OperationalError
+
 from reelastic.store.database import StoreError
 from reelastic.workflow.ledger import Abandoned
 
@@ -32,7 +34,7 @@ class Loop:
                 self._turn()
             except Abandoned:
                 return
-            except StoreError as error:  # the heartbeat reports an outage, once
+            except (StoreError, OperationalError) as error:  # the heartbeat reports an outage, once
                 log.debug("The %s loop cannot use the database: %s", self._name, error)
             except Exception:
                 log.exception("The %s loop failed, and goes on", self._name)
