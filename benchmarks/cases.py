@@ -79,6 +79,8 @@ def cases(footage: Footage) -> Iterator[Case]:
         others=("transcode",),
         repeats=3,
     )
+    minute = (footage.excerpt(60),)
+    yield Case(group="Generic 720p, one minute", inputs=minute, presets=(GENERIC_720P,), goal=2.8)
     yield from _families(footage)
     yield from _features(footage)
 

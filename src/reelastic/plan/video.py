@@ -90,6 +90,7 @@ def plan_video(
         rate=rate,
         frames=max(1, nearest(timeline.length(pictures[-1].facts.end) * rate)),
         bit_rate=min(bit_rate, max_bit_rate or bit_rate),
+        source_bit_rate=max(picture.facts.bit_rate for picture in pictures),
         layouts=layouts,
         pixel_aspect=pixel_aspect,
         pixel_format=(

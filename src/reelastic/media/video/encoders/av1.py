@@ -4,15 +4,21 @@ import os
 
 from reelastic.media.video.encoders.piece import Options, Piece, parameter_list, quality_scale
 
-PRESETS = {"fast": 11, "balanced": 9, "best": 5}
+# FFmpeg's default is 8.
+_PRESETS = {"fast": 12, "balanced": 10, "best": 5}
+_LEVELS_OF_PARALLELISM = 6
+_LOWEST_CRF = 10
 
 
 def options(piece: Piece) -> Options:
     spec = piece.spec
     os.environ.setdefault("SVT_LOG", "1")  # errors only; it has no option for this
-    parameters: Options = {"lp": min(piece.threads, 6), "keyint": spec.gop}
-    rate: Options = {"b": spec.bit_rate}
-    if spec.quality is not None:
-        rate = {"b": 0, "crf": quality_scale(spec.quality, worst=63, best=10)}
-        parameters["mbr"] = spec.bit_rate // 1000
-    return {"preset": PRESETS[spec.effort], "svtav1-params": parameter_list(parameters), **rate}
+    parameters: Options = {"lp": min(piece.threads, _LEVELS_OF_PARALLELISM), "keyint": spec.gop}
+    average = piece.average_rate(piece.buffer())
+    if spec.quality is None and not piece.has_tight_buffer and spec.gop > 1:
+        rate: Options = {"b": average}
+    else:
+        # Its mode for an average rate knows no maximum, and hangs if every frame is a keyframe.
+        rate = {"b": 0, "crf": quality_scale(spec.quality or 100, worst=63, best=_LOWEST_CRF)}
+        parameters |= {"mbr": max(1, average // 1000), "mbr-overshoot-pct": 0}
+    return {"preset": _PRESETS[spec.effort], "svtav1-params": parameter_list(parameters), **rate}

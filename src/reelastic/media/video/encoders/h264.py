@@ -3,13 +3,7 @@
 import math
 
 from reelastic.media.video.encoders.h264_tuning import tuning
-from reelastic.media.video.encoders.piece import (
-    Options,
-    Piece,
-    buffer_options,
-    parameter_list,
-    quality_scale,
-)
+from reelastic.media.video.encoders.piece import Options, Piece, parameter_list, x26x_rate
 from reelastic.model.encodes import VideoEncode
 
 # Table A-1 of H.264: kbit/s, kbit of coded buffer, macroblocks of decoded buffer.
@@ -40,10 +34,6 @@ def options(piece: Piece) -> Options:
         parameters["tff" if spec.field_order == "top" else "bff"] = 1
     if piece.joined:
         parameters["stitchable"] = 1  # parameter sets that do not depend on the content
-    buffer = piece.buffer(_level_ceiling(spec))
-    rate: Options = {"b": piece.average_rate(buffer)}
-    if spec.quality is not None:
-        rate = {"b": 0, "crf": quality_scale(spec.quality, worst=45, best=10)}
     return {
         "preset": preset,
         "profile": spec.profile or "high",
@@ -51,18 +41,22 @@ def options(piece: Piece) -> Options:
         "a53cc": 0,  # captions are written only where the job asks for them
         "x264-params": parameter_list(parameters),
         **({} if spec.field_order == "progressive" else {"flags": "+ildct+ilme"}),
-        **rate,
-        **buffer_options(buffer),
+        **x26x_rate(piece, piece.buffer(_level_ceiling(piece)), worst=45, best=10),
     }
 
 
-def _level_ceiling(spec: VideoEncode) -> tuple[int, int] | None:
-    """The level's own rate and buffer, unless the preset chose to exceed them."""
+def _level_ceiling(piece: Piece) -> tuple[int, int] | None:
+    """The level's own rate and buffer, where the stream needs holding to them."""
+    spec = piece.spec
     if spec.level not in LEVELS:
         return None
     unit = 1250 if spec.profile == "high" else 1000
     rate, size, _ = LEVELS[spec.level]
     if max(spec.bit_rate, spec.max_bit_rate or 0) > rate * unit:
+        return None  # the preset chose to exceed its level
+    # Minding a buffer costs x264 7% of its time. It is needless if all the bits of the stream,
+    # saved up and spent within one second, would still fit.
+    if not spec.buffer_size and spec.bit_rate * spec.frames / spec.rate <= (size + rate) * unit:
         return None
     return rate * unit, size * unit
 

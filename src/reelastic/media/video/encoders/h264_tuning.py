@@ -4,6 +4,7 @@ from reelastic.media.video.encoders.piece import Options, Piece
 
 # Pictures up to this size cost so little that a longer look ahead is worth its time.
 _SMALL_PICTURE = 480 * 360
+_TRANSPARENT_QUANTISER = 15
 
 _BALANCED: Options = {
     "ref": 1,  # a second reference gains nothing with so short a motion search
@@ -13,20 +14,37 @@ _BALANCED: Options = {
     "deadzone-inter": 10,  # keeps the fine detail that trellis would, at none of its cost
     "deadzone-intra": 6,
     "dct-decimate": 0,  # likewise, and saves the test
-    "aq-mode": 0,
-    "psy": 0,  # does nothing below subme 6 but shift bits to chroma
+    "aq-mode": 0,  # mbtree already favours the calm areas that this would
+    "psy": 0,  # needs a deeper search than this to do any good
     "b-adapt": 0,  # a fixed pattern of B-frames needs no trial encodes
     "weightp": 0,  # the search for fades costs every frame
 }
+# The time of entropy coding grows with the bits, and where they are ample its gain is not seen.
+_AMPLE: Options = {"cabac": 0, "partitions": "none"}
+_FAST: Options = _AMPLE | {
+    "subme": 0,  # motion in whole pixels: much faster, and slow pans lose detail
+    "rc-lookahead": 8,
+    "scenecut": 0,
+}
+_BEST: Options = {"ref": 5, "psy": 0, "aq-strength": 0.7}
 
 
 def tuning(piece: Piece) -> tuple[str, Options]:
     """The x264 preset to start from, and what is changed in it."""
     spec = piece.spec
     if spec.effort == "best":
-        return "slow", {"ref": 5, "psy": 0, "aq-strength": 0.7}
-    if spec.effort == "fast":
-        return "superfast", _BALANCED | {"mbtree": 0, "rc-lookahead": 0, "subme": 0}
+        return "slow", dict(_BEST)
+    settings = dict(_BALANCED)
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
-        return "superfast", _BALANCED | {"rc-lookahead": 30}
-    return "superfast", dict(_BALANCED)
+        settings["rc-lookahead"] = 30
+    if piece.has_ample_bits:
+        settings |= _AMPLE
+    if _is_easy(piece):
+        settings["qpmin"] = _TRANSPARENT_QUANTISER
+    return "superfast", settings | _FAST if spec.effort == "fast" else settings
+
+
+def _is_easy(piece: Piece) -> bool:
+    """The source, such as a screen recording, has so few bits that more would only copy noise."""
+    spec = piece.spec
+    return spec.quality is None and 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate

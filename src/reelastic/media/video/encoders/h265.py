@@ -1,12 +1,6 @@
 """H.265 through x265."""
 
-from reelastic.media.video.encoders.piece import (
-    Options,
-    Piece,
-    buffer_options,
-    parameter_list,
-    quality_scale,
-)
+from reelastic.media.video.encoders.piece import Options, Piece, parameter_list, x26x_rate
 
 PRESETS = {"fast": "ultrafast", "balanced": "veryfast", "best": "slow"}
 
@@ -19,18 +13,14 @@ def options(piece: Piece) -> Options:
         "open-gop": 0,  # a segment must decode on its own
         "keyint": -1 if spec.fixed_gop else spec.gop,
         "pools": piece.threads,
+        "psy-rd": 0 if spec.effort != "best" else 1,  # its measure of texture costs time
     }
     if spec.fixed_gop:
         parameters["scenecut"] = 0
-    buffer = piece.buffer()
-    rate: Options = {"b": piece.average_rate(buffer)}
-    if spec.quality is not None:
-        rate = {"b": 0, "crf": quality_scale(spec.quality, worst=47, best=12)}
     return {
         "preset": PRESETS[spec.effort],
         "forced-idr": 1,
         "a53cc": 0,  # captions are written only where the job asks for them
         "x265-params": parameter_list(parameters),
-        **rate,
-        **buffer_options(buffer),
+        **x26x_rate(piece, piece.buffer(), worst=47, best=12),
     }

@@ -1,5 +1,6 @@
 """What an encoder is asked for, and the limits on its bit rate that follow."""
 
+import math
 from collections.abc import Mapping
 
 from reelastic.model.encodes import VideoEncode
@@ -9,6 +10,8 @@ Options = dict[str, str | int | float]
 
 # A keyframe interval that no input reaches: 24 hours at 60 frames a second is half of it.
 NEVER = 10_000_000
+_SWING_SECONDS = 4
+_AMPLE_BITS = 0.2
 
 
 class Buffer(Value, frozen=True):
@@ -32,35 +35,53 @@ class Piece(Value, frozen=True):
         return float(max(self.frames, 1) / self.spec.rate)
 
     @property
-    def bits_per_pixel(self) -> float:
+    def has_ample_bits(self) -> bool:
+        """Twice what streaming presets give each pixel, or more."""
         spec = self.spec
-        return float(spec.bit_rate / (spec.size.width * spec.size.height * spec.rate))
+        return spec.bit_rate >= _AMPLE_BITS * spec.size.width * spec.size.height * spec.rate
 
     @property
     def keyframe_interval(self) -> int:
         """The caller forces every keyframe of a fixed GOP, so the encoder must add none."""
         return NEVER if self.spec.fixed_gop else self.spec.gop
 
+    @property
+    def has_tight_buffer(self) -> bool:
+        """Too small for the swings of an encoder that minds only its average."""
+        spec = self.spec
+        return spec.buffer_size is not None and spec.buffer_size < _SWING_SECONDS * spec.bit_rate
+
     def buffer(self, ceiling: tuple[int, int] | None = None) -> Buffer | None:
         """The buffer to encode for, within a level's `ceiling` of rate and size."""
         spec = self.spec
         limits = [ceiling] if ceiling else []
-        if spec.max_bit_rate:
-            limits.append((spec.max_bit_rate, spec.buffer_size or 10 * spec.max_bit_rate))
+        if spec.buffer_size:
+            limits.append((spec.max_bit_rate or spec.bit_rate, spec.buffer_size))
         if spec.quality is not None:
             limits.append((spec.bit_rate, spec.buffer_size or 2 * spec.bit_rate))
         if not limits:
             return None
         rate, size = min(rate for rate, _ in limits), min(size for _, size in limits)
+        size = max(size, math.ceil(rate / spec.rate) + 1)  # no encoder works with less than a frame
         if not self.joined:
             return Buffer(rate, size, size * 9 // 10)
         # A chunk cannot know how full the one before left the buffer. So each borrows a little
         # at its start, repays that over its length, and leaves as much again untouched.
         loan = int(min(size / 3, rate, rate * self.seconds / 4))
-        return Buffer(rate - int(loan / self.seconds), size - loan, loan)
+        return Buffer(rate - math.ceil(loan / self.seconds), size - loan, loan)
 
     def average_rate(self, buffer: Buffer | None) -> int:
         return min(self.spec.bit_rate, buffer.rate) if buffer else self.spec.bit_rate
+
+
+def x26x_rate(piece: Piece, buffer: Buffer | None, *, worst: int, best: int) -> Options:
+    """Rate control for x264 and x265, whose CRF runs from `worst` to `best`."""
+    if piece.spec.quality is not None:
+        crf = quality_scale(piece.spec.quality, worst, best)
+        return {"b": 0, "crf": crf, **buffer_options(buffer)}
+    # Given the maximum itself they stop watching the average, and spend the buffer on top of it.
+    rate = min(piece.spec.bit_rate, buffer.rate - 1000) if buffer else piece.spec.bit_rate
+    return {"b": rate, **buffer_options(buffer)}
 
 
 def quality_scale(quality: int, worst: int, best: int) -> int:

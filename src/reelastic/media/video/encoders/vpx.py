@@ -2,25 +2,43 @@
 
 from reelastic.media.video.encoders.piece import Options, Piece, buffer_options, quality_scale
 
-VP8_SPEEDS = {"fast": 5, "balanced": 3, "best": 0}
-VP9_SPEEDS = {"fast": 5, "balanced": 4, "best": 1}
+# FFmpeg's default is 1. VP8 gives up its rate-distortion search above 3, and VP9 gains no more.
+_VP8_SPEEDS = {"fast": 5, "balanced": 3, "best": 0}
+_VP9_SPEEDS = {"fast": 6, "balanced": 4, "best": 0}
 
 
 def vp8_options(piece: Piece) -> Options:
     spec = piece.spec
-    return {"cpu-used": VP8_SPEEDS[spec.effort], "profile": spec.profile or 0, **_common(piece)}
+    return {
+        "cpu-used": _VP8_SPEEDS[spec.effort],
+        "profile": spec.profile or 0,
+        **_common(piece, constant=piece.has_tight_buffer),
+    }
 
 
 def vp9_options(piece: Piece) -> Options:
-    return {"cpu-used": VP9_SPEEDS[piece.spec.effort], "row-mt": 1, **_common(piece)}
+    spec = piece.spec
+    # The real-time mode is several times faster, but keeps its bit rate only when that is constant.
+    real_time = spec.effort == "fast" or piece.has_tight_buffer
+    return {
+        "deadline": "realtime" if real_time else "good",
+        "cpu-used": _VP9_SPEEDS[spec.effort],
+        "row-mt": 1,  # or threads would have only the few columns of tiles to share
+        # A still picture drives the quantiser to its floor, and from 0 it recovers only after
+        # spending several times the bit rate.
+        "qmin": 3 if piece.has_ample_bits else 8,
+        **_common(piece, constant=real_time),
+    }
 
 
-def _common(piece: Piece) -> Options:
+def _common(piece: Piece, constant: bool) -> Options:
     spec = piece.spec
     buffer = piece.buffer()
-    options: Options = {"g": piece.keyframe_interval, "b": piece.average_rate(buffer)}
+    rate = piece.average_rate(buffer)
+    options: Options = {"g": piece.keyframe_interval, "b": rate, **buffer_options(buffer)}
     if spec.fixed_gop:
         options["keyint_min"] = options["g"]  # equal bounds turn off keyframes at scene cuts
     if spec.quality is not None:
-        options["crf"] = quality_scale(spec.quality, worst=63, best=4)
-    return options | buffer_options(buffer)
+        return options | {"crf": quality_scale(spec.quality, worst=63, best=4)}
+    # libvpx minds its buffer only at a constant rate, which FFmpeg selects by equal bounds.
+    return options | {"minrate": rate, "maxrate": rate} if constant else options
