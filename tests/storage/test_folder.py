@@ -38,7 +38,7 @@ def test_extra_slashes_are_harmless(bucket, root, upload):
     bucket.put([upload("/a//./b")], "job")
     assert (root / "a" / "b").read_bytes() == b"content"
     assert bucket.canonical("/a//./b") == "a/b"
-    assert bucket.local_path("//a/b") == root / "a" / "b"
+    assert bucket.stat("//a/b").size == len(b"content")
 
 
 @pytest.mark.parametrize("key", ["../outside/file", "a/../../outside/file", "door/file", "link"])
@@ -130,6 +130,14 @@ def test_a_share_without_links_or_attributes_works(bucket, root, upload, fails, 
     restarted.put([upload("b", b"other")], "other", overwrite=True)
     assert bucket.withdraw(["a", "b"], "job") == []
     assert {path.name: path.read_bytes() for path in root.iterdir()} == {"b": b"other"}
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_resumed_job_leaves_its_equal_file_alone(bucket, root, upload, overwrite):
+    first = upload("a")
+    for each in (first, upload("a")):
+        bucket.put([each], "job", overwrite=overwrite)
+    assert (root / "a").samefile(first.path)
 
 
 def test_withdrawing_leaves_no_empty_folder(bucket, root, upload):

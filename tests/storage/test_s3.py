@@ -150,6 +150,25 @@ def test_a_read_outlives_a_passing_fault(bucket, ceph, proxy, tmp_path, fault):
     assert source.open().read() == (tmp_path / "copy").read_bytes() == b"content"
 
 
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("content", [b"small", LARGE], ids=["small", "large"])
+def test_a_resumed_job_stores_an_equal_object_once(ceph, reach, upload, content, overwrite):
+    s3, bucket = ceph.client("s3"), open_bucket(reach(ceph), ceph.bucket())
+    s3.put_bucket_versioning(Bucket=bucket.name, VersioningConfiguration={"Status": "Enabled"})
+    for _ in range(2):
+        bucket.put([upload("a", content)], "job", overwrite=overwrite)
+    assert len(s3.list_object_versions(Bucket=bucket.name)["Versions"]) == 1
+
+
+def test_a_large_object_spares_one_that_appears_meanwhile(bucket, ceph, proxy, upload, fails):
+    proxy.fault = lambda request: (
+        "partNumber=2" in request.path and ceph.write(bucket.name, "a", b"theirs")
+    )
+    with fails(3002):
+        bucket.put([upload("a", LARGE)], "job")
+    assert (ceph.read(bucket.name, "a"), ceph.open_uploads(bucket.name)) == (b"theirs", [])
+
+
 def test_sts_may_be_away_for_a_moment(bucket, proxy):
     proxy.fail(503)
     bucket.exists("a")

@@ -57,10 +57,6 @@ class Bucket(ABC):
     def stat(self, key: str) -> ObjectInfo: ...
 
     @abstractmethod
-    def local_path(self, key: str) -> Path | None:
-        """Where the object lies, if that is on this machine."""
-
-    @abstractmethod
     def source(self, key: str, version: str | None = None) -> Source:
         """A seekable handle to this one object, for a process that has no credentials.
 
@@ -79,7 +75,8 @@ class Bucket(ABC):
     def put(self, uploads: Sequence[Upload], writer: str, *, overwrite: bool = False) -> None:
         """Stores the files, each whole and durably, in no particular order.
 
-        Another writer's object is 3002 unless `overwrite`. After a failure some may be stored:
+        Another writer's object is 3002 unless `overwrite`. The writer's own is left alone if it is
+        the same, so that a watcher sees it appear once. After a failure some may be stored:
         `withdraw` removes them.
         """
 

@@ -28,6 +28,10 @@ def _info(found: os.stat_result) -> ObjectInfo:
     return ObjectInfo(found.st_size, f"{found.st_size}-{found.st_mtime_ns}")
 
 
+def _same_bytes(one: Path, other: Path) -> bool:
+    return one.samefile(other) or filecmp.cmp(one, other, shallow=False)
+
+
 @dataclass(frozen=True)
 class _PinnedFile(LocalFile):
     """Refuses to open once it is another file, so that no job mixes two."""
@@ -61,9 +65,9 @@ class FolderBucket(Bucket):
 
     def stat(self, key: str) -> ObjectInfo:
         with self._faults(key, READING):
-            return _info(self.local_path(key).stat())
+            return _info(self._file(key).stat())
 
-    def local_path(self, key: str) -> Path:
+    def _file(self, key: str) -> Path:
         with self._faults(key, READING):
             path = self._path(key, READING)
             if not stat.S_ISREG(path.stat().st_mode):
@@ -73,11 +77,11 @@ class FolderBucket(Bucket):
 
     def source(self, key: str, version: str | None = None) -> Source:
         info = self.require_version(key, version)
-        return _PinnedFile(self.local_path(key), info, self.error(3000, key, CHANGED).failure)
+        return _PinnedFile(self._file(key), info, self.error(3000, key, CHANGED).failure)
 
     def download(self, key: str, target: Path, version: str | None = None) -> None:
         self.require_version(key, version)
-        path = self.local_path(key)
+        path = self._file(key)
         with self._faults(key, READING), whole_file(target) as partial:
             shutil.copyfile(path, partial)
 
@@ -127,7 +131,7 @@ class FolderBucket(Bucket):
             target = self._target(upload.key)
             target.parent.mkdir(parents=True, exist_ok=True)
             owner = self._writer_of(target)
-            if target.exists() and target.samefile(upload.path):
+            if owner == writer and _same_bytes(upload.path, target):
                 return target
             try:
                 replace = overwrite or owner == writer
@@ -135,7 +139,7 @@ class FolderBucket(Bucket):
             except FileExistsError:
                 # Where files cannot name their writer, only equal bytes show an earlier try.
                 unmarked = owner is None and writer_of(upload.path) is None
-                if not (unmarked and filecmp.cmp(upload.path, target, shallow=False)):
+                if not (unmarked and _same_bytes(upload.path, target)):
                     raise self.error(3002, upload.key) from None
             except OSError:
                 self._prune(target)

@@ -13,7 +13,7 @@ from reelastic.model.sources import Source
 from reelastic.settings import Settings
 from reelastic.storage.bucket import BLOCK, READING, WRITING, Bucket, ObjectInfo, Upload, each
 from reelastic.storage.disk import whole_file
-from reelastic.storage.s3_api import S3Api, writer_in
+from reelastic.storage.s3_api import WRITER, S3Api
 from reelastic.storage.s3_faults import job_errors
 from reelastic.storage.s3_source import lend
 from reelastic.storage.s3_upload import PART, Uploader, is_large
@@ -61,9 +61,6 @@ class S3Bucket(Bucket):
                 found["Body"].close()
             return ObjectInfo(found["ContentLength"], found["ETag"])
 
-    def local_path(self, key: str) -> None:
-        return None
-
     def source(self, key: str, version: str | None = None) -> Source:
         info = self.require_version(key, version)
         with job_errors(self.name, key, READING):
@@ -86,8 +83,8 @@ class S3Bucket(Bucket):
 
     def is_taken(self, key: str, writer: str | None = None) -> bool:
         with job_errors(self.name, key, WRITING):
-            head = self._api.head(key)
-        return bool(head) and (writer is None or writer_in(head) != writer)
+            found = self._api.metadata(key)
+        return found is not None and (writer is None or found.get(WRITER) != writer)
 
     def require_free(self, keys: Sequence[str], writer: str) -> None:
         if keys:
@@ -100,6 +97,7 @@ class S3Bucket(Bucket):
         each(send, list(itertools.filterfalse(is_large, uploads)))
         for upload in filter(is_large, uploads):  # each overlaps its own parts
             send(upload)
+            self._api.abort_uploads(upload.key, upload.key.__eq__)
 
     def withdraw(self, keys: Sequence[str], writer: str) -> list[str]:
         def stays(key: str) -> bool:

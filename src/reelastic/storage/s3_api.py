@@ -12,7 +12,7 @@ from reelastic.settings import Settings
 
 T = TypeVar("T")
 
-WRITER = "reelastic-writer"  # in an object's metadata
+WRITER, DIGEST = "reelastic-writer", "reelastic-digest"  # in an object's metadata
 _AWS_REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")  # other servers say "default" and the like
 _NEXT_PAGE = {
     "NextContinuationToken": "ContinuationToken",
@@ -59,9 +59,14 @@ class S3Api:
                 raise
             return None
 
+    def metadata(self, key: str) -> dict[str, str] | None:
+        if not (head := self.head(key)):
+            return None
+        # Some servers and proxies change the case of header names.
+        return {name.lower(): value for name, value in head.get("Metadata", {}).items()}
+
     def wrote(self, writer: str, key: str) -> bool:
-        head = self.head(key)
-        return bool(head) and writer_in(head) == writer
+        return (self.metadata(key) or {}).get(WRITER) == writer
 
     def abort_uploads(self, prefix: str, wanted: Callable[[str], bool]) -> None:
         """Ends multipart uploads that a crash left open, as far as the role may."""
@@ -85,8 +90,3 @@ class S3Api:
         headers = reply.get("ResponseMetadata", {}).get("HTTPHeaders", {})
         region: str = headers.get("x-amz-bucket-region", "")
         return region if _AWS_REGION.fullmatch(region) else None
-
-
-def writer_in(head: Any) -> str | None:
-    # Some servers and proxies change the case of header names.
-    return next((v for k, v in head.get("Metadata", {}).items() if k.lower() == WRITER), None)

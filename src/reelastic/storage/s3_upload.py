@@ -2,37 +2,24 @@
 
 import hashlib
 import os
-import re
 from base64 import b64encode
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from reelastic import aws
 from reelastic.model.errors import JobError
-from reelastic.model.pipeline import Permission
 from reelastic.storage.bucket import BLOCK, WRITING, Upload, each
 from reelastic.storage.reader import RangeReader
-from reelastic.storage.s3_api import WRITER, S3Api, writer_in
+from reelastic.storage.s3_api import DIGEST, WRITER, S3Api
 from reelastic.storage.s3_faults import job_errors
+from reelastic.storage.s3_grants import grants
 
 PART = 16 * 2**20
 _MOST_PARTS = 10_000
 _CLASSES = {"Standard": "STANDARD", "ReducedRedundancy": "REDUCED_REDUNDANCY"}
 _ENCRYPTIONS = {"s3": "AES256", "s3-aws-kms": "aws:kms"}
-_GRANTS = {
-    "Read": "GrantRead",
-    "ReadAcp": "GrantReadACP",
-    "WriteAcp": "GrantWriteACP",
-    "FullControl": "GrantFullControl",
-}
-_GRANTEES = {"Canonical": "id", "Email": "emailAddress", "Group": "uri"}
-_GROUPS = {
-    "AllUsers": "http://acs.amazonaws.com/groups/global/AllUsers",
-    "AuthenticatedUsers": "http://acs.amazonaws.com/groups/global/AuthenticatedUsers",
-    "LogDelivery": "http://acs.amazonaws.com/groups/s3/LogDelivery",
-}
 
 
 def is_large(upload: Upload) -> bool:
@@ -57,6 +44,9 @@ class Uploader:
         suspects = " and ".join(name for name, value in asked.items() if value)
         hint = suspects and f"Check that the server accepts {suspects}."
         with job_errors(self._api.bucket, self._key, WRITING, hint):
+            # Conditions alone will not do: Ceph, for one, ignores them in a versioned bucket.
+            if self._is_stored():
+                return None
             if upload.secret and not upload.encryption_mode:
                 try:
                     return self._send(replace(upload, encryption_mode="s3"))
@@ -91,15 +81,15 @@ class Uploader:
             return {"PartNumber": number, "ETag": reply["ETag"]}
 
         def complete(**condition: str) -> None:
-            # Ceph, for one, ignores the condition here.
-            if condition and (head := api.head(key)) and writer_in(head) != self._writer:
-                raise self._error(3002)
+            # Ceph ignores the condition here too, so look again as late as possible.
+            if condition and self._is_stored():
+                return
             request = {"Key": key, "UploadId": upload_id, "MultipartUpload": {"Parts": parts}}
             try:
                 api.call("complete_multipart_upload", **request, **condition)
             except aws.FAULTS as error:
                 # What a second try hears when only the reply to the first was lost.
-                if aws.error_code(error) != "NoSuchUpload" or not api.wrote(self._writer, key):
+                if aws.error_code(error) != "NoSuchUpload" or not self._is_stored():
                     raise
 
         try:
@@ -108,7 +98,6 @@ class Uploader:
         except BaseException:
             api.abort(key, upload_id)
             raise
-        api.abort_uploads(key, lambda other: other == key)
 
     def _conditionally(self, write: Callable[..., object]) -> None:
         if not self._overwrite:
@@ -118,9 +107,23 @@ class Uploader:
             except aws.FAULTS as error:
                 if aws.http_status(error) != 412:
                     raise
-            if not self._api.wrote(self._writer, self._key):
-                raise self._error(3002)
+            if self._is_stored(taken=True):
+                return
         write()
+
+    def _is_stored(self, taken: bool = False) -> bool:
+        """Whether an earlier try stored this very file. Raises 3002 for another writer's."""
+        found = self._api.metadata(self._key)
+        foreign = taken if found is None else found.get(WRITER) != self._writer
+        if foreign and not self._overwrite:
+            raise self._error(3002)
+        return found is not None and self._marks.items() <= found.items()
+
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        """An ETag cannot serve: in parts or under KMS it is no digest of the content."""
+        with self._upload.path.open("rb") as file:
+            return {WRITER: self._writer, DIGEST: hashlib.file_digest(file, "sha256").hexdigest()}
 
     def _body(self, start: int, length: int) -> Callable[..., Any]:
         """Makes calls that carry this stretch of the file, which is never all in memory."""
@@ -141,7 +144,7 @@ class Uploader:
         return call
 
     def _properties(self, upload: Upload) -> dict[str, Any]:
-        properties = {"ContentType": upload.content_type, "Metadata": {WRITER: self._writer}}
+        properties = {"ContentType": upload.content_type, "Metadata": self._marks}
         if upload.storage_class:
             properties["StorageClass"] = _CLASSES[upload.storage_class]
         if upload.encryption_mode in _ENCRYPTIONS:
@@ -151,20 +154,10 @@ class Uploader:
             if len(regions) > 1:
                 raise self._error(3006, "Give the pipeline a KMS key in the bucket's region.")
             properties["SSEKMSKeyId"] = upload.kms_key
-        grants = defaultdict(list)
-        for permission in upload.permissions or ():
-            for access in dict.fromkeys(permission.access or ()):
-                grants[_GRANTS[access]].append(self._grantee(permission))
-        return properties | {header: ", ".join(names) for header, names in grants.items()}
-
-    def _grantee(self, permission: Permission) -> str:
-        kind, name = permission.grantee_type, permission.grantee or ""
-        if kind == "Group":
-            name = _GROUPS.get(name, "")
-        # A quote or a comma would end this grant and begin another.
-        if not kind or not re.fullmatch(r"[\w.+'@:/-]+", name, re.ASCII):
-            raise self._error(3000, "A Grantee in the pipeline's Permissions is not valid.")
-        return f'{_GRANTEES[kind]}="{name}"'
+        try:
+            return properties | grants(upload.permissions or ())
+        except ValueError as error:
+            raise self._error(3000, str(error)) from None
 
     def _error(self, code: int, cause: str = "") -> JobError:
         return JobError(code, cause, bucket=self._api.bucket, key=self._key)
