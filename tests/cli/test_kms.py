@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 from reelastic.cli.kms import app
 from tests.support.media import make_clip
 from tests.support.needs import need_program
+from tests.support.presets import SMALL_MP4
 
 ARN = "arn:aws:kms:us-east-1:000000000000:key/media"
 KEY, IV = b"the plain key 16", bytes(range(16))
-MP4 = "1351620000001-000061"
 
 
 def kms(data, *arguments, stdin=None):
@@ -33,7 +33,7 @@ def run(service, tmp_path, content, encryption, **output):
     return service.run(
         service.pipeline(AwsKmsKeyArn=ARN),
         Input={"Key": name, "Encryption": encryption},
-        Output={"Key": name, "PresetId": MP4, **output},
+        Output={"Key": name, "PresetId": SMALL_MP4, **output},
     )["Output"]
 
 

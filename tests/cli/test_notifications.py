@@ -1,6 +1,7 @@
 from typer.testing import CliRunner
 
 from reelastic.cli.notifications import app
+from tests.support.presets import SMALL_MP4
 from tests.support.receiver import Receiver
 from tests.support.service import eventually
 
@@ -17,7 +18,7 @@ def test_what_was_given_up_on_is_listed_and_sent_again(start_service):
         job = service.run(
             service.pipeline(Notifications={"Error": TOPIC}),
             Input={"Key": "missing"},
-            Output={"Key": "a", "PresetId": "1351620000001-000061"},
+            Output={"Key": "a", "PresetId": SMALL_MP4},
         )
         eventually(lambda: "given up" in notifications("list").output)
         message_id = receiver.requests[0][2]["MessageId"]

@@ -10,10 +10,10 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from tests.support.media import make_clip
+from tests.support.presets import HLS_400K, SMALL_MP4
 from tests.support.receiver import check_signature
 from tests.support.service import Service, eventually
 
-MP4, HLS = "1351620000001-000061", "1351620000001-200050"
 CONTEXT = {"service": "elastictranscoder.amazonaws.com"}
 QUEUED_TOPIC = "arn:aws:sns:us-east-1:000000000000:straight-to-a-queue"
 
@@ -84,7 +84,9 @@ def pipeline(service, server, clip, **fields):
 
 def detail(service, pipeline_id, source=None, **output):
     source = {"Key": "clip.mp4", **(source or {})}
-    job = service.run(pipeline_id, Input=source, Output={"Key": "a", "PresetId": MP4, **output})
+    job = service.run(
+        pipeline_id, Input=source, Output={"Key": "a", "PresetId": SMALL_MP4, **output}
+    )
     assert job["Status"] == "Error"
     return job["Output"]["StatusDetail"]
 
@@ -100,8 +102,8 @@ def test_a_job_runs_with_a_role_that_may_not_delete(on_ceph, ceph, clip):
         "Input": {"Key": "clip.mp4"},
         "OutputKeyPrefix": "out/",
         "Outputs": [
-            {"Key": "a.mp4", "PresetId": MP4, "ThumbnailPattern": "t{count}"},
-            {"Key": "v", "PresetId": HLS, "SegmentDuration": "5"},
+            {"Key": "a.mp4", "PresetId": SMALL_MP4, "ThumbnailPattern": "t{count}"},
+            {"Key": "v", "PresetId": HLS_400K, "SegmentDuration": "5"},
         ],
         "Playlists": [{"Name": "all", "Format": "HLSv3", "OutputKeys": ["v"]}],
     }
@@ -179,7 +181,7 @@ def test_aws_kms_opens_the_input_and_makes_the_outputs_key(on_moto, moto, clip):
     job = on_moto.run(
         pipeline_id,
         Input={"Key": "clip.mp4", "Encryption": given},
-        Output={"Key": "a", "PresetId": MP4, "Encryption": {"Mode": "aes-gcm"}},
+        Output={"Key": "a", "PresetId": SMALL_MP4, "Encryption": {"Mode": "aes-gcm"}},
     )
     assert job["Status"] == "Complete", job
     made = job["Output"]["Encryption"]
@@ -225,7 +227,9 @@ def test_notifications_reach_sns_and_sqs(on_moto, moto, clip, queue):
     sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=subscribed_arn)
     topics = {"Progressing": topic, "Completed": QUEUED_TOPIC}
     pipeline_id, _ = pipeline(on_moto, moto, clip, Notifications=topics)
-    job = on_moto.run(pipeline_id, Input={"Key": "clip.mp4"}, Output={"Key": "a", "PresetId": MP4})
+    job = on_moto.run(
+        pipeline_id, Input={"Key": "clip.mp4"}, Output={"Key": "a", "PresetId": SMALL_MP4}
+    )
 
     (through_sns,), (straight,) = envelopes(moto, subscribed_url, 1), envelopes(moto, queue[0], 1)
     assert through_sns["Subject"].endswith(f"scheduled job {job['Id']} for transcoding.")
