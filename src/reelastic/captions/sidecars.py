@@ -42,6 +42,7 @@ class File(NamedTuple):
     key: str
     content_type: str
     content: bytes
+    role: Literal["caption", "playlist"] = "caption"
 
 
 class Sidecars:
@@ -67,9 +68,10 @@ class Sidecars:
             for number, cues in enumerate(segment(self._track.cues, bounds)):
                 keys.append(f"{self._stem}{number:05}{extension}")
                 yield File(keys[-1], content_type, self._content(cues, _HLS_ORIGINS[layout]))
-            file = File(f"{self._stem}.m3u8", "application/x-mpegURL", _playlist(keys, bounds))
             if self._format != "webvtt":
                 return
+            playlist = _playlist(keys, bounds)
+            file = File(f"{self._stem}.m3u8", "application/x-mpegURL", playlist, "playlist")
         elif layout == "smooth":
             file = File(f"{self._stem}.ismt", "application/mp4", ismt(self._track, bounds))
         else:

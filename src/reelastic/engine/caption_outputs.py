@@ -91,10 +91,9 @@ class CaptionMaker:
             for file in files.files(LAYOUTS[output.delivery], bounds):
                 self._claim(file.key)
                 artifact = Artifact(
-                    file.key, self._save(file.content), file.content_type, "caption"
+                    file.key, self._save(file.content), file.content_type, file.role
                 )
-                is_playlist = file.key.endswith(".m3u8")  # which is never encrypted
-                sidecars.append(Sidecar(artifact, None if is_playlist else wanted.encryption))
+                sidecars.append(Sidecar(artifact, wanted.encryption))
             renditions += [files.rendition] if files.rendition else []
             warnings += files.warnings
         return OutputCaptions(tuple(sidecars), tuple(renditions), tuple(warnings))

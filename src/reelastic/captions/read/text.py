@@ -22,5 +22,7 @@ class Unreadable(Exception):
 def plain(text: str) -> str:
     """Without control characters, blank lines or spare spaces, which would upset some formats."""
     text = _UNPRINTABLE.sub("", _SPACES.sub(" ", text))
-    lines = (line.strip() for line in unicodedata.normalize("NFC", text).split("\n"))
+    if len(text) <= MAX_SHOWN:  # a long run of accents takes quadratic time
+        text = unicodedata.normalize("NFC", text)
+    lines = (line.strip() for line in text.split("\n"))
     return "\n".join(filter(None, lines))

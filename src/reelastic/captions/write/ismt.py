@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-from reelastic.boxes import build
+from reelastic.boxes import TFXD, build
 from reelastic.captions.languages import three_letter_code
 from reelastic.captions.timeline import place, segment
 from reelastic.captions.write.documents import dfxp
@@ -17,7 +17,6 @@ from reelastic.model.times import nearest
 _TRACK = 1
 _VERSION_1 = 1 << 24  # in the word that holds a box's version and flags; times have 64 bits
 _UNITY = struct.pack(">9I", 1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
-_TFXD = bytes.fromhex("6d1d9b0542d544e680e2141daff757b2")
 _TRUN_FLAGS = 0x301  # a data offset, and each sample's duration and size
 
 
@@ -78,7 +77,7 @@ def _movie(language: str, length: int) -> bytes:
 def _fragment(number: int, start: int, length: int, document: bytes) -> bytes:
     def header(data_offset: int) -> bytes:
         run = _box(b"trun", "5I", _TRUN_FLAGS, 1, data_offset, length, len(document))
-        times = _box(b"uuid", "16sIQQ", _TFXD, _VERSION_1, start, length)
+        times = _box(b"uuid", "16sIQQ", TFXD, _VERSION_1, start, length)
         track = build(b"traf", _box(b"tfhd", "4xI", _TRACK), run, times)
         return build(b"moof", _box(b"mfhd", "4xI", number), track)
 

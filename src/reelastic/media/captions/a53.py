@@ -36,7 +36,7 @@ def find_cc_data(picture: bytes, marker: bytes) -> bytes:
 
 @lru_cache(maxsize=64)  # most pictures carry the same few forms of nothing
 def without_padding(cc_data: bytes) -> bytes:
-    triplets = (cc_data[at : at + 3] for at in range(0, len(cc_data), 3))
+    triplets = (cc_data[at : at + 3] for at in range(0, len(cc_data) - 2, 3))
     return b"".join(
         triplet
         for triplet in triplets

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import av
 from av.container import InputContainer
-from av.stream import Stream
+from av.stream import DataStream, Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
@@ -27,6 +27,7 @@ from reelastic.model.sources import Source
 
 _TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "webvtt", "ass", "ssa"}
 _CEA608_TRACK = "cc_dec"  # QuickTime's closed captions; the demuxer gives them as triplets
+_ANCILLARY = "smpte_436m_anc"  # where MXF keeps them
 _INTERLEAVING = 30  # seconds by which a file's tracks may be stored apart
 
 
@@ -37,16 +38,18 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
         cues: dict[int, list[Cue]] = {s.index: [] for s in subtitles if _codec(s) in _TEXT_CODECS}
         if len(cues) > MAX_TRACKS:
             raise too_many_tracks(len(cues))
-        closed: dict[int, Pictures] = {s.index: [] for s in subtitles if _codec(s) == _CEA608_TRACK}
+        closed: dict[int, Pictures] = {
+            s.index: [] for s in container.streams if _codec(s) in (_CEA608_TRACK, _ANCILLARY)
+        }
         codec = _codec(container.streams[facts.video.index]) if facts.video else ""
-        scanner = PacketScanner(codec) if codec in MARKERS else None
+        scanner = PacketScanner(codec, facts.container) if codec in MARKERS else None
         video = [facts.video.index] if facts.video and scanner else []
 
         for packet, time in _packets(container, [*cues, *closed, *video], facts, until):
             if scanner and packet.stream_index in video:
                 scanner.scan(packet, time)
             elif time is not None and packet.stream_index in closed:
-                closed[packet.stream_index].append((time, without_padding(bytes(packet))))
+                closed[packet.stream_index].append((time, without_padding(_cc_data(packet, time))))
             elif time is not None:
                 end = time + (packet.duration or 0) * packet.time_base
                 cues[packet.stream_index].append(Cue(time, end, _text(packet, time)))
@@ -61,7 +64,7 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
 
 def _codec(stream: Stream) -> str:
     if stream.codec_context is None:
-        return ""
+        return (stream.name or "") if isinstance(stream, DataStream) else ""
     name = stream.codec_context.name
     return "av1" if name == "libdav1d" else name
 
@@ -93,11 +96,25 @@ def _text(packet: Packet, time: Fraction) -> str:
         parts = (part for part in stream.decode(packet) if isinstance(part, AssSubtitle))
         return "\n".join(part.dialogue.decode() for part in parts)
     except (av.InvalidDataError, ValueError):
-        raise JobError(
-            4100,
-            f"The caption at {float(time):.3f} seconds in stream {stream.index} is damaged or not "
-            "Unicode; use the merge policy Override to leave the input's own captions out.",
-        ) from None
+        raise _damaged(packet, time) from None
+
+
+def _cc_data(packet: Packet, time: Fraction) -> bytes:
+    if isinstance(packet.stream, SubtitleStream):
+        return bytes(packet)
+    try:
+        unwrapper = av.BitStreamFilterContext("smpte436m_to_eia608", packet.stream)
+        return b"".join(map(bytes, unwrapper.filter(packet)))
+    except av.InvalidDataError:
+        raise _damaged(packet, time) from None
+
+
+def _damaged(packet: Packet, time: Fraction) -> JobError:
+    return JobError(
+        4100,
+        f"The caption at {float(time):.3f} seconds in stream {packet.stream_index} is damaged or "
+        "not Unicode; use the merge policy Override to leave the input's own captions out.",
+    )
 
 
 def _timed_text(sample: bytes) -> str:
