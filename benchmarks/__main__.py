@@ -62,7 +62,7 @@ def main(
         results.failures.pop(name, None)
         try:
             yield
-        except RunFailed as error:
+        except (RunFailed, av.FFmpegError) as error:
             results.failures[name] = " ".join(str(error).split())
             print(f"  failed: {error}", flush=True)
         results.save(saved)

@@ -88,7 +88,9 @@ def cases(footage: Footage) -> Iterator[Case]:
 def _families(footage: Footage) -> Iterator[Case]:
     clip = (footage.excerpt(5),)  # FFmpeg's defaults for some codecs are very slow
     for group, (preset, goal) in FAMILIES.items():
-        yield Case(group=group, inputs=clip, presets=(preset,), goal=goal)
+        # XDCAM would put bars around a smaller picture.
+        inputs = (footage.full_hd(5),) if group == "XDCAM" else clip
+        yield Case(group=group, inputs=inputs, presets=(preset,), goal=goal)
     for group, codec in (("H.265", "H.265"), ("AV1", "av1")):
         video: dict[str, object] = {"Codec": codec, "CodecOptions": {}, "BitRate": "1200"}
         yield Case(group=group, inputs=clip, presets=(WEB,), video=video)

@@ -18,6 +18,7 @@ from benchmarks.results import OURS, PEER, Comparison, Run
 from benchmarks.usage import Usage, run_command
 
 EFFORTS = {OURS: "balanced", "fast": "fast", "best": "best"}
+_RATES = {"23.97": Fraction(24000, 1001), "29.97": Fraction(30000, 1001)}
 
 
 class Contest:
@@ -70,8 +71,9 @@ class Contest:
         renditions = []
         for preset, file in zip(self._presets, files, strict=True):
             shape = shape_of(file)
-            if shape and preset["Container"] == "gif":  # its delays are in hundredths of a second
-                shape = replace(shape, rate=Fraction(preset["Video"]["FrameRate"]))
+            # FFmpeg's guess is a GIF's rounded delays, or the rate of an interlaced file's fields.
+            if shape and (rate := preset["Video"]["FrameRate"]) != "auto":
+                shape = replace(shape, rate=_RATES.get(rate) or Fraction(rate))
             renditions.append(peer.Rendition(preset, shape))
         return renditions
 

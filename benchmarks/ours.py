@@ -15,7 +15,6 @@ from reelastic.settings import cores
 from tests.support.service import FINAL, Service
 
 _POLL_SECONDS = 0.25  # the job's own finish time ends the clock, so polling can be rare
-_SUFFIXES = {"HLSv3": ".m3u8", "Smooth": ".ismv"}
 
 
 def default_service(folder: Path, **settings: Any) -> Service:
@@ -63,8 +62,8 @@ class Pipeline:
         usage.seconds = job["Timing"]["FinishTimeMillis"] / 1000 - started
         usage.cpu_seconds = cpu_seconds(self._pids) - cpu_before
         (self._service.bucket("out") / prefix).replace(out)
-        keys = [output["Key"] + _SUFFIXES.get(case.playlist or "", "") for output in job["Outputs"]]
-        return usage, [out / key for key in keys]
+        suffix = ".m3u8" if case.playlist == "HLSv3" else ""
+        return usage, [out / (output["Key"] + suffix) for output in job["Outputs"]]
 
     def warm(self, clip: Path, out: Path) -> None:
         """A service that is in use has run a job before."""

@@ -125,7 +125,10 @@ def _video(video: dict[str, Any]) -> list[str]:
     if video["Codec"] == "gif":
         return arguments
     options, gop = video["CodecOptions"], video["KeyframesMaxDist"]
-    arguments += ["-b:v", f"{video['BitRate']}k", "-g", gop]
+    # Given its maximum as the average, x264 spends the buffer on top of it, which for a short
+    # clip is a quarter more bits than the preset's.
+    capped = video["Codec"] == "H.264" and options.get("MaxBitRate") == video["BitRate"]
+    arguments += ["-b:v", f"{int(video['BitRate']) - capped}k", "-g", gop]
     for name, flag in _CODEC_OPTIONS.items():
         arguments += [flag, options[name]] if name in options else []
     if limit := options.get("MaxBitRate"):

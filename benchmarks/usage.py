@@ -1,5 +1,6 @@
 """The time, CPU and memory that a tree of processes uses."""
 
+import itertools
 import resource
 import subprocess
 import threading
@@ -45,9 +46,9 @@ def watch_memory(roots: Sequence[int], usage: Usage) -> Iterator[None]:
     done = threading.Event()
 
     def sample() -> None:
-        while not done.is_set():
+        for search in itertools.count(1):
             family = _family(roots)
-            for _ in range(SAMPLES_PER_SEARCH):
+            for _ in range(min(search, SAMPLES_PER_SEARCH)):
                 total = 0
                 for process in family:
                     with suppress(psutil.NoSuchProcess):

@@ -5,7 +5,7 @@ import os
 from reelastic.media.video.encoders.piece import Options, Piece, parameter_list, quality_scale
 
 # FFmpeg's default is 8.
-_PRESETS = {"fast": 12, "balanced": 10, "best": 5}
+_PRESETS = {"fast": 11, "balanced": 9, "best": 5}
 _LEVELS_OF_PARALLELISM = 6
 _LOWEST_CRF = 10
 

@@ -11,6 +11,7 @@ Options = dict[str, str | int | float]
 # A keyframe interval that no input reaches: 24 hours at 60 frames a second is half of it.
 NEVER = 10_000_000
 _SWING_SECONDS = 4
+_LOAN_SECONDS = 3
 _AMPLE_BITS = 0.2
 
 
@@ -65,10 +66,12 @@ class Piece(Value, frozen=True):
         size = max(size, math.ceil(rate / spec.rate) + 1)  # no encoder works with less than a frame
         if not self.joined:
             return Buffer(rate, size, size * 9 // 10)
-        # A chunk cannot know how full the one before left the buffer. So each borrows a little
-        # at its start, repays that over its length, and leaves as much again untouched.
-        loan = int(min(size / 3, rate, rate * self.seconds / 4))
-        return Buffer(rate - math.ceil(loan / self.seconds), size - loan, loan)
+        # A chunk cannot know how full the one before left the buffer. So each borrows a buffer
+        # of its own, less than half of the real one, and repays it over its length. That starts
+        # nearly full, since encoders starve the picture until theirs is half full.
+        own = int(min(size / 2, rate * _LOAN_SECONDS, rate * self.seconds / 4))
+        loan = own * 9 // 10
+        return Buffer(rate - math.ceil(loan / self.seconds), own, loan)
 
     def average_rate(self, buffer: Buffer | None) -> int:
         return min(self.spec.bit_rate, buffer.rate) if buffer else self.spec.bit_rate
