@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from reelastic.cli.main import COMMANDS, main
+from reelastic.cli.commands import COMMANDS
+from reelastic.cli.main import main
 from reelastic.model.catalogue import API_ERRORS, JOB_ERRORS, Refusal
 
 
@@ -45,6 +46,7 @@ def test_errors_lists_every_code(run):
         ("3002", ["Output Already Exists", "reelastic:overwrite", "Retry:   No"]),
         ("4102 0b5e: pasted from a job", ["Save it as UTF-8"]),
         ("throttling", ["ThrottlingException", "HTTP 429", "Retry:   Yes"]),
+        ("An error occurred (ThrottlingException) when calling", ["HTTP 429"]),
         ("6006", ["Error events"]),
     ],
 )
@@ -58,10 +60,14 @@ def test_the_errors_page_is_current(run):
     assert page.read_text() == run("errors", "--markdown"), "write the page again with --markdown"
 
 
-def test_mistakes_end_in_one_line(run, monkeypatch):
+def test_mistakes_end_in_one_line(run, monkeypatch, tmp_path):
     assert run("errors", "42") == "Error: There is no error '42'. `reelastic errors` lists them."
-    assert run("sdk", "install", "--endpoint", "host:1").startswith("Error: The endpoint must be")
-    assert run("sdk", "install", "--dir", os.devnull).startswith("Error: [Errno 20]")
+    for endpoint in ("host:1", "http://[x", "http://host:port"):
+        refusal = run("sdk", "install", "--dir", str(tmp_path), "--endpoint", endpoint)
+        assert refusal.startswith("Error: The endpoint must be")
+    assert run("sdk", "install", "--dir", os.devnull).endswith(": Not a directory")
+    (tmp_path / "reelastic.db").write_text("something else entirely")
+    assert run("keys", "list", "--data", str(tmp_path)).endswith("file is not a database")
     monkeypatch.setenv("REELASTIC_PORT", "http")
     assert run("presets").startswith("Error: REELASTIC_PORT")
 

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ import pytest
 
 from reelastic.engine.child import report
 from reelastic.engine.halting import Halted, Halts
+from reelastic.engine.launching import head_start
 from reelastic.engine.pool import Lane, Pool
 from reelastic.engine.process import Errand
 from reelastic.model.errors import JobError
@@ -185,3 +187,18 @@ def test_encodes_share_the_cores(start_pool):
     pool = start_pool(workers=cores())
     assert (pool.threads(1), pool.threads(cores()), pool.threads(1000)) == (cores(), 1, 1)
     assert start_pool(workers=1).threads(1000) == cores()
+
+
+def test_a_process_with_a_head_start_is_the_first_and_takes_the_pools_priority():
+    pool = Pool(Settings(), niceness=5)
+    with head_start(), closing(pool):
+        started = {child.pid for child in psutil.Process().children()}
+        assert call(pool, os.getpid) in started
+        assert call(pool, os.nice, 0) == min(os.nice(0) + 5, 19)
+
+
+def test_a_head_start_that_nobody_takes_leaves_no_process():
+    before = set(psutil.Process().children())
+    with head_start():
+        [spare] = set(psutil.Process().children()) - before
+    assert not spare.is_running()

@@ -1,5 +1,6 @@
 """`reelastic errors`."""
 
+import re
 import textwrap
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from reelastic.model.errors import invalid
 def errors(
     code: Annotated[
         str | None,
-        typer.Argument(help="Such as 3002 or ThrottlingException, or a whole StatusDetail."),
+        typer.Argument(help="Such as 3002 or ThrottlingException, or a whole message."),
     ] = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print every code as a Markdown page.")
@@ -32,12 +33,12 @@ def errors(
 
 
 def _find(text: str) -> Explanation:
-    code = text.split()[0]
-    for group in explanations().values():
-        for each in group:
-            if _stem(each.code) == _stem(code):
-                return each
-    raise invalid(f"There is no error {code!r}. `reelastic errors` lists them.")
+    """The first code in what may be a whole pasted message."""
+    known = {_stem(each.code): each for group in explanations().values() for each in group}
+    for word in re.findall(r"\w+", text):
+        if _stem(word) in known:
+            return known[_stem(word)]
+    raise invalid(f"There is no error {text!r}. `reelastic errors` lists them.")
 
 
 def _stem(code: str) -> str:

@@ -13,7 +13,9 @@ from reelastic.settings import SettingError, load_settings
 from reelastic.store.database import StoreError, open_database
 from reelastic.store.engines import sqlite_path
 
-Data = Annotated[Path | None, typer.Option(help="The data folder that `serve` uses")]
+Data = Annotated[
+    Path | None, typer.Option(help="The data folder that `serve` uses", file_okay=False)
+]
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """`reelastic sdk install`."""
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
 
 import typer
 
@@ -15,6 +15,8 @@ from reelastic.sdk.defaults import ENDPOINT_VARIABLES, credentials_file, default
 from reelastic.settings import load_settings
 
 app = typer.Typer(help="Give today's boto3 and AWS CLI the service back.")
+
+_URL = re.compile(r"https?://([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d+)?(/\S*)?")
 
 
 @app.command()
@@ -36,7 +38,7 @@ def install(
     """
     settings = load_settings(data=data)
     endpoint = endpoint or default_endpoint(settings)
-    if not endpoint.startswith(("http://", "https://")) or not urlsplit(endpoint).hostname:
+    if not _URL.fullmatch(endpoint):
         raise invalid(
             f"The endpoint must be a URL such as http://127.0.0.1:8925, not {endpoint!r}."
         )

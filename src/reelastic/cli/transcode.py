@@ -49,7 +49,7 @@ def transcode(
     settings = load_settings(workers=workers)
     pool = Pool(settings)
     with contextlib.closing(pool), tempfile.TemporaryDirectory(prefix="reelastic-") as data:
-        # A media process takes as long to load as the rest of us, so it starts first.
+        # These take a while to load, and so does a media process.
         pool.warm(1)
         from reelastic.cli.local_job import LocalJob
         from reelastic.engine.direct import run_job

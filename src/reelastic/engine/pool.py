@@ -55,8 +55,9 @@ class Lane:
 class Pool:
     """Encodes and short calls have a lane each, so that a probe never waits for an encode."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, niceness: int = 0) -> None:
+        """`niceness` is how far its processes' priority lies below ours."""
+        self._settings, self._niceness = settings, niceness
         self.encodes = Lane(max(1, settings.workers))
         self.chores = Lane(2 * self.encodes.width)  # one job takes at most half
         self._changed = threading.Condition()
@@ -128,7 +129,7 @@ class Pool:
         process.close()
 
     def _start(self) -> None:
-        process = Process(self._settings)
+        process = Process(self._settings, self._niceness)
         self._all.add(process)
         self._starting += 1
         threading.Thread(target=self._await, args=[process], daemon=True).start()

@@ -4,9 +4,6 @@ import contextlib
 import logging
 import os
 import signal
-import socket
-import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -14,16 +11,11 @@ from multiprocessing.connection import Connection
 from reelastic.engine import messages
 from reelastic.engine.failures import need
 from reelastic.engine.halting import Halt
+from reelastic.engine.launching import launch
 from reelastic.engine.watchdog import TICK, Gauge, Watchdog
 from reelastic.settings import Settings
 
-# All that a process inherits: what Python needs to find itself. Credentials stay behind.
-_INHERITED = (
-    *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "LD_LIBRARY_PATH"),
-    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONPYCACHEPREFIX"),
-)
 _START_SECONDS = 120
-_MAIN = "from reelastic.engine.child import main; main()"
 
 
 class Crashed(Exception):
@@ -40,22 +32,15 @@ class Errand:
 
 
 class Process:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, niceness: int) -> None:
         self._settings = settings
         self.came_up = False
         self.in_call = False
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
-            self._popen = subprocess.Popen(
-                [sys.executable, "-P", "-c", _MAIN, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=environment | {"OPENBLAS_NUM_THREADS": "1"},
-                process_group=0,  # Ctrl-C is for the parent, which decides what ends
-            )
-            self._connection = Connection(ours.detach())
+        self._popen, line = launch()
+        self._connection = Connection(line.detach())
+        with contextlib.suppress(ProcessLookupError):
+            priority = os.getpriority(os.PRIO_PROCESS, 0) + niceness
+            os.setpriority(os.PRIO_PROCESS, self._popen.pid, priority)
 
     def wait_until_up(self) -> None:
         self._gauge = Gauge(self._popen.pid)

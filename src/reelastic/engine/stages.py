@@ -22,6 +22,7 @@ from reelastic.settings import Settings
 from reelastic.storage.bucket import Bucket
 
 _WARM = 2  # processes; more start when there is work for them
+_NICENESS = 5  # so that the API answers promptly while encodes fill the cores
 
 
 class Engine:
@@ -33,7 +34,7 @@ class Engine:
     ) -> None:
         """`buckets`, by name, take the place of those that the settings describe."""
         self._settings = settings
-        self._pool = pool or Pool(settings)
+        self._pool = pool or Pool(settings, _NICENESS)
         self._buckets = buckets or {}
         self._scratch = Scratch(settings)
         self._halts = Halts()

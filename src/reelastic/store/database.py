@@ -33,7 +33,7 @@ class StoreBusy(StoreError):
 
 
 class StoreUnavailable(StoreError):
-    """The database cannot be reached."""
+    """The database cannot be reached, or its file cannot be read."""
 
 
 class StoreFull(StoreError):
@@ -152,6 +152,8 @@ def _fault(error: Exception, cause: Exception) -> type[StoreError] | None:
             sqlite3.SQLITE_IOERR: StoreFull,
             sqlite3.SQLITE_CANTOPEN: StoreUnavailable,
             sqlite3.SQLITE_READONLY: StoreUnavailable,
+            sqlite3.SQLITE_NOTADB: StoreUnavailable,
+            sqlite3.SQLITE_CORRUPT: StoreUnavailable,
         }.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
     state = getattr(cause, "sqlstate", None)
     if state in (_LOCK_NOT_AVAILABLE, _DEADLOCK):
