@@ -87,8 +87,11 @@ def case(reason, *outputs, **fields):
         case("more than 0", **spanned(Duration="00:00.000")),
         case("Composition cannot", output(Composition=CLIP), **spanned(Duration="1")),
         case("less than or equal to 10", UserMetadata={str(n): "" for n in range(11)}),
-        case("key 'a!' must be", UserMetadata={"a!": "b"}),
-        case("value of 'a' must be", UserMetadata={"a": "b" * 257}),
+        case("key 'a!' must be made of", UserMetadata={"a!": "b"}),
+        case("but it has ','", UserMetadata={"a": "b, c"}),
+        case(
+            "value of 'a' must be 0 to 256 characters long, not 257", UserMetadata={"a": "b" * 257}
+        ),
         case("is not an option", UserMetadata={"reelastic:efort": "fast"}),
         case("best or fast, not 'max'", UserMetadata={"reelastic:effort": "max"}),
         case("from -50 to 50", UserMetadata={"reelastic:priority": "51"}),
@@ -168,7 +171,7 @@ def test_playlists_mix_with_each_other_and_with_plain_outputs():
             playlist("v/a", "v/b", "v/sound", Name="v/hls"),
             playlist("v/dash", Name="v/mpd", Format="MPEG-DASH"),
         ],
-        UserMetadata={"año": "50% a@b.c"},
+        UserMetadata={"año": "50% a@b.c", "शीर्षक": "Cafe\u0301 at 9.41\u202fAM"},
     )
     assert [each.status for each in made.playlists] == ["Submitted"] * 2
 

@@ -30,6 +30,14 @@ def test_the_echo_adds_the_originals_defaults_and_nothing_else():
     assert given(preset(Container="webm", Video=vp9, Audio=None).video) == vp9 | {"Watermarks": []}
 
 
+def test_the_spellings_of_terraforms_manual_are_honoured():
+    copied = h264(Profile="main", InterlaceMode="TopFirst", ColorSpaceConversion="Auto")
+    proper = h264(Profile="main", InterlacedMode="TopFirst", ColorSpaceConversionMode="Auto")
+    assert preset(Video=copied).video.codec_options == proper["CodecOptions"]
+    both = h264(InterlaceMode="TopFirst", InterlacedMode="Progressive")
+    assert "InterlaceMode is not an option" in refusal(preset, Video=both)
+
+
 def test_the_originals_messages():
     assert refusal(preset, Video=H264 | {"CodecOptions": None}) == (
         "The ''codecOptions'' field in video is not allowed to be null."

@@ -1,6 +1,6 @@
 """Rules for a job's UserMetadata, and for the `reelastic:` options in it."""
 
-import re
+import unicodedata
 from collections.abc import Mapping
 
 import msgspec
@@ -10,17 +10,17 @@ from reelastic.model.order import Order
 from reelastic.rules.problems import Problems, either
 from reelastic.rules.violations import quotable
 
-_TEXT = re.compile(r"[\w .:/=+\-%@]*")
-_CHARACTERS = "letters, digits, spaces and _.:/=+-%@"
+_SIGNS = "_.:/=+-%@"
+_CATEGORIES = ("L", "M", "N", "Zs")  # M: accents, and the vowels of Hindi or Thai
 _OPTIONS = [PREFIX + field.encode_name for field in msgspec.structs.fields(JobOptions)]
 
 
 def metadata_problems(metadata: Mapping[str, str]) -> Problems:
     for key, value in metadata.items():
-        if not (1 <= len(key) <= 128 and _TEXT.fullmatch(key)):
-            yield f"The UserMetadata key '{quotable(key)}' must be 1 to 128 {_CHARACTERS}."
-        elif not (len(value) <= 256 and _TEXT.fullmatch(value)):
-            yield f"The UserMetadata value of '{key}' must be at most 256 {_CHARACTERS}."
+        if fault := _fault(key, 1, 128):
+            yield f"The UserMetadata key '{quotable(key)}' must be {fault}."
+        elif fault := _fault(value, 0, 256):
+            yield f"The UserMetadata value of '{key}' must be {fault}."
         elif key.startswith(PREFIX):
             yield from _option_problems(key, value)
 
@@ -30,6 +30,15 @@ def extension_problems(order: Order) -> Problems:
     for name, wanted in (("poster", options.poster), ("sprites", options.sprites)):
         if wanted and not any(order.presets[o.preset_id].video for o in order.job.outputs):
             yield f"{PREFIX}{name} needs an output with video."
+
+
+def _fault(text: str, least: int, most: int) -> str | None:
+    if not least <= len(text) <= most:
+        return f"{least} to {most} characters long, not {len(text)}"
+    for character in dict.fromkeys(text):
+        if not (character in _SIGNS or unicodedata.category(character).startswith(_CATEGORIES)):
+            return f"made of letters, digits, spaces and {_SIGNS}, but it has {character!r}"
+    return None
 
 
 def _option_problems(key: str, value: str) -> Problems:

@@ -117,8 +117,8 @@ def _updated_config(
 
 
 def _check_permission(permission: Permission) -> None:
-    if not (permission.grantee_type and permission.grantee and permission.access):
-        raise invalid("Each of Permissions needs a GranteeType, a Grantee and at least one Access.")
+    if not (permission.grantee_type and permission.grantee) or permission.access is None:
+        raise invalid("Each of Permissions needs a GranteeType, a Grantee and Access.")
     if permission.grantee_type == "Group" and permission.grantee not in _GROUPS:
         raise invalid(
             f"The Grantee of a Group must be one of {', '.join(_GROUPS)}, "

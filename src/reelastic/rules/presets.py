@@ -9,7 +9,7 @@ from reelastic.rules.audio import audio_problems
 from reelastic.rules.ids import arn
 from reelastic.rules.problems import Problems, either, refuse
 from reelastic.rules.sizes import thumbnail_problems, video_size_problems, watermark_problems
-from reelastic.rules.video import OPTION_DEFAULTS, video_problems
+from reelastic.rules.video import OPTION_DEFAULTS, video_problems, with_proper_names
 from reelastic.settings import Settings
 
 _MP4_VIDEO = ("H.264", "H.265", "av1")
@@ -37,7 +37,8 @@ def new_preset(request: CreatePresetRequest, id: str, settings: Settings) -> Pre
     video, audio = request.video, request.audio
     if video and video.codec_options is None:
         raise invalid("The ''codecOptions'' field in video is not allowed to be null.")
-    preset = Preset(id=id, arn=arn(settings, "preset", id), **asdict(request))
+    video = video and with_proper_names(video)
+    preset = Preset(id=id, arn=arn(settings, "preset", id), **asdict(request) | {"video": video})
     refuse(_container_problems(preset))
     refuse(_setting_problems(preset))
     # Terraform replaces a preset whose echo differs, so only the original's defaults are added.

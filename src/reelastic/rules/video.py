@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from msgspec.structs import replace
+
 from reelastic.model.options import Effort
 from reelastic.model.preset import VideoParameters
 from reelastic.rules.levels import LEVELS
@@ -10,6 +12,11 @@ from reelastic.rules.problems import Problems, either, whole_number
 
 # These ask for nothing, so every codec honours them.
 OPTION_DEFAULTS = {"InterlacedMode": "Progressive", "ColorSpaceConversionMode": "None"}
+# Terraform's manual spelt two options so, and the original did not refuse them.
+_PROPER_NAMES = {
+    "InterlaceMode": "InterlacedMode",
+    "ColorSpaceConversion": "ColorSpaceConversionMode",
+}
 
 Options = dict[str, Sequence[str] | range]
 
@@ -38,6 +45,15 @@ _OPTIONS: dict[str, Options] = {
     "mpeg2": {"ChromaSubsampling": ("yuv420p", "yuv422p"), **_RATES, **_BROADCAST},
     "gif": {"LoopCount": range(101)},
 }
+
+
+def with_proper_names(video: VideoParameters) -> VideoParameters:
+    """Where both spellings are given, the other stays, to be refused as no option."""
+    options = dict(video.codec_options or {})
+    for other, proper in _PROPER_NAMES.items():
+        if other in options and proper not in options:
+            options[proper] = options.pop(other)
+    return replace(video, codec_options=options)
 
 
 def video_problems(video: VideoParameters, container: str) -> Problems:
