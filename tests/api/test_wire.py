@@ -109,3 +109,7 @@ def test_a_call_that_an_sdk_repeats_makes_one_job(api):
 def _listed(api, operation, **arguments):
     pages = api.client.get_paginator(operation).paginate(**arguments)
     return list(pages.search("(Jobs || Presets)[].Id"))
+
+
+def test_the_originals_headers_keep_their_case(api):
+    assert {"x-amzn-RequestId", "x-amzn-ErrorType"} <= {*call(api, "GET", f"{V}/jobs/x").headers}

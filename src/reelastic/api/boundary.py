@@ -12,17 +12,34 @@ from reelastic.api.call import Call
 from reelastic.api.tally import Tally
 from reelastic.model.catalogue import Refusal
 from reelastic.model.errors import ApiError
-from reelastic.store.database import StoreBusy, StoreError, StoreFull, StoreUnavailable
+from reelastic.store.database import (
+    StoreBusy,
+    StoreConflict,
+    StoreError,
+    StoreFull,
+    StoreUnavailable,
+)
 from reelastic.store.tables import DamagedRecord
 
 log = logging.getLogger(__name__)
 
 _FAULTS: dict[type[Exception], Refusal] = {
     StoreBusy: Refusal.STORE_BUSY,
+    StoreConflict: Refusal.STORE_BUSY,
     StoreUnavailable: Refusal.UNAVAILABLE,
     StoreFull: Refusal.WRITE_FAILED,
     DamagedRecord: Refusal.BAD_RECORD,
 }
+
+
+class _Cased(bytes):
+    """A header's name that uvicorn leaves as it is: some older SDKs look it up by its case."""
+
+    def lower(self) -> bytes:
+        return self
+
+
+_REQUEST_ID, _ERROR_TYPE = _Cased(b"x-amzn-RequestId"), _Cased(b"x-amzn-ErrorType")
 
 
 class Reply(NamedTuple):
@@ -45,7 +62,7 @@ def refusal_for(error: Exception) -> ApiError:
 
 
 def reply_for(refusal: ApiError) -> Reply:
-    header = (b"x-amzn-ErrorType", refusal.code.encode())
+    header = (_ERROR_TYPE, refusal.code.encode())
     return Reply(refusal.status, msgspec.json.encode(refusal.body), headers=(header,))
 
 
@@ -67,7 +84,7 @@ class Boundary:
         except Exception as error:
             reply = self._refuse(call, error)
         headers = [
-            (b"x-amzn-RequestId", call.id.encode()),
+            (_REQUEST_ID, call.id.encode()),
             (b"Content-Type", reply.content_type.encode()),
             (b"Content-Length", b"%d" % len(reply.body)),
             *reply.headers,
