@@ -67,6 +67,7 @@ def test_nothing_is_loaded_past_a_quota(context):
         f"{PIPELINES}\n{PRESETS}\n{PRESETS}".encode(),
         f"[{PIPELINES}, {PRESETS}]".encode("utf-8-sig"),
         f"{PIPELINES}\n{PRESETS}".replace("\n", "\r\n").encode("utf-16"),
+        f"{json.dumps([OLD_PRESET])}\n{json.dumps(OLD_PIPELINE)}".encode(),
     ],
 )
 def test_files_load_as_people_save_them(local, content):
@@ -90,3 +91,15 @@ def test_a_bad_file_is_named_and_nothing_is_loaded(local, text, complaint):
     with pytest.raises(ApiError, match=f"^bad.json: .*{complaint}"):
         import_replies(local, {"good.json": PIPELINES.encode(), "bad.json": text.encode()})
     assert stored_pipelines(local) == []
+
+
+def test_every_fault_is_named_at_once(local):
+    bad = [OLD_PRESET | {"Id": f"1500000000000-bad00{n}", "Container": "gif"} for n in (1, 2)]
+    with pytest.raises(ApiError) as refusal:
+        import_replies(local, {"a": json.dumps({"Presets": bad}).encode(), "b": b"{"})
+    assert [line.split(": ")[:2] for line in str(refusal.value).splitlines()] == [
+        ["a", "preset '1500000000000-bad001'"],
+        ["a", "preset '1500000000000-bad002'"],
+        ["b", "This is not JSON"],
+        ["Nothing was imported."],
+    ]

@@ -20,6 +20,8 @@ from reelastic.store.database import lock
 Resource = Pipeline | Preset
 
 _VALUE_START = re.compile(r"\S")
+_KINDS = {"Pipeline": "Pipeline", "Pipelines": "Pipeline", "Preset": "Preset", "Presets": "Preset"}
+_NOT_A_REPLY = "Expected the JSON reply of ListPipelines, ReadPipeline, ListPresets or ReadPreset."
 
 
 class Imported(NamedTuple):
@@ -30,19 +32,11 @@ class Imported(NamedTuple):
 
 def import_replies(context: Context, files: Mapping[str, bytes]) -> Imported:
     """All or nothing. `files` has each file's content under the name to blame it by."""
-    wanted: dict[tuple[type, str], Resource] = {}
-    for name, content in files.items():
-        try:
-            for each in _resources(content, context.settings):
-                if wanted.setdefault((type(each), each.id), each) != each:
-                    raise invalid(f"{each.id} is given twice, with different contents.")
-        except ApiError as error:
-            raise invalid(f"{name}: {error}") from None
-
+    wanted = _wanted(files, context.settings)
     result = Imported([], [], [])
     with context.database.writing() as connection:
         lock(connection, "import")
-        for each in wanted.values():
+        for each in wanted:
             stored: Resource | None = (
                 pipelines.find_pipeline(connection, each.id)
                 if isinstance(each, Pipeline)
@@ -56,21 +50,41 @@ def import_replies(context: Context, files: Mapping[str, bytes]) -> Imported:
     return result
 
 
-def _resources(content: bytes, settings: Settings) -> Iterator[Resource]:
+def _wanted(files: Mapping[str, bytes], settings: Settings) -> list[Resource]:
+    """Refuses with a line for each thing that is wrong, so that all can be mended at once."""
+    wanted: dict[tuple[str, str], Resource] = {}
+    problems = []
+    for name, content in files.items():
+        try:
+            saved = list(_saved(content))
+        except ApiError as error:
+            problems.append(f"{name}: {error}")
+            continue
+        for kind, raw in saved:
+            if kind == "Preset" and system_preset(str(raw.get("Id")), settings):  # built in
+                continue
+            try:
+                each = (imported_preset if kind == "Preset" else imported_pipeline)(raw, settings)
+                if wanted.setdefault((kind, each.id), each) != each:
+                    raise invalid("It is given twice, with different contents.")
+            except ApiError as error:
+                problems.append(f"{name}: {kind.lower()} {raw.get('Id')!r}: {error}")
+    if problems:
+        raise invalid("\n".join([*problems, "Nothing was imported."]))
+    return list(wanted.values())
+
+
+def _saved(content: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each resource with its kind, in a reply or picked out of one by `--query` or `jq`."""
     for reply in _replies(content):
-        if not reply.keys() & {"Pipeline", "Pipelines", "Preset", "Presets"}:
+        if "Container" in reply:
+            yield "Preset", reply
+        elif "InputBucket" in reply:
+            yield "Pipeline", reply
+        elif members := [name for name in reply if name in _KINDS]:
+            yield from ((_KINDS[name], raw) for name in members for raw in _objects(reply[name]))
+        else:
             raise invalid(_NOT_A_REPLY)
-        for kind, build in (("Pipeline", imported_pipeline), ("Preset", imported_preset)):
-            for raw in _objects(reply.get(f"{kind}s")) + _objects(reply.get(kind)):
-                if kind == "Preset" and system_preset(str(raw.get("Id")), settings):  # built in
-                    continue
-                try:
-                    yield build(raw, settings)
-                except ApiError as error:
-                    raise invalid(f"{kind.lower()} {raw.get('Id')!r}: {error}") from None
-
-
-_NOT_A_REPLY = "Expected the JSON reply of ListPipelines, ReadPipeline, ListPresets or ReadPreset."
 
 
 def _replies(content: bytes) -> list[dict[str, Any]]:
