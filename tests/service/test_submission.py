@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Barrier
 
 import msgspec
 import pytest
@@ -60,6 +61,21 @@ def test_racing_repeats_make_one_job(context):
         ids = set(pool.map(lambda _: outcomes(context, submission)[0], range(12)))
     assert ids == {job.id for job in list_jobs(context, ADMIN, m.ListRequest()).jobs}
     assert len(ids) == 1
+
+
+def test_of_two_pipelines_that_race_for_an_idempotency_key_one_is_refused(context):
+    pipelines = add_pipeline(context), add_pipeline(context)
+    together = Barrier(2)
+
+    def submit(pipeline, key):
+        request = job_request(pipeline, UserMetadata={"reelastic:idempotency-key": key})
+        together.wait()
+        return outcomes(context, Submission(ADMIN, request))[0]
+
+    with ThreadPoolExecutor(2) as pool:
+        for key in "abcdefghij":
+            results = list(pool.map(submit, pipelines, [key, key]))
+            assert results.count("ConditionalCheckFailedException") == 1
 
 
 def test_racing_callers_cannot_pass_a_quota(context):

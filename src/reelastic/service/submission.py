@@ -19,7 +19,7 @@ from reelastic.service.context import Context
 from reelastic.service.pipelines import require_pipeline
 from reelastic.service.presets import find_presets
 from reelastic.store import pipelines, queue
-from reelastic.store.database import now_millis
+from reelastic.store.database import StoreConflict, now_millis
 from reelastic.store.keys import AccessKey
 
 _sorted_json = msgspec.json.Encoder(order="deterministic").encode
@@ -31,8 +31,15 @@ class Submission(NamedTuple):
     invocation_id: str | None = None  # an SDK's, the same for every try of one call
 
 
-def create_job(context: Context, key: AccessKey, request: CreateJobRequest) -> JobResponse:
-    [result] = create_jobs(context, [Submission(key, request)])
+class _Digests(NamedTuple):
+    key: bytes  # the idempotency key's
+    request: bytes
+
+
+def create_job(
+    context: Context, key: AccessKey, request: CreateJobRequest, invocation_id: str | None = None
+) -> JobResponse:
+    [result] = create_jobs(context, [Submission(key, request, invocation_id)])
     if isinstance(result, ApiError):
         raise result
     return result
@@ -42,10 +49,22 @@ def create_jobs(
     context: Context, submissions: Sequence[Submission]
 ) -> list[JobResponse | ApiError]:
     """Each is accepted or refused by itself, as if they had come one after another."""
+    # Before any try, since making a job tidies its request.
+    digests = [_digests(submission) for submission in submissions]
+    try:
+        return _store(context, submissions, digests)
+    except StoreConflict:
+        # Only pipelines are locked, so another process can take a key for another one meanwhile.
+        return _store(context, submissions, digests)
+
+
+def _store(
+    context: Context, submissions: Sequence[Submission], digests: Sequence[_Digests | None]
+) -> list[JobResponse | ApiError]:
     results: list[JobResponse | ApiError] = []
     with context.database.writing() as connection:
-        intake = _Intake(context, connection, submissions)
-        for submission, digest in zip(submissions, intake.digests, strict=True):
+        intake = _Intake(context, connection, submissions, {each.key for each in digests if each})
+        for submission, digest in zip(submissions, digests, strict=True):
             try:
                 results.append(JobResponse(job=echo(intake.accept(submission, digest))))
             except ApiError as refusal:
@@ -60,24 +79,27 @@ class _Intake:
     """What a batch needs from the database, read once, and what it will add."""
 
     def __init__(
-        self, context: Context, connection: Connection, submissions: Sequence[Submission]
+        self,
+        context: Context,
+        connection: Connection,
+        submissions: Sequence[Submission],
+        keys: set[bytes],
     ) -> None:
         requests = [submission.request for submission in submissions]
-        self.digests = [_idempotency_digest(submission) for submission in submissions]
         self.entries: list[queue.Entry] = []
         self._context = context
         self._queues = pipelines.lock_queues(connection, {each.pipeline_id for each in requests})
         self._added: Counter[str] = Counter()
-        self._earlier = queue.find_earlier(connection, set(filter(None, self.digests)))
+        self._earlier = queue.find_earlier(connection, keys)
         wanted = {preset_id for request in requests for preset_id in preset_ids(request)}
         self._presets = find_presets(context, connection, wanted)
 
-    def accept(self, submission: Submission, digest: bytes | None) -> Job:
+    def accept(self, submission: Submission, digests: _Digests | None) -> Job:
         request = submission.request
         require_pipeline(self._context, submission.key, "CreateJob", request.pipeline_id)
-        if digest is None:
+        if digests is None:
             return self._add(request)
-        request_digest = _digest(request)
+        digest, request_digest = digests
         if digest not in self._earlier:
             job = self._add(request, digest, request_digest)
             self._earlier[digest] = queue.Earlier(job, request_digest)
@@ -108,12 +130,14 @@ class _Intake:
         return job
 
 
-def _idempotency_digest(submission: Submission) -> bytes | None:
+def _digests(submission: Submission) -> _Digests | None:
     """A caller's own key holds for the whole account, so that it outlives an access key."""
     if chosen := (submission.request.user_metadata or {}).get(PREFIX + "idempotency-key"):
-        return _digest([chosen])
+        return _Digests(_digest([chosen]), _digest(submission.request))
     if submission.invocation_id:
-        return _digest([submission.key.id, submission.invocation_id])
+        return _Digests(
+            _digest([submission.key.id, submission.invocation_id]), _digest(submission.request)
+        )
     return None
 
 
