@@ -96,3 +96,9 @@ def test_warnings_name_what_lies_in_another_region():
 def test_a_saved_reply_imports_as_it_was():
     saved = wire(pipeline()) | {"Status": "Paused"}
     assert wire(imported_pipeline(saved, SETTINGS)) == saved
+
+
+def test_a_grant_may_have_an_empty_list_of_rights():
+    config = {"Permissions": [PUBLIC | {"Access": []}]}
+    [grant] = update(pipeline(), ContentConfig=config).content_config.permissions
+    assert grant.access == []

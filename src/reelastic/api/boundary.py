@@ -12,20 +12,13 @@ from reelastic.api.call import Call
 from reelastic.api.tally import Tally
 from reelastic.model.catalogue import Refusal
 from reelastic.model.errors import ApiError
-from reelastic.store.database import (
-    StoreBusy,
-    StoreConflict,
-    StoreError,
-    StoreFull,
-    StoreUnavailable,
-)
+from reelastic.store.database import StoreBusy, StoreError, StoreFull, StoreUnavailable
 from reelastic.store.tables import DamagedRecord
 
 log = logging.getLogger(__name__)
 
 _FAULTS: dict[type[Exception], Refusal] = {
     StoreBusy: Refusal.STORE_BUSY,
-    StoreConflict: Refusal.STORE_BUSY,
     StoreUnavailable: Refusal.UNAVAILABLE,
     StoreFull: Refusal.WRITE_FAILED,
     DamagedRecord: Refusal.BAD_RECORD,

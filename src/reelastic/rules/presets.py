@@ -37,8 +37,8 @@ def new_preset(request: CreatePresetRequest, id: str, settings: Settings) -> Pre
     video, audio = request.video, request.audio
     if video and video.codec_options is None:
         raise invalid("The ''codecOptions'' field in video is not allowed to be null.")
-    video = video and with_proper_names(video)
-    preset = Preset(id=id, arn=arn(settings, "preset", id), **asdict(request) | {"video": video})
+    preset = Preset(id=id, arn=arn(settings, "preset", id), **asdict(request))
+    preset.video = video = video and with_proper_names(video)
     refuse(_container_problems(preset))
     refuse(_setting_problems(preset))
     # Terraform replaces a preset whose echo differs, so only the original's defaults are added.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
 
 from reelastic.model.catalogue import Refusal
 from reelastic.model.errors import ApiError
@@ -19,7 +20,7 @@ from reelastic.service.context import Context
 from reelastic.service.pipelines import require_pipeline
 from reelastic.service.presets import find_presets
 from reelastic.store import pipelines, queue
-from reelastic.store.database import StoreConflict, now_millis
+from reelastic.store.database import now_millis
 from reelastic.store.keys import AccessKey
 
 _sorted_json = msgspec.json.Encoder(order="deterministic").encode
@@ -53,8 +54,8 @@ def create_jobs(
     digests = [_digests(submission) for submission in submissions]
     try:
         return _store(context, submissions, digests)
-    except StoreConflict:
-        # Only pipelines are locked, so another process can take a key for another one meanwhile.
+    except IntegrityError:
+        # Another process took one of the keys meanwhile, for a pipeline that we had not locked.
         return _store(context, submissions, digests)
 
 
