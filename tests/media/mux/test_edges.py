@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.jobs import Jobs
 from tests.support.media import decode, make_clip
+from tests.support.presets import system
 from tests.support.streams import HLS, ranged, small_video
 
 NTSC = Fraction(30000, 1001)
@@ -59,3 +60,14 @@ def test_no_frame_is_lost_and_no_segment_is_empty(tmp_path, frames, sound_second
         seconds = sound_seconds if "sound" in path.name else max(frames / NTSC, sound_seconds)
         assert sum(durations) == pytest.approx(seconds, abs=0.06)
         assert all(ranged(path)[1])
+
+
+@pytest.mark.parametrize("sound_seconds", [0.8, 1.3])
+def test_mxf_is_not_cut_to_its_shortest_track(tmp_path, sound_seconds):
+    jobs = Jobs(tmp_path)
+    make_clip(jobs.inputs / "clip.mp4", 31 / NTSC, rate=NTSC, audio_seconds=sound_seconds)
+    preset = jobs.preset(system("100220"), Video={"MaxWidth": "192", "MaxHeight": "108"})
+    jobs.complete(Input={"Key": "clip.mp4"}, Output={"Key": "a.mxf", "PresetId": preset})
+    result = decode(jobs.outputs / "a.mxf")
+    assert result.numbers[:31] == list(range(31))
+    assert result.sound_seconds >= sound_seconds

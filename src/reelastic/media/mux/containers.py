@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import av
+
 from reelastic.media.mux.feeds import Programme
 from reelastic.media.mux.fragments import write_indexed
 from reelastic.media.mux.layout import Written
 from reelastic.media.mux.smooth import write_smooth
 from reelastic.media.mux.transport import TS_OPTIONS, write_segments
 from reelastic.media.mux.writer import write
+from reelastic.media.pieces import verify
 from reelastic.model.plan import OutputPlan, Plan
 
 _MUXERS: dict[str, tuple[str, dict[str, str]]] = {
@@ -39,4 +42,12 @@ def write_output(output: OutputPlan, programme: Programme, home: Path) -> Writte
     if output.container == "fmp4":
         return write_indexed(programme, length, path)
     write(path, *_MUXERS[output.container], programme)
+    if output.container == "mxf" and programme.video:
+        verify(_frames_in_mxf(path), programme.video.encode.frames, "frames")
     return Written([path])
+
+
+def _frames_in_mxf(path: Path) -> int:
+    """Its muxer silently cuts every track to the shortest."""
+    with av.open(str(path), format="mxf") as container:
+        return container.streams.video[0].duration or 0
