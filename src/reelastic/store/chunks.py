@@ -87,6 +87,12 @@ def fractions_done(connection: Connection, job_ids: Collection[str]) -> dict[str
     return dict(rows.all())
 
 
+def count_by_worker(connection: Connection) -> dict[str | None, int]:
+    """The unfinished chunks that each worker has, and under None those that wait."""
+    query = select(chunks.c.worker_id, func.count()).where(_OPEN).group_by(chunks.c.worker_id)
+    return dict(connection.execute(query).all())
+
+
 def outcomes(connection: Connection, job_id: str, known: Set[int]) -> dict[int, str]:
     """Of the tasks that have ended, apart from the known ones."""
     ended = select(chunks.c.task).where(chunks.c.job_id == job_id, ~_OPEN)
