@@ -41,12 +41,10 @@ class Chain:
         tick = frame.time_base or av.AVRational(1, 1)
         common = f"time_base={tick.numerator}/{tick.denominator}"
         if isinstance(frame, av.AudioFrame):
-            layout = frame.layout
-            channels = f"{layout.nb_channels}C" if "channels" in layout.name else layout.name
             return self._graph.add(
                 "abuffer",
                 f"{common}:sample_rate={frame.sample_rate}:sample_fmt={frame.format.name}"
-                f":channel_layout={channels}",
+                f":channel_layout={frame.layout.name}",
             )
         return self._graph.add(
             "buffer",

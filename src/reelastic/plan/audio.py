@@ -1,5 +1,7 @@
 """The audio tracks that a preset makes of the inputs."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ _MOST_CHANNELS = 8
 _MPEG1_RATES = (32000, 44100, 48000)
 _MPEG2_RATES = (16000, 22050, 24000)  # these carry at most 160 kbit/s
 _AAC_RATES = (8000, 11025, 12000, *_MPEG2_RATES, *_MPEG1_RATES, 64000, 88200, 96000)
+_VORBIS_RATES = range(8000, 192_001)
 _DEFAULT_BIT_RATE = 128_000
 
 
@@ -33,7 +36,7 @@ def plan_audio(
     else:
         sample_rate = tracks[0].sample_rate
         if rates := _sample_rates(audio.codec, options.profile, container, bit_rate or 0):
-            sample_rate = next((rate for rate in rates if rate >= sample_rate), rates[-1])
+            sample_rate = rates[min(bisect_left(rates, sample_rate), len(rates) - 1)]
     length = timeline.length(max(track.end for track in timeline.inputs[-1].audio))
     bit_depth = int(options.bit_depth or 16)
     whole = AudioEncode(
@@ -71,9 +74,7 @@ def _channels(audio: AudioParameters, options: AudioCodecOptions, found: int) ->
     return min(found, _MOST_CHANNELS)
 
 
-def _sample_rates(
-    codec: str, profile: str | None, container: str, bit_rate: int
-) -> tuple[int, ...]:
+def _sample_rates(codec: str, profile: str | None, container: str, bit_rate: int) -> Sequence[int]:
     """The rates that `auto` may choose from, rising; empty where any will do."""
     if codec == "opus" or container == "mxf":
         return (48000,)
@@ -83,4 +84,4 @@ def _sample_rates(
         return _MPEG1_RATES if bit_rate > 160_000 else _MPEG2_RATES + _MPEG1_RATES
     if codec == "AAC":
         return _MPEG1_RATES if profile in ("HE-AAC", "HE-AACv2") else _AAC_RATES
-    return ()
+    return _VORBIS_RATES if codec == "vorbis" else ()

@@ -1,6 +1,7 @@
 """Brings decoded sound to one rate and channel count, with each sample at its time."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -49,15 +50,19 @@ def combine(planes: Iterable[av.audio.plane.AudioPlane], samples: int, rate: int
 
 
 def _converter(frame: av.AudioFrame, wanted: Format) -> Chain:
-    found = frame.layout.nb_channels
-    steps = []
+    # Floating-point files may hold what is not a number, which encoders refuse.
+    first = ["aformat=s32"] if frame.format.name in ("flt", "dbl") else []
+    last = [f"aresample={_DOWNMIX}", f"aformat=fltp:{wanted.sample_rate}:{wanted.layout}"]
+    # The first channel of an ambisonic recording holds the sound from all directions.
+    found = 1 if frame.layout.name.startswith("ambisonic") else frame.layout.nb_channels
+    if 1 < found <= len(LAYOUTS):
+        with suppress(av.ArgumentError):  # the resampler refuses lopsided sets of speakers
+            return Chain(frame, [*first, *last])
+    channels = [*range(min(found, len(LAYOUTS)))]
     if found == 1 and wanted.channels == 2:
-        steps.append("pan=stereo|c0=c0|c1=c0")  # the resampler would lower the level
-    elif found > len(LAYOUTS):
-        steps.append("pan=7.1|" + "|".join(f"c{n}=c{n}" for n in range(len(LAYOUTS))))
-    steps.append(f"aresample={_DOWNMIX}")
-    steps.append(f"aformat=fltp:{wanted.sample_rate}:{wanted.layout}")
-    return Chain(frame, steps)
+        channels = [0, 0]  # the resampler would lower the level
+    by_position = f"channelmap={'|'.join(map(str, channels))}:{LAYOUTS[len(channels) - 1]}"
+    return Chain(frame, [*first, by_position, *last])
 
 
 def _continuous(
