@@ -12,6 +12,7 @@ from tests.support.presets import MP3, SMALL_MP4, WEB
 from tests.support.service import Service
 
 FAST_START = {"container_options": {"movflags": "faststart"}}
+PCM = {"video": None, "audio": "pcm_s16le"}
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +121,19 @@ def test_a_codec_with_no_decoder(service, tmp_path):
     assert (code, "video codec" in message) == (4006, True)
 
 
+@pytest.mark.causes(4006)
+@pytest.mark.parametrize(
+    ("name", "fields", "named"),
+    [
+        ("a.mkv", {"options": {"x264-params": "colormatrix=YCgCo"}}, "colour matrix (8)"),
+        ("a.wav", PCM | {"sample_rate": 3_000_000}, "3000000 Hz"),
+    ],
+)
+def test_what_decodes_but_cannot_be_converted(service, tmp_path, name, fields, named):
+    code, message = detail(service, [make_clip(tmp_path / name, 0.08, **fields)])
+    assert (code, named in message) == (4006, True)
+
+
 @pytest.mark.causes(4007)
 @pytest.mark.parametrize(
     ("name", "fields", "declared"),
@@ -131,7 +145,10 @@ def test_a_codec_with_no_decoder(service, tmp_path):
         ("a.avi", {"video": "mpeg4", "audio": None}, "4.00 s"),
         ("a.mp3", {"video": None, "audio": "libmp3lame"}, "4.00 s"),
         ("a.flac", {"video": None, "audio": "flac"}, "4.00 s"),
-        ("a.wav", {"video": None, "audio": "pcm_s16le"}, "4.00 s"),
+        ("a.wav", PCM, "4.00 s"),
+        ("a.w64", PCM, "4.00 s"),
+        ("rf64.wav", PCM | {"container_options": {"rf64": "always"}}, "4.00 s"),
+        ("a.wmv", {"video": "wmv2", "audio": "mp2"}, "4.0"),
     ],
 )
 def test_a_cut_off_upload(service, tmp_path, name, fields, declared):

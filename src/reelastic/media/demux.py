@@ -26,6 +26,15 @@ def time_base(stream: Stream) -> Fraction:
     return Fraction(stream.time_base.numerator, stream.time_base.denominator)
 
 
+def is_numbered(stream: Stream) -> bool:
+    """AVI only numbers its pictures in decoding order, and FFmpeg's guess at their times wavers."""
+    return stream.type == "video" and stream.container.format.name == "avi"
+
+
+def stamp_of(frame: av.VideoFrame | av.AudioFrame, stream: Stream) -> int | None:
+    return frame.dts if is_numbered(stream) else frame.best_effort_timestamp
+
+
 def read_packets(container: InputContainer, indices: Collection[int]) -> Iterator[Packet]:
     """The packets of some streams, up to the end or to a place that cannot be read."""
     for stream in container.streams:
@@ -42,7 +51,9 @@ class Clock:
     """Closes the jumps in a recording that was restarted, or put together from several."""
 
     def __init__(self, container: InputContainer) -> None:
-        self._broadcast = container.format.name in _BROADCAST_FORMATS
+        name = container.format.name
+        radio = name == "ogg" and not container.streams.video
+        self._broadcast = radio or name in _BROADCAST_FORMATS
         self._offsets: dict[int, float] = {}  # by stream
         self._reached: dict[int, float] = {}
         self._latest_offset = 0.0
@@ -58,13 +69,16 @@ class Clock:
         index, tick = packet.stream_index, float(packet.time_base)
         time, length = dts * tick, (packet.duration or 0) * tick
         offset = self._offsets.setdefault(index, self._latest_offset)
-        if index in self._reached and not self._follows(index, time + offset + length):
+        # What an edit list hides overlaps in time with what it shows.
+        shown = not packet.is_discard
+        if shown and index in self._reached and not self._follows(index, time + offset + length):
             self.jumped = True
             # If another track has met this jump already, its offset keeps the two in sync.
             if not self._follows(index, time + self._latest_offset + length):
                 self._latest_offset = max(self._reached.values()) - time
             offset = self._offsets[index] = self._latest_offset
-        self._reached[index] = time + offset + length
+        if shown:
+            self._reached[index] = time + offset + length
         if ticks := round(offset / tick):
             packet.dts = dts + ticks
             if packet.pts is not None:

@@ -37,7 +37,8 @@ def _open(source: Source, allowed: str, demuxer: str | None) -> Iterator[InputCo
             _Nameless(file),
             "r",
             format=demuxer.split(",")[0] if demuxer else None,
-            options={"max_pixels": str(MAX_PIXELS)},
+            # A track of a transport stream may go on under another packet identifier.
+            options={"max_pixels": str(MAX_PIXELS), "merge_pmt_versions": "1"},
             container_options=guards,
             buffer_size=256 * 1024,
         ) as container,

@@ -89,6 +89,7 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     colour: Colour = Colour()
     rate: Fraction
     start: Fraction = Fraction(0)
+    lag: Fraction = Fraction(0)  # by which decoded frames are stamped too late
     end: Fraction
     last_frame: Fraction = Fraction(0)  # when it starts; it may stay for long
     bit_rate: int

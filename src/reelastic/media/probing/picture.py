@@ -8,10 +8,23 @@ import av
 from av.video.stream import VideoStream
 
 from reelastic.model.errors import JobError
-from reelastic.model.facts import RGB, UNSPECIFIED, Colour, Orientation, Rect, Size
+from reelastic.model.facts import (
+    BT470BG,
+    BT601,
+    BT709,
+    BT2020,
+    RGB,
+    UNSPECIFIED,
+    Colour,
+    Orientation,
+    Rect,
+    Size,
+)
 
 _FULL_RANGE = 2
 _RESERVED = (0, 3)
+_FCC, _SMPTE240 = 4, 7
+_CONVERTIBLE = (RGB, BT709, UNSPECIFIED, _FCC, BT470BG, BT601, _SMPTE240, BT2020)
 
 
 def fraction(value: av.AVRational | None) -> Fraction | None:
@@ -49,7 +62,10 @@ def visible_part(stream: VideoStream, coded: Size) -> Rect:
     return Rect(left, top, coded.width - left - right, coded.height - top - bottom)
 
 
-def check_dolby_vision(stream: VideoStream) -> None:
+def check_colours(stream: VideoStream, frame: av.VideoFrame) -> None:
+    if colour_of(frame).matrix not in _CONVERTIBLE:
+        cause = f"Its colour matrix ({frame.colorspace}) cannot be converted; export it as BT.709."
+        raise JobError(4006, cause)
     configuration = stream.cctx.coded_side_data.get("dovi_conf")
     if configuration and configuration[2] == 5:
         raise JobError(

@@ -1,13 +1,17 @@
 """The frame rate of a track, from the times of its frames."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 from statistics import mean
 
 _NTSC = [Fraction(n * 1000, 1001) for n in (24, 30, 48, 60, 120)]
-_USUAL = [*map(Fraction, (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)), *_NTSC]
+_WHOLE = [*map(Fraction, (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240))]
+_USUAL = _WHOLE + _NTSC
 _SLOWEST, _FASTEST = Fraction(1), Fraction(240)
+SLOWEST_MOTION = Fraction(19, 2)  # what is slower is a slide show
+_SLIDES = Fraction(30)
 
 
 def intervals(times: Sequence[int]) -> list[int]:
@@ -35,6 +39,11 @@ def measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None)
         guesses = [stated if stated in _USUAL else None, closest, stated]
         exact = rate.limit_denominator(1001)
         rate = next((each for each in guesses if each and abs(each - rate) <= precision), exact)
+    elif rate < SLOWEST_MOTION:
+        # Slides change at any moment, and so slow a rate would shift some and skip others.
+        rate = stated if stated and stated in _USUAL and stated <= _SLIDES else _SLIDES
+    elif abs(closest - rate) <= rate / 20:
+        rate = closest
     else:
-        rate = closest if abs(closest - rate) <= rate / 20 else Fraction(round(rate))
-    return min(max(rate, _SLOWEST), _FASTEST)
+        rate = next((each for each in _WHOLE if each >= rate), _FASTEST)
+    return min(rate * math.ceil(_SLOWEST / rate), _FASTEST)

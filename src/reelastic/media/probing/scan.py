@@ -7,11 +7,14 @@ from fractions import Fraction
 import av
 from av.container import InputContainer
 
-from reelastic.media.demux import Clock, Packet, read_packets, time_base
+from reelastic.media.demux import Clock, Packet, is_numbered, read_packets, time_base
+from reelastic.media.probing.truncation import falls_short
 
-# Of a long file with an index, only this many packets and the end are read.
+# Of a long file with an index, only the two ends are read.
 _HEAD_PACKETS = 6000
-_TAIL_SECONDS = 10
+_HEAD_BYTES = 4 * 2**20
+_FEWEST_PACKETS = 300  # that tell a frame rate
+_TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav")
 
 
@@ -20,6 +23,7 @@ class Extent:
     """What was seen of one track. Times are in its own ticks."""
 
     tick: Fraction
+    numbered: bool  # its packets have no presentation times
     packets: int = 0
     bytes: int = 0
     ticks: int = 0  # the sum of the packets' durations
@@ -32,7 +36,7 @@ class Extent:
     longest_gop: int = 0
     _gop: int = 0
 
-    def add(self, packet: Packet) -> None:
+    def add(self, packet: Packet, in_head: bool = True) -> None:
         self._gop = 1 if packet.is_keyframe else self._gop + 1
         self.longest_gop = max(self.longest_gop, self._gop)
         if packet.is_discard:
@@ -41,15 +45,16 @@ class Extent:
         self.packets += 1
         self.bytes += packet.size
         self.ticks += packet.duration or 0
-        time = packet.dts if packet.pts is None else packet.pts
+        shown = packet.pts is not None and not self.numbered
+        time = packet.pts if shown else packet.dts
         if time is None:
             return
         if self.first is None:
-            self.first, self.last, self.shown = time, time, packet.pts is not None
+            self.first, self.last, self.shown = time, time, shown
         self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + (packet.duration or 0)
         self.last_end = end if self.last_end is None else max(self.last_end, end)
-        if len(self.times) < _HEAD_PACKETS:
+        if in_head and len(self.times) < _HEAD_PACKETS:
             self.times.append(time)
 
 
@@ -58,42 +63,50 @@ class Scan:
     extents: dict[int, Extent]
     whole: bool  # every packet was seen
     jumped: bool
-    end: Fraction  # of any track at all, subtitles too
+
+    @property
+    def end(self) -> Fraction:
+        """Of any track at all, since a file's stated length covers those not in use too."""
+        ends = (e.last_end * e.tick for e in self.extents.values() if e.last_end is not None)
+        return max(ends, default=Fraction(0))
 
 
 def scan(container: InputContainer, tracks: Collection[int], whole: bool) -> Scan | None:
     """None if only the ends were to be read, and the last one could not be found."""
-    texts = [stream.index for stream in container.streams.subtitles]
-    extents = {i: Extent(time_base(container.streams[i])) for i in (*tracks, *texts)}
-    indexed = container.format.name.split(",")[0] in _INDEXED and bool(container.duration)
+    name, streams = container.format.name.split(",")[0], container.streams
+    extents = {
+        stream.index: Extent(time_base(stream), is_numbered(stream))
+        for stream in (*streams.video, *streams.audio, *streams.subtitles)
+    }
+    may_skip = name in _INDEXED and bool(container.duration) and not whole
     clock = Clock(container)
 
-    def timed(packet: Packet) -> bool:
-        if packet.stream_index in texts:
+    def in_use(packet: Packet) -> bool:
+        if packet.stream_index not in tracks:
             extents[packet.stream_index].add(packet)
         return packet.stream_index in tracks
 
-    complete = True
-    for count, packet in enumerate(clock.steady(filter(timed, read_packets(container, extents)))):
+    size = 0
+    for count, packet in enumerate(clock.steady(filter(in_use, read_packets(container, extents)))):
         extents[packet.stream_index].add(packet)
-        if count == _HEAD_PACKETS and indexed and not whole and not clock.jumped:
-            complete = False
-            break
-    if not complete and not _read_tail(container, tracks, extents):
-        return None
-    ends = [e.last_end * e.tick for e in extents.values() if e.last_end is not None]
-    return Scan(extents, complete, clock.jumped, max(ends, default=Fraction(0)))
+        size += packet.size
+        enough = count >= _HEAD_PACKETS or (size >= _HEAD_BYTES and count >= _FEWEST_PACKETS)
+        if enough and may_skip and not clock.jumped:
+            return _with_tail(container, tracks, Scan(extents, whole=False, jumped=False))
+    return Scan(extents, whole=True, jumped=clock.jumped)
 
 
-def _read_tail(
-    container: InputContainer, tracks: Collection[int], extents: dict[int, Extent]
-) -> bool:
-    try:
-        container.seek(max(0, (container.duration or 0) - _TAIL_SECONDS * av.time_base))
-    except av.FFmpegError:
-        return False
-    seen = set()
-    for packet in read_packets(container, extents):
-        extents[packet.stream_index].add(packet)
-        seen.add(packet.stream_index)
-    return seen >= set(tracks)
+def _with_tail(container: InputContainer, tracks: Collection[int], found: Scan) -> Scan | None:
+    stated = Fraction(container.duration or 0, av.time_base)
+    for seconds in _TAIL_SECONDS:
+        try:
+            container.seek(int(max(stated - seconds, Fraction(0)) * av.time_base))
+        except av.FFmpegError:
+            return None
+        seen = set()
+        for packet in read_packets(container, found.extents):
+            found.extents[packet.stream_index].add(packet, in_head=False)
+            seen.add(packet.stream_index)
+        if seen >= set(tracks) and not falls_short(stated, found.end):
+            return found
+    return None

@@ -62,6 +62,8 @@ def choose_tracks(container: InputContainer) -> tuple[Sampled | None, list[Sampl
         raise JobError(4006, "It has no video or audio track.")
     sampler = Sampler(container, [*videos, *audios])
     video = next(filter(None, map(sampler.sample, videos)), None)
+    if video:
+        audios = _of_same_programme(container, video.stream, audios)
     decodable = filter(None, map(sampler.sample, audios))
     audio = list(islice(decodable, 1))
     if audio and _is_mono(audio[0]):
@@ -75,6 +77,15 @@ def choose_tracks(container: InputContainer) -> tuple[Sampled | None, list[Sampl
             name = undecodable[0].name or "unknown"
             raise JobError(4006, f"Its {streams[0].type} codec ({name}) has no decoder here.")
     return video, audio
+
+
+def _of_same_programme(
+    container: InputContainer, video: Stream, audios: list[Stream]
+) -> list[Stream]:
+    """A broadcast may carry several channels, each with its own sound."""
+    programmes = [{stream.index for stream in each.streams} for each in container.programs]
+    own = next((each for each in programmes if video.index in each), set())
+    return [stream for stream in audios if stream.index in own] or audios
 
 
 def _is_mono(track: Sampled) -> bool:

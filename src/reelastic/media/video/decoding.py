@@ -8,7 +8,7 @@ from typing import NamedTuple
 import av
 from av.video.stream import VideoStream
 
-from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
+from reelastic.media.demux import Damage, check_end, decode, stamp_of, time_base, track_packets
 from reelastic.media.filters import Chain
 from reelastic.media.opening import open_media
 from reelastic.media.probing.picture import fraction
@@ -16,6 +16,7 @@ from reelastic.model.facts import MediaFacts, VideoFacts
 from reelastic.model.sources import Source
 
 _TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
+_SMALLEST_DEINTERLACED = 16  # the filter needs a few rows and columns of chroma
 
 
 class Decoded(NamedTuple):
@@ -63,10 +64,10 @@ def _decode_from(
             packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
         following: Fraction | None = None if seek is not None else video.start
         for frame in decode(stream, packets, damage, sought=seek is not None):
-            stamp = frame.best_effort_timestamp
+            stamp = stamp_of(frame, stream)
             if following is None and (stamp is None or not frame.key_frame):
                 continue
-            time = following if stamp is None else stamp * tick - facts.origin
+            time = following if stamp is None else stamp * tick - facts.origin - video.lag
             assert time is not None
             following = time + 1 / video.rate
             yield Decoded(frame, time, fraction(stream.cctx.sample_aspect_ratio) or Fraction(1))
@@ -91,7 +92,8 @@ def deinterlaced(pictures: Iterator[Decoded], video: VideoFacts, fields: bool) -
     for picture in pictures:
         frame = picture.frame
         wanted = video.deinterlace == "all" or frame.interlaced_frame
-        if video.deinterlace == "none" or not (chain or wanted):
+        too_small = min(frame.width, frame.height) < _SMALLEST_DEINTERLACED
+        if video.deinterlace == "none" or too_small or not (chain or wanted):
             yield picture
             continue
         frame.pts, frame.time_base = round(picture.time / _TICK), _TICK

@@ -54,7 +54,7 @@ class Finisher:
             "premultiply=inplace=1",
             f"scale={size.width}:{size.height}:flags=area" if size.width < image.width else "null",
             "unpremultiply=inplace=1",
-            f"colorchannelmixer=aa={float(min(mark.opacity, 1))}",
+            f"colorchannelmixer=aa={min(float(mark.opacity), 1)}",
             *scaling(size, pixel_format.replace("yuv", "yuva"), self._colour),
         ]
         picture = Chain(image, steps)(image)

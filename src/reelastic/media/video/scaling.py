@@ -109,8 +109,8 @@ def _placement(layout: Layout, visible: Rect, widening: Fraction) -> tuple[Rect,
     turn = layout.orientation.turn
     scaled, kept = turn(layout.scaled), turn(layout.crop.size)
     # A picture of another shape is fitted into the room that the probed one had.
-    width = Fraction(scaled.width) * min(widening, 1)
-    height = Fraction(scaled.height) / max(widening, 1)
+    width = Fraction(scaled.width) * min(widening, Fraction(1))
+    height = Fraction(scaled.height) / max(widening, Fraction(1))
     if abs(widening - 1) < Fraction(1, 100):
         width, height = Fraction(scaled.width), Fraction(scaled.height)
     inner = Size(

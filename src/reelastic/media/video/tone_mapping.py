@@ -67,7 +67,8 @@ def _convert(codes: Floats, colour: Colour) -> Floats:
 def _pixels(frame: av.VideoFrame, number: int, kind: str, channels: int = 1) -> NDArray[Any]:
     """A writable view of one plane."""
     plane = frame.planes[number]
-    rows = np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width * channels]
+    rows = np.frombuffer(memoryview(plane), kind).reshape(plane.height, -1)
+    rows = rows[:, : plane.width * channels]
     return rows.reshape(plane.height, plane.width, channels) if channels > 1 else rows
 
 
