@@ -87,7 +87,10 @@ def test_a_key_for_one_pipeline_reaches_and_sees_no_other(api):
 
     api.client.cancel_job(Id=job)
     withheld = set(OPERATIONS) - allowed(api, auth, mine)
-    assert withheld == {"CreatePipeline", "UpdatePipeline", "DeletePreset", "TestRole"}
+    assert withheld == {"CreatePipeline", "DeletePreset", "TestRole"} | {
+        "UpdatePipeline",
+        "UpdatePipelineNotifications",
+    }
 
 
 @pytest.mark.parametrize(

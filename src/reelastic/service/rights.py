@@ -8,9 +8,10 @@ from reelastic.store.keys import AccessKey
 READ_METRICS = "ReadMetrics"
 ACTIONS = frozenset({*OPERATIONS, READ_METRICS})
 
-# These reach past a key's own pipelines; UpdatePipeline can point one at any bucket.
+# These reach past a key's own pipelines: an update can point one at any bucket or topic.
 FAR_REACHING = frozenset(
-    {"CreatePipeline", "UpdatePipeline", "DeletePreset", "TestRole", READ_METRICS}
+    {"CreatePipeline", "UpdatePipeline", "UpdatePipelineNotifications"}
+    | {"DeletePreset", "TestRole", READ_METRICS}
 )
 
 
