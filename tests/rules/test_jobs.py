@@ -95,6 +95,8 @@ def case(reason, *outputs, **fields):
         case("is not an option", UserMetadata={"reelastic:efort": "fast"}),
         case("best or fast, not 'max'", UserMetadata={"reelastic:effort": "max"}),
         case("from -50 to 50", UserMetadata={"reelastic:priority": "51"}),
+        case("needs reelastic:sprites", UserMetadata={"reelastic:sprite-interval": "2"}),
+        case("Format HLSv4", UserMetadata={"reelastic:hls-container": "fmp4"}),
         case("true or false", UserMetadata={"reelastic:overwrite": "yes"}),
         case(
             "needs an output with video", output("a", MP3), UserMetadata={"reelastic:poster": "p"}

@@ -30,6 +30,10 @@ def extension_problems(order: Order) -> Problems:
     for name, wanted in (("poster", options.poster), ("sprites", options.sprites)):
         if wanted and not any(order.presets[o.preset_id].video for o in order.job.outputs):
             yield f"{PREFIX}{name} needs an output with video."
+    if f"{PREFIX}sprite-interval" in (order.job.user_metadata or {}) and not options.sprites:
+        yield f"{PREFIX}sprite-interval needs {PREFIX}sprites."
+    if options.hls_container == "fmp4" and all(p.format != "HLSv4" for p in order.job.playlists):
+        yield f"{PREFIX}hls-container fmp4 needs a playlist with the Format HLSv4."
 
 
 def _fault(text: str, least: int, most: int) -> str | None:
