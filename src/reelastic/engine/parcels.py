@@ -10,15 +10,13 @@ from reelastic.engine.names import Name
 from reelastic.engine.run import Run
 from reelastic.model.errors import Failure, JobError
 from reelastic.model.pipeline import PipelineOutputConfig
-from reelastic.model.protection import Encryption
+from reelastic.model.protection import COUNTER_MODES, Encryption
 from reelastic.model.results import Artifact
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.storage.bucket import Upload
 
 if TYPE_CHECKING:
     from reelastic.storage.cipher import FileCipher
-
-_STREAM_MODES = ("aes-ctr", "aes-gcm")
 
 
 class Owner(NamedTuple):
@@ -108,7 +106,7 @@ def _reused_key_streams(parcels: Parcels) -> dict[Owner, Failure]:
     users: dict[tuple[bytes, bytes], list[tuple[Owner, Parcel]]] = defaultdict(list)
     for owner, files in parcels.items():
         for parcel in files:
-            if (cipher := parcel.cipher) and cipher.mode in _STREAM_MODES:
+            if (cipher := parcel.cipher) and cipher.mode in COUNTER_MODES:
                 users[cipher.key, cipher.iv].append((owner, parcel))
     failures: dict[Owner, Failure] = {}
     for uses in users.values():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reelastic.model.job import Artwork, CaptionSource, Job, JobInput, JobOutput, JobWatermark
 from reelastic.model.order import Order
-from reelastic.model.protection import Encryption
+from reelastic.model.protection import COUNTER_MODES, Encryption
 from reelastic.rules.capabilities import Capabilities
 from reelastic.rules.captions import caption_source_lists
 from reelastic.rules.keys import decoded, key_problems, partial_key_problems
@@ -13,7 +13,6 @@ from reelastic.rules.playlists import playlists_of
 from reelastic.rules.problems import Problems
 
 _SERVER_SIDE = ("s3", "s3-aws-kms")
-_COUNTER_MODES = ("aes-ctr", "aes-gcm")
 _REUSE = (
     "one key and InitializationVector on several files gives their contents away in aes-ctr and "
     "aes-gcm. Use aes-cbc-pkcs7, HLS content protection, or a new InitializationVector for "
@@ -48,7 +47,7 @@ def encryption_problems(order: Order, capabilities: Capabilities) -> Problems:
     first_uses: dict[tuple[bytes, bytes], _Use] = {}
     for use in uses:  # those that read come first
         settings = use.encryption
-        if settings.mode in _COUNTER_MODES and settings.key and settings.initialization_vector:
+        if settings.mode in COUNTER_MODES and settings.key and settings.initialization_vector:
             secret = (decoded(settings.key), decoded(settings.initialization_vector))
             first = first_uses.setdefault(secret, use)
             if use.written and first.file != use.file:
@@ -71,7 +70,7 @@ def _use_problems(use: _Use, order: Order, capabilities: Capabilities) -> Proble
             yield f"{subject} needs the Key, KeyMd5 and InitializationVector to decrypt with."
         vector_bytes = (12, 16) if mode == "aes-gcm" else (16,)
         yield from key_problems(subject, settings, vector_bytes, order.pipeline)
-        if use.segmented and mode in _COUNTER_MODES:
+        if use.segmented and mode in COUNTER_MODES:
             yield f"{subject} covers a file for each segment, and {_REUSE}"
 
 
