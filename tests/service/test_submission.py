@@ -10,7 +10,7 @@ from reelastic.model.errors import ApiError
 from reelastic.service.jobs import cancel_job, list_jobs, read_job
 from reelastic.service.pipelines import delete_pipeline, update_pipeline_status
 from reelastic.service.submission import Submission, create_jobs
-from reelastic.store import jobs, running
+from reelastic.store import running
 from tests.support.installation import ADMIN, add_job, add_pipeline, job_request, start_next
 
 
@@ -97,7 +97,10 @@ def test_only_force_stops_a_running_job_and_not_once_it_publishes(context):
             cancel_job(context, ADMIN, m.CancelJobRequest(id=job_id, force=force))
     cancel_job(context, ADMIN, m.CancelJobRequest(id=encoding, force="true"))
     with context.database.reading() as connection:
-        assert jobs.jobs_to_stop(connection) == {encoding}
+        assert running.unfinished(connection, [encoding, publishing]) == {
+            encoding: True,
+            publishing: False,
+        }
     assert read_job(context, ADMIN, m.IdRequest(id=encoding)).job.status == "Progressing"
     with pytest.raises(ApiError, match="contains active jobs"):
         delete_pipeline(context, ADMIN, m.IdRequest(id=pipeline))
@@ -109,7 +112,8 @@ def test_the_worker_is_woken_once_there_is_something_for_it_to_see(context):
     def look():
         with context.database.reading() as connection:
             listed = list_jobs(context, ADMIN, m.ListRequest()).jobs
-            seen.append((len(listed), len(jobs.jobs_to_stop(connection))))
+            stopping = running.unfinished(connection, [job.id for job in listed])
+            seen.append((len(listed), sum(stopping.values())))
 
     waking = replace(context, wake=look)
     pipeline = add_pipeline(waking)

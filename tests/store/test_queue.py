@@ -110,7 +110,6 @@ def test_a_job_shows_progress_while_it_runs_and_its_end_counts_once(context):
     [
         queue.next_order,
         lambda connection, _: queue.running_counts(connection),
-        lambda connection, _: jobs.jobs_to_stop(connection),
         lambda connection, _: queue.find_earlier(connection, [b"digest"]),
         lambda connection, _: jobs.list_jobs(connection, Window(2)),
         lambda connection, _: jobs.list_jobs(connection, Window(2), status="Error"),
