@@ -86,11 +86,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     request_rate: Annotated[Positive, _about("Requests a second for each key")] = 1000
     request_burst: Annotated[Positive, _about("Requests in a burst for each key")] = 5000
     max_request_bytes: Annotated[Positive, _about("Size of a request")] = 4 * MIB
+    max_upload_bytes: Annotated[Positive, _about("Size of an upload in the console")] = 10_240 * MIB
     max_input_bytes: Annotated[Positive, _about("Size of a job's inputs")] = 2**40
     max_input_seconds: Annotated[Positive, _about("Length of an input")] = 24 * 3600
     max_input_side: Annotated[Positive, _about("Width or height of an input or watermark")] = 8192
     max_image_bytes: Annotated[Positive, _about("Size of a watermark or artwork file")] = 100 * MIB
     max_caption_bytes: Annotated[Positive, _about("Size of a caption file")] = 50 * MIB
+
+
+def credentials_file(settings: Settings) -> Path:
+    """Where the first start puts the key that it makes."""
+    return settings.data.resolve() / "credentials"
 
 
 class SettingError(Exception):

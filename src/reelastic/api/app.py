@@ -8,18 +8,21 @@ from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reelastic.api.authentication import Authenticator
 from reelastic.api.boundary import Boundary
+from reelastic.api.console import LazyConsole
 from reelastic.api.extras import Extras
 from reelastic.api.gateway import Gateway
 from reelastic.api.tally import Tally
 from reelastic.api.throttle import Throttle
+from reelastic.model.operations import API_VERSION
 from reelastic.notify.signing import CERTIFICATE_PATH
 from reelastic.service.context import Context
 
 
-def create_app(context: Context, draining: threading.Event) -> Starlette:
+def create_app(context: Context, draining: threading.Event) -> ASGIApp:
     """Once `draining` is set, new requests are turned away and those under way finish."""
     tally = Tally(context.database)
     authenticator, throttle = Authenticator(context), Throttle(context.settings)
@@ -38,9 +41,18 @@ def create_app(context: Context, draining: threading.Event) -> Starlette:
         Route("/healthz", Boundary(extras.health, tally), methods=["GET"]),
         Route("/metrics", Boundary(extras.metrics, tally), methods=["GET"]),
         Route(CERTIFICATE_PATH, Boundary(extras.certificate, tally), methods=["GET"]),
+        Route("/console{rest:path}", LazyConsole(context, draining)),
     ]
     app = Starlette(routes=routes, lifespan=lifespan)
     # The operations take all other paths, so that an unknown one gets the API's kind of error.
-    app.router.default = Boundary(Gateway(context, draining, authenticator, throttle), tally)
+    operations = Boundary(Gateway(context, draining, authenticator, throttle), tally)
+    app.router.default = operations
     app.router.redirect_slashes = False
-    return app
+    prefix = f"/{API_VERSION}/"
+
+    async def application(scope: Scope, receive: Receive, send: Send) -> None:
+        # Starlette's layers would be a tenth of a ReadJob's work.
+        chosen = operations if scope.get("path", "").startswith(prefix) else app
+        await chosen(scope, receive, send)
+
+    return application

@@ -10,10 +10,10 @@ from reelastic.model.catalogue.entry import SERVICE
 from reelastic.model.errors import invalid
 from reelastic.model.job import Job, JobOutput, Playlist
 from reelastic.model.pipeline import Pipeline, PipelineOutputConfig
-from reelastic.model.preset import Preset
 from reelastic.packaging.names import playlist_keys
+from reelastic.rules.drafts import draft_job, short_stem
 from reelastic.rules.status import error_code
-from reelastic.rules.system_presets import find_preset, short_name
+from reelastic.rules.system_presets import find_preset
 from reelastic.settings import Settings
 from reelastic.storage.folder import FolderBucket
 
@@ -23,8 +23,6 @@ _PIPELINE = Pipeline(
     content_config=PipelineOutputConfig(bucket="out"),
     thumbnail_config=PipelineOutputConfig(bucket="out"),
 )
-_LONGEST_STEM = 160  # bytes; it leaves room for a preset's name within a file name's 255
-_EXAMPLES = {"hls": "'HLS 2M' and 'HLS 600k'", "dash": "'MPEG-Dash Video 2.4M'"}
 
 
 class LocalJob:
@@ -50,31 +48,13 @@ class LocalJob:
         self._out = out
         self.buckets = {"in": FolderBucket("in", Path("/")), "out": FolderBucket("out", out)}
         presets = {p.id: p for p in (find_preset(name, settings) for name in preset_names)}
-        members = _members(list(presets.values()), playlist) if playlist else []
-        stem = inputs[0].stem.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore")
-
-        keys: dict[str, str] = {}
-        for preset in presets.values():
-            name = "-".join([stem, *re.findall(r"[a-z0-9.]+", short_name(preset).lower())])
-            extension = "" if preset in members and preset.container == "ts" else _extension(preset)
-            taken = name + extension in keys.values()
-            keys[preset.id] = f"{name}-{preset.id}{extension}" if taken else name + extension
-        outputs = [
-            {"Key": keys[preset.id], "PresetId": preset.id}
-            | ({"SegmentDuration": str(segment_seconds)} if preset in members else {})
-            for preset in presets.values()
-        ]
-        request: dict[str, object] = {
+        stem = short_stem(inputs[0].name)
+        draft = draft_job(stem, list(presets.values()), playlist, segment_seconds)
+        request = draft | {
             "Inputs": [{"Key": str(path.resolve())} for path in inputs],
-            "Outputs": outputs,
+            "UserMetadata": {**metadata, **draft["UserMetadata"]},
         }
-        if playlist:
-            listed = [keys[preset.id] for preset in members]
-            form = "MPEG-DASH" if playlist == "dash" else _hls_version(members)
-            request["Playlists"] = [{"Name": stem, "Format": form, "OutputKeys": listed}]
-            if playlist == "hls" and members[0].container == "fmp4":
-                metadata = {**metadata, "reelastic:hls-container": "fmp4"}
-        self.order = accept(request | {"UserMetadata": metadata}, _PIPELINE, presets, settings)
+        self.order = accept(request, _PIPELINE, presets, settings)
 
     def report(self, job: Job) -> None:
         """What was made goes to standard output, and each problem, once, to standard error."""
@@ -104,29 +84,6 @@ class LocalJob:
         message = message.replace("bucket=in, key=", "")
         message = message.replace("bucket=out, key=", f"{self._out}/")
         return f"error {code}: {message}\n  `reelastic errors {code}` says more."
-
-
-def _members(presets: Sequence[Preset], playlist: str) -> list[Preset]:
-    """The presets that the playlist lists. The others make plain files beside it."""
-    for container in ("ts", "fmp4") if playlist == "hls" else ("fmp4",):
-        if members := [preset for preset in presets if preset.container == container]:
-            return members
-    raise invalid(
-        f"--playlist {playlist} needs presets made for streaming, such as {_EXAMPLES[playlist]}. "
-        "`reelastic presets` lists them."
-    )
-
-
-def _hls_version(members: Sequence[Preset]) -> str:
-    """Version 4 is the one that pairs separate video and audio."""
-    apart = members[0].container == "fmp4" or any(p.video and not p.audio for p in members)
-    return "HLSv4" if apart else "HLSv3"
-
-
-def _extension(preset: Preset) -> str:
-    if preset.container in ("mp4", "fmp4"):
-        return ".mp4" if preset.video else ".m4a"
-    return f".{preset.container}"
 
 
 def _summary(output: JobOutput) -> str:

@@ -96,7 +96,7 @@ def _start_api(listener: socket.socket, lifetime: Lifetime) -> Callable[[], None
 def _welcome(settings: Settings, credentials: Path | None) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{settings.port}"
-    lines = [f"Reelastic is listening on {url}"]
+    lines = [f"Reelastic is listening on {url}", f"The console is at {url}/console"]
     if settings.storage == "local":
         lines.append(f"Buckets are the folders in {settings.data.resolve() / 'buckets'}")
     if credentials:

@@ -1,8 +1,9 @@
 """Everything that running a job needs to know, fixed when the job starts."""
 
-from reelastic.model.job import Job
+from reelastic.model.job import Job, JobOutput
 from reelastic.model.options import JobOptions, job_options
 from reelastic.model.pipeline import Pipeline
+from reelastic.model.plan import Delivery
 from reelastic.model.preset import Preset
 from reelastic.model.values import Value
 
@@ -19,3 +20,14 @@ class Order(Value, frozen=True):
     @property
     def prefix(self) -> str:
         return self.job.output_key_prefix or ""
+
+    def delivery(self, output: JobOutput) -> Delivery:
+        container = self.presets[output.preset_id].container
+        formats = {each.format for each in self.job.playlists if output.key in each.output_keys}
+        if container == "ts" and output.segment_duration:
+            return "hls4" if "HLSv4" in formats else "hls3"
+        if container != "fmp4":
+            return "file"
+        if "HLSv4" in formats:
+            return "hls-fmp4"
+        return "smooth" if "Smooth" in formats else "dash"

@@ -6,6 +6,8 @@ from reelastic.model import messages as m
 from reelastic.model.catalogue import Refusal
 from reelastic.model.errors import ApiError
 from reelastic.model.job import Job
+from reelastic.model.order import Order
+from reelastic.model.pipeline import Pipeline
 from reelastic.rules import status
 from reelastic.rules.ids import arn
 from reelastic.rules.jobs import echo
@@ -39,6 +41,14 @@ def read_jobs(
         except ApiError as refusal:
             results.append(refusal)
     return results
+
+
+def read_order(context: Context, key: AccessKey, job_id: str) -> Order:
+    """The job with its presets and its pipeline, which is blank if it has been deleted."""
+    with context.database.reading() as connection:
+        job = _permitted(context, key, "ReadJob", job_id, jobs.find_job(connection, job_id))
+        pipeline = pipelines.find_pipeline(connection, job.pipeline_id) or Pipeline()
+        return Order(job, pipeline, jobs.find_job_presets(connection, job_id))
 
 
 def cancel_job(context: Context, key: AccessKey, request: m.CancelJobRequest) -> m.Deleted:

@@ -8,7 +8,7 @@ from reelastic.store.database import now_millis
 from reelastic.store.tables import outbox, workers
 
 # A dead worker's row stays until another removes it, and the last one has no other.
-_SILENCE_MILLIS = 30_000
+SILENCE_MILLIS = 30_000
 
 
 class Gauges(NamedTuple):
@@ -18,6 +18,6 @@ class Gauges(NamedTuple):
 
 
 def read_gauges(connection: Connection) -> Gauges:
-    alive = select(func.count()).where(workers.c.seen_at > now_millis() - _SILENCE_MILLIS)
+    alive = select(func.count()).where(workers.c.seen_at > now_millis() - SILENCE_MILLIS)
     letters, pending = connection.execute(select(func.count(), func.count(outbox.c.due_at))).one()
     return Gauges(connection.execute(alive).scalar_one(), pending, letters - pending)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import Connection, bindparam, select
 
 from reelastic.model.job import Job, Progress
+from reelastic.model.preset import Preset
 from reelastic.store import counters
 from reelastic.store.database import avoid_sorting
 from reelastic.store.paging import Window, within
@@ -26,6 +27,11 @@ def find_jobs(connection: Connection, ids: Collection[str]) -> dict[str, Job]:
 
 def find_job(connection: Connection, job_id: str) -> Job | None:
     return find_jobs(connection, [job_id]).get(job_id)
+
+
+def find_job_presets(connection: Connection, job_id: str) -> dict[str, Preset]:
+    """As they were when the job was made."""
+    return connection.scalar(select(jobs.c.presets).where(jobs.c.id == job_id)) or {}
 
 
 def list_jobs(
@@ -76,11 +82,6 @@ def request_stop(connection: Connection, job_id: str) -> bool:
     """Asks whoever runs the job to cancel it. False if it is not running, or all but done."""
     stoppable = _RUNNING.where(jobs.c.id == job_id, ~jobs.c.publishing)
     return connection.execute(stoppable.values(stop_requested=True)).rowcount == 1
-
-
-def jobs_to_stop(connection: Connection) -> set[str]:
-    query = select(jobs.c.id).where(jobs.c.status == "Progressing", jobs.c.stop_requested)
-    return set(connection.scalars(query))
 
 
 def _walk(connection: Connection, window: Window, wanted: dict[str, str]) -> Iterable[str]:

@@ -109,6 +109,16 @@ access_keys = Table(
     Column("revoked_at", BigInteger),
 )
 
+# Sign-ins to the console. Nothing here is enough to make a cookie.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("key_id", Text, nullable=False),
+    Column("proof", LargeBinary, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
 installation = Table(
     "installation",
     metadata,

@@ -58,6 +58,13 @@ def upgrade() -> None:
         Column("revoked_at", BigInteger),
     )
     op.create_table(
+        "sessions",
+        Column("digest", LargeBinary, primary_key=True),
+        Column("key_id", Text, nullable=False),
+        Column("proof", LargeBinary, nullable=False),
+        Column("expires_at", BigInteger, nullable=False),
+    )
+    op.create_table(
         "installation",
         Column("name", Identifier, primary_key=True),
         Column("value", Text, nullable=False),

@@ -1,0 +1,23 @@
+"""The pages on workers and undelivered notifications."""
+
+from starlette.responses import Response
+
+from reelastic.console.visit import Visit, redirect
+from reelastic.service import activity
+
+_MOST_LETTERS = 100
+
+
+def workers(visit: Visit) -> Response:
+    return visit.page("workers", workers=activity.list_workers(visit.context, visit.key))
+
+
+def notifications(visit: Visit) -> Response:
+    letters = activity.list_undelivered(visit.context, visit.key, _MOST_LETTERS + 1)
+    more = len(letters) > _MOST_LETTERS
+    return visit.page("notifications", letters=letters[:_MOST_LETTERS], more=more)
+
+
+def resend(visit: Visit) -> Response:
+    activity.resend(visit.context, visit.key, visit.fields("message") or None)
+    return redirect("/notifications", done="resent")

@@ -1,0 +1,54 @@
+"""What the installation is doing: its workers, its running jobs and its undelivered messages."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from reelastic.service.context import Context
+from reelastic.service.rights import READ_METRICS, require
+from reelastic.store import chunks, outbox, queue, workers
+from reelastic.store.database import now_millis
+from reelastic.store.gauges import SILENCE_MILLIS
+from reelastic.store.keys import AccessKey
+
+
+class Worker(NamedTuple):
+    member: workers.Member
+    alive: bool
+    chunks: int  # of long jobs; a short job is not divided
+
+
+def list_workers(context: Context, key: AccessKey) -> list[Worker]:
+    require(key, READ_METRICS)
+    with context.database.reading() as connection:
+        members, held = workers.list_workers(connection), chunks.count_by_worker(connection)
+    return [Worker(member, _is_alive(member), held.get(member.id, 0)) for member in members]
+
+
+def has_workers(context: Context) -> bool:
+    with context.database.reading() as connection:
+        return any(map(_is_alive, workers.list_workers(connection)))
+
+
+def running_counts(context: Context) -> Counter[str]:
+    """By pipeline."""
+    with context.database.reading() as connection:
+        return queue.running_counts(connection)
+
+
+def list_undelivered(context: Context, key: AccessKey, limit: int) -> list[outbox.Letter]:
+    require(key, "ReadJob")
+    with context.database.reading() as connection:
+        return outbox.list_undelivered(connection, key.pipelines, limit)
+
+
+def resend(context: Context, key: AccessKey, message_ids: Collection[str] | None) -> None:
+    """Without IDs, all those of the key's pipelines."""
+    require(key, "UpdatePipelineNotifications")
+    with context.database.writing() as connection:
+        outbox.resend(connection, message_ids, key.pipelines)
+    context.wake()
+
+
+def _is_alive(member: workers.Member) -> bool:
+    return member.seen_at > now_millis() - SILENCE_MILLIS
