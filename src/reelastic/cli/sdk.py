@@ -11,8 +11,8 @@ import typer
 
 from reelastic.model.errors import invalid
 from reelastic.sdk import files
-from reelastic.sdk.defaults import ENDPOINT_VARIABLES, credentials_file, default_endpoint
-from reelastic.settings import load_settings
+from reelastic.sdk.defaults import ENDPOINT_VARIABLES, default_endpoint
+from reelastic.settings import credentials_file, load_settings
 
 app = typer.Typer(help="Give today's boto3 and AWS CLI the service back.")
 

@@ -2,9 +2,8 @@
 
 import os
 from configparser import ConfigParser
-from pathlib import Path
 
-from reelastic.settings import Settings
+from reelastic.settings import Settings, credentials_file
 
 # botocore reads the first since it dropped the service; older versions and other SDKs, the second.
 ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_ELASTICTRANSCODER", "AWS_ENDPOINT_URL_ELASTIC_TRANSCODER")
@@ -18,11 +17,6 @@ def default_endpoint(settings: Settings) -> str:
             return url
     host = _REACHABLE.get(settings.host, settings.host)
     return f"http://[{host}]:{settings.port}" if ":" in host else f"http://{host}:{settings.port}"
-
-
-def credentials_file(settings: Settings) -> Path:
-    """Where the first start puts the key that it makes."""
-    return settings.data.resolve() / "credentials"
 
 
 def default_credentials(settings: Settings) -> dict[str, str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reelastic.service.context import Context
 from reelastic.service.keys import configured_key, find_keys, new_key_id, new_secret
+from reelastic.settings import credentials_file
 from reelastic.store.database import now_millis
 from reelastic.store.installation import shared_value
 from reelastic.store.keys import AccessKey, insert_key
@@ -25,7 +26,7 @@ def ensure_first_key(context: Context) -> Path | None:
     if key is None:
         return None
 
-    path = settings.data / "credentials"
+    path = credentials_file(settings)
     if path.exists() and key.secret in path.read_text():
         return path
     settings.data.mkdir(parents=True, exist_ok=True)
