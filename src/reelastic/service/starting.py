@@ -10,6 +10,7 @@ from reelastic.model.errors import invalid
 from reelastic.model.job import Job, JobOutput
 from reelastic.model.messages import CreateJobRequest
 from reelastic.model.options import PREFIX
+from reelastic.model.protection import COUNTER_MODES
 from reelastic.rules.drafts import draft_job, short_stem
 from reelastic.rules.requests import check_request
 from reelastic.rules.status import error_code
@@ -97,4 +98,4 @@ def _half_made(job: Job) -> bool:
 
 def _has_key_stream(output: JobOutput) -> bool:
     used = (output.encryption, output.thumbnail_encryption)
-    return any(each and each.mode in ("aes-ctr", "aes-gcm") for each in used)
+    return any(each and each.mode in COUNTER_MODES for each in used)
