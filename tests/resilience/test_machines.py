@@ -16,8 +16,8 @@ from tests.support.service import FINAL, Service, eventually
 from tests.support.workloads import SIZE, VIDEO, Workload, preset
 
 SHARED = {"master_key": "the same on every machine", "takeover_seconds": 4}
-SECONDS = 600
-RATE = 2
+FRAMES = 1200  # ten minutes at 2 a second
+CHUNKS = 10
 SOUND = {"audio": "pcm_s16le", "sample_rate": 8000, "layout": "mono"}
 
 
@@ -47,24 +47,24 @@ def who_logged(workers, message, **fields):
     return eventually(lambda: [w for w in workers if logged(w, message, **fields)], message)[0]
 
 
-def variable_rate(path):
+def variable_rate(path, rate):
     """Every third frame stays twice as long. Gives the number that shows at each tick."""
-    ticks = [tick for tick in range(SECONDS * RATE) if tick % 4 != 2]
-    times = [Fraction(tick, RATE) for tick in ticks]
-    media.make_clip(path, SECONDS, size=SIZE, rate=RATE, times=times, **SOUND)
-    return np.searchsorted(ticks, range(SECONDS * RATE), side="right") - 1
+    ticks = [tick for tick in range(FRAMES) if tick % 4 != 2]
+    times = [Fraction(tick, rate) for tick in ticks]
+    media.make_clip(path, FRAMES / rate, size=SIZE, rate=rate, times=times, **SOUND)
+    return np.searchsorted(ticks, range(FRAMES), side="right") - 1
 
 
-def open_gop(path):
+def open_gop(path, rate):
     options = {"preset": "veryfast", "x264-params": "open-gop=1:keyint=23:bframes=3:b-adapt=0"}
-    media.make_clip(path, SECONDS, size=SIZE, rate=RATE, options=options, **SOUND)
-    return np.arange(SECONDS * RATE)
+    media.make_clip(path, FRAMES / rate, size=SIZE, rate=rate, options=options, **SOUND)
+    return np.arange(FRAMES)
 
 
-def every_format(api):
-    video = VIDEO | {"FrameRate": "auto", "KeyframesMaxDist": str(10 * RATE)}
+def every_format(api, rate):
+    video = VIDEO | {"FrameRate": "auto", "KeyframesMaxDist": "20"}
     vp8 = video | {"Codec": "vp8", "CodecOptions": {"Profile": "0"}}
-    segmented = {"SegmentDuration": "30"}
+    segmented = {"SegmentDuration": str(60 // rate)}
     return {
         "Outputs": [
             {"Key": "a.mp4", "PresetId": preset(api, "mp4", video)},
@@ -79,9 +79,10 @@ def every_format(api):
     }
 
 
-@pytest.mark.parametrize("source", [variable_rate, open_gop])
+# A variable rate below 10 would be taken for a slide show, so that clip is the shorter.
+@pytest.mark.parametrize(("source", "rate"), [(variable_rate, 10), (open_gop, 2)])
 def test_a_long_job_survives_a_lost_worker_and_a_database_restart(
-    machines, postgres, ceph, tmp_path, source
+    machines, postgres, ceph, tmp_path, source, rate
 ):
     inputs, outputs, scratch = ceph.bucket(), ceph.bucket(), ceph.bucket()
     api, *workers = machines(
@@ -92,19 +93,23 @@ def test_a_long_job_survives_a_lost_worker_and_a_database_restart(
         storage="s3",
         scratch=f"s3://{scratch}",
         env=ceph.env,
+        chunk_seconds=FRAMES // rate // CHUNKS,
     )
-    numbers = source(tmp_path / "in.mov")
+    numbers = source(tmp_path / "in.mov", rate)
     ceph.write(inputs, "in.mov", (tmp_path / "in.mov").read_bytes())
     pipeline = api.pipeline(Role=ceph.role(), InputBucket=inputs, OutputBucket=outputs)
 
     with held(workers[0]) as thaw_first, held(workers[1]) as thaw_second:
-        job = api.submit(pipeline, Input={"Key": "in.mov"}, **every_format(api))
+        job = api.submit(pipeline, Input={"Key": "in.mov"}, **every_format(api, rate))
         leader = who_logged(workers, "Job started")
         [helper] = set(workers) - {leader}
         thaw = {workers[0]: thaw_first, workers[1]: thaw_second}
         # The helper hangs in its first chunk, so the job cannot end before the faults.
         thaw[leader]()
-        eventually(lambda: logged(helper, "Chunk started") and logged(leader, "Chunk ended"))
+        eventually(lambda: logged(leader, "Chunk started"), interval=0.005)
+        with held(leader):  # or a fast machine might leave the helper nothing
+            eventually(lambda: logged(helper, "Chunk started"))
+        eventually(lambda: logged(leader, "Chunk ended"))
         lost, survivor = (leader, helper) if source is open_gop else (helper, leader)
         lost.kill()
         postgres.restart()
@@ -112,16 +117,17 @@ def test_a_long_job_survives_a_lost_worker_and_a_database_restart(
     job = eventually(lambda: ended(api, job), "the job")
     assert job["Status"] == "Complete", job
     kept, made_later = tasks(lost, "Chunk ended"), tasks(survivor, "Chunk started")
-    assert len({*kept, *made_later}) >= SECONDS / 60
+    assert len({*kept, *made_later}) >= CHUNKS
     assert not set(kept) & set(made_later)  # the crash cost only what was unfinished
 
     for key in ceph.keys(outputs):
         (tmp_path / key).write_bytes(ceph.read(outputs, key))
     for name in ("a.mp4", "all.m3u8", "dash.mp4", "a.webm"):
         decoded = media.decode(tmp_path / name)
-        check_frames(decoded, numbers)
+        assert decoded.numbers == list(numbers)
+        assert np.allclose(np.diff(decoded.times), 1 / rate, atol=0.002)
         if decoded.sound is not None:
-            check_unbroken_tone(decoded)
+            check_unbroken_tone(decoded, FRAMES // rate)
     eventually(lambda: not ceph.keys(scratch), "the scratch bucket to be cleared")
     assert not ceph.open_uploads(outputs)
 
@@ -136,14 +142,9 @@ def tasks(worker, message):
     return [record["task"] for record in logged(worker, message)]
 
 
-def check_frames(decoded, numbers):
-    assert decoded.numbers == list(numbers)
-    assert np.allclose(np.diff(decoded.times), 1 / RATE, atol=0.002)
-
-
-def check_unbroken_tone(decoded):
-    assert decoded.sound_seconds == pytest.approx(SECONDS, abs=0.3)
-    inside = decoded.sound[0, decoded.sample_rate : (SECONDS - 1) * decoded.sample_rate]
+def check_unbroken_tone(decoded, seconds):
+    assert decoded.sound_seconds == pytest.approx(seconds, abs=0.3)
+    inside = decoded.sound[0, decoded.sample_rate : (seconds - 1) * decoded.sample_rate]
     assert np.abs(inside).reshape(-1, decoded.sample_rate // 50).max(axis=1).min() > 0.2
 
 
