@@ -91,7 +91,8 @@ class Footage:
         return self._name("two-minutes.flac", *self._looped(120), "-vn", "-ac", "2")
 
     def logo(self) -> Path:
-        pattern = "testsrc2=size=128x64,format=rgba,colorchannelmixer=aa=0.8"
+        """Grey, so that the choice of colour matrix does not count as a loss of quality."""
+        pattern = "testsrc2=size=128x64,hue=s=0,format=rgba,colorchannelmixer=aa=0.8"
         return self._name("logo.png", "-f", "lavfi", "-i", pattern, "-frames:v", "1")
 
     def hdr(self) -> Path:

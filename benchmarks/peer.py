@@ -26,7 +26,7 @@ _AUDIO = {
     "mp3": "libmp3lame",
     "vorbis": "libvorbis",
     "opus": "libopus",
-    "pcm": "pcm_s16le",
+    "pcm": "pcm_s{depth}le",
 }
 _CODEC_OPTIONS = {"Profile": "-profile:v", "Level": "-level", "MaxReferenceFrames": "-refs"}
 _TONE_MAP = "zscale=t=linear,format=gbrpf32le,zscale=p=709,tonemap=hable,zscale=t=709:m=709:r=tv"
@@ -54,7 +54,8 @@ def command(
             arguments += ["-map", f"[out{number}]", *_video(preset["Video"])]
             arguments += ["-preset", speed] if speed else []
         if audio := preset.get("Audio"):
-            arguments += ["-map", sound, *_audio(audio)]
+            tracks = 8 if "8Tracks" in audio.get("AudioPackingMode", "") else 1
+            arguments += ["-map", sound] * tracks + _audio(audio, mono=tracks > 1)
         muxer, name = _container(case, preset["Container"], number)
         files.append(out / name)
         arguments += [*muxer, files[-1]]
@@ -143,8 +144,11 @@ def _video(video: dict[str, Any]) -> list[str]:
     return arguments
 
 
-def _audio(audio: dict[str, Any]) -> list[str]:
-    arguments = ["-c:a", _AUDIO.get(audio["Codec"], audio["Codec"])]
+def _audio(audio: dict[str, Any], mono: bool) -> list[str]:
+    audio = audio | {"Channels": "1"} if mono else audio
+    depth = (audio.get("CodecOptions") or {}).get("BitDepth", "16")
+    arguments = ["-c:a", _AUDIO.get(audio["Codec"], audio["Codec"]).format(depth=depth)]
+    arguments += ["-sample_fmt", "s16"] if (audio["Codec"], depth) == ("flac", "16") else []
     for field, flag, unit in (
         ("SampleRate", "-ar", ""),
         ("Channels", "-ac", ""),

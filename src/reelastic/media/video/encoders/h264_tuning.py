@@ -11,11 +11,13 @@ _BALANCED: Options = {
     "mbtree": 1,  # bits go to the blocks that later frames copy: the largest gain for its time
     "rc-lookahead": 15,  # mbtree's cost grows with this, and its gain hardly does
     "qcomp": 0.4,  # a stronger mbtree, which makes up for the short look ahead
+    "ratetol": 0.6,  # with that, a short clip would otherwise overshoot its bit rate
     "deadzone-inter": 10,  # keeps the fine detail that trellis would, at none of its cost
     "deadzone-intra": 6,
     "dct-decimate": 0,  # likewise, and saves the test
     "aq-mode": 0,  # mbtree already favours the calm areas that this would
     "psy": 0,  # needs a deeper search than this to do any good
+    "chroma-qp-offset": -2,  # as in `medium`; colour is cheap, and suffers first in small pictures
     "b-adapt": 0,  # a fixed pattern of B-frames needs no trial encodes
     "weightp": 0,  # the search for fades costs every frame
 }
@@ -35,6 +37,8 @@ def tuning(piece: Piece) -> tuple[str, Options]:
     if spec.effort == "best":
         return "slow", dict(_BEST)
     settings = dict(_BALANCED)
+    if spec.profile != "baseline":
+        settings["qcomp"] = 0.5  # any stronger, and B-frames starve
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
     if piece.has_ample_bits:

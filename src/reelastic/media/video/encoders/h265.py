@@ -2,23 +2,37 @@
 
 from reelastic.media.video.encoders.piece import Options, Piece, parameter_list, x26x_rate
 
-PRESETS = {"fast": "ultrafast", "balanced": "veryfast", "best": "slow"}
+_EFFORTS: dict[str, tuple[str, Options]] = {
+    "fast": ("ultrafast", {}),
+    "balanced": (
+        "superfast",
+        {
+            "psy-rd": 0,  # its measure of texture costs time
+            "sao": 1,  # this filter and the next three win back what `superfast` loses
+            "aq-mode": 1,
+            "aq-strength": 0.4,
+            "rc-lookahead": 15,
+        },
+    ),
+    "best": ("slow", {"psy-rd": 1}),
+}
 
 
 def options(piece: Piece) -> Options:
     spec = piece.spec
+    preset, tuned = _EFFORTS[spec.effort]
     parameters: Options = {
         "log-level": "none",  # x265 writes to stderr by itself
         "info": 0,  # its note of the settings would differ between the headers of chunks
         "open-gop": 0,  # a segment must decode on its own
         "keyint": -1 if spec.fixed_gop else spec.gop,
         "pools": piece.threads,
-        "psy-rd": 0 if spec.effort != "best" else 1,  # its measure of texture costs time
+        **tuned,
     }
     if spec.fixed_gop:
         parameters["scenecut"] = 0
     return {
-        "preset": PRESETS[spec.effort],
+        "preset": preset,
         "forced-idr": 1,
         "a53cc": 0,  # captions are written only where the job asks for them
         "x265-params": parameter_list(parameters),

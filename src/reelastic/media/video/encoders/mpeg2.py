@@ -4,8 +4,8 @@ from reelastic.media.video.encoders.piece import Buffer, Options, Piece, buffer_
 from reelastic.model.encodes import VideoEncode
 
 _EFFORTS: dict[str, Options] = {
-    "fast": {"subq": 1, "mepre": 0, "bidir_refine": 0},
-    "balanced": {},
+    "fast": {"bidir_refine": 0, "mepre": 0, "bf": 0},
+    "balanced": {"bidir_refine": 0, "mepre": 0},  # a sixth of the time, and no gain
     "best": {"mbd": "rd", "trellis": 1, "cmp": "satd", "subcmp": "satd"},
 }
 # Tables 8-13 and 8-14 of H.262: bit/s and bits of buffer, for Main and High level.
