@@ -7,8 +7,8 @@ from itertools import pairwise
 from statistics import mean
 
 _NTSC = [Fraction(n * 1000, 1001) for n in (24, 30, 48, 60, 120)]
-_WHOLE = [*map(Fraction, (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240))]
-_USUAL = _WHOLE + _NTSC
+_SCREEN = [*map(Fraction, (10, 12, 15, 20, 30, 60, 120, 240))]  # even on a 60 Hz display
+_USUAL = [*_SCREEN, *map(Fraction, (24, 25, 48, 50, 90, 100)), *_NTSC]
 _SLOWEST, _FASTEST = Fraction(1), Fraction(240)
 SLOWEST_MOTION = Fraction(19, 2)  # what is slower is a slide show
 _SLIDES = Fraction(30)
@@ -45,5 +45,5 @@ def measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None)
     elif abs(closest - rate) <= rate / 20:
         rate = closest
     else:
-        rate = next((each for each in _WHOLE if each >= rate), _FASTEST)
+        rate = next((each for each in _SCREEN if each >= rate), _FASTEST)
     return min(rate * math.ceil(_SLOWEST / rate), _FASTEST)
