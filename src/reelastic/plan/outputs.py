@@ -12,7 +12,7 @@ from reelastic.model.errors import Failure, JobError
 from reelastic.model.facts import MediaFacts, Size
 from reelastic.model.job import JobOutput
 from reelastic.model.order import Order
-from reelastic.model.plan import Delivery, OutputPlan
+from reelastic.model.plan import OutputPlan
 from reelastic.model.preset import VideoParameters
 from reelastic.plan.audio import plan_audio
 from reelastic.plan.copying import can_copy_audio, can_copy_video
@@ -47,7 +47,7 @@ def draft_output(
     output = order.job.outputs[index]
     preset = order.presets[output.preset_id]
     options = order.options
-    delivery = _delivery(order, output, preset.container)
+    delivery = order.delivery(output)
     segment_duration = Fraction(output.segment_duration) if output.segment_duration else None
     timeline = make_timeline(order.job, output, inputs, segmented=delivery != "file")
     warnings = list(timeline.warnings)
@@ -106,17 +106,6 @@ def _in_whole_frames(
     frames = max(video.frames, math.ceil(audio[0].samples / per_frame))
     samples = math.ceil(frames * per_frame)
     return replace(video, frames=frames), [replace(track, samples=samples) for track in audio]
-
-
-def _delivery(order: Order, output: JobOutput, container: str) -> Delivery:
-    formats = {each.format for each in order.job.playlists if output.key in each.output_keys}
-    if container == "ts" and output.segment_duration:
-        return "hls4" if "HLSv4" in formats else "hls3"
-    if container != "fmp4":
-        return "file"
-    if "HLSv4" in formats:
-        return "hls-fmp4"
-    return "smooth" if "Smooth" in formats else "dash"
 
 
 def _watermarks(
