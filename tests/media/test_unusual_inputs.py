@@ -196,3 +196,9 @@ def test_a_radio_capture_whose_clock_starts_late(transcoder, tmp_path):
             packet.stream = stream
             new.mux(packet)
     assert decode(transcoder.convert(capture, WAV)).sound_seconds == pytest.approx(3, abs=0.05)
+
+
+def test_a_constant_rate_stays_so_when_probing_stops_among_reordered_frames(tmp_path):
+    options = {"x264-params": "bframes=6:b-adapt=0:keyint=infinite:scenecut=0"}
+    clip = make_clip(tmp_path / "a.mp4", 335, size=(16, 16), rate=18, audio=None, options=options)
+    assert probe(Metered(clip.read_bytes()), JobInput(key="a"), Settings()).video.rate == 18

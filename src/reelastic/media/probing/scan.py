@@ -14,6 +14,7 @@ from reelastic.media.probing.truncation import falls_short
 _HEAD_PACKETS = 6000
 _HEAD_BYTES = 4 * 2**20
 _FEWEST_PACKETS = 300  # that tell a frame rate
+_DEEPEST_REORDERING = 16
 _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav")
 
@@ -32,7 +33,7 @@ class Extent:
     last_end: int | None = None
     shown: bool = True  # whether the times are presentation times
     hidden: bool = False  # whether an edit list drops some packets
-    times: list[int] = field(default_factory=list)  # of the first packets
+    _times: list[int] = field(default_factory=list)  # of the first packets
     longest_gop: int = 0
     _gop: int = 0
 
@@ -54,8 +55,15 @@ class Extent:
         self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + (packet.duration or 0)
         self.last_end = end if self.last_end is None else max(self.last_end, end)
-        if in_head and len(self.times) < _HEAD_PACKETS:
-            self.times.append(time)
+        if in_head and len(self._times) < _HEAD_PACKETS:
+            self._times.append(time)
+
+    @property
+    def times(self) -> list[int]:
+        """Of the first frames, without the gaps left where reading stopped among reordered ones."""
+        times = sorted(self._times)
+        stopped = len(times) < self.packets and len(times) > 2 * _DEEPEST_REORDERING
+        return times[:-_DEEPEST_REORDERING] if stopped else times
 
 
 @dataclass
