@@ -83,6 +83,7 @@ def _actions(context: Context, quiet: str, crowded: str, ids: list[str]) -> dict
         "create": lambda: _fill(context, crowded, 1),
         "read": lambda: read_job(context, ADMIN, m.IdRequest(id=chance.choice(ids))),
         "list all": lambda: list_jobs(context, ADMIN, newest),
+        "list oldest first": lambda: list_jobs(context, ADMIN, m.ListRequest(ascending="true")),
         "list a deep page": deep_page,
         "list a quiet pipeline": lambda: list_jobs(context, ADMIN, newest, quiet),
         "list a rare status": lambda: list_jobs(context, ADMIN, newest, None, "Canceled"),

@@ -1,12 +1,15 @@
 """What every request goes through: its session, the cross-site checks and the error page."""
 
+import asyncio
 import hmac
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from urllib.parse import parse_qsl
 from uuid import uuid4
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -20,10 +23,10 @@ from reelastic.store.database import StoreError
 
 log = logging.getLogger(__name__)
 
-# Starlette runs a plain function in a thread, so pages may block.
-Endpoint = Callable[[Request], Response]
+Endpoint = Callable[[Request], Awaitable[Response]]
 
 _LARGEST_FORM = 64 * 1024
+_FORM_SECONDS = 30
 _FORGED = "This form has expired, or came from another site. Reload the page and try again."
 
 
@@ -37,36 +40,37 @@ class Gate:
         self._context, self._draining, self._refusal_for = context, draining, refusal_for
 
     def public(self, page: Callable[[Guest], Response]) -> Endpoint:
-        return self._endpoint(page, private=False)
+        return partial(self._answer, page, False)
 
     def private(self, page: Callable[[Visit], Response]) -> Endpoint:
-        return self._endpoint(page, private=True)
+        return partial(self._answer, page, True)
 
-    def _endpoint(self, page: Callable[..., Response], private: bool) -> Endpoint:
-        def endpoint(request: Request) -> Response:
-            guest = Guest(request, self._context, request.cookies.get(COOKIE, ""))
-            try:
-                if self._draining.is_set():
-                    raise ApiError(Refusal.UNAVAILABLE)
-                if private:
-                    if (key := session_key(self._context, guest.token)) is None:
-                        return _to_sign_in(guest)
-                    guest = Visit(request, self._context, guest.token, key)
-                if request.method in ("GET", "HEAD"):
-                    return page(guest)
-                if request.method == "POST":
-                    guest.form = _read_form(guest)
-                if not _is_own(guest):
-                    return _problem(guest, 403, "Not accepted", _FORGED)
-                response = page(guest)
+    async def _answer(
+        self, page: Callable[..., Response], private: bool, request: Request
+    ) -> Response:
+        """Pages block, so they run in threads. A form is read first: a slow one holds none."""
+        guest = Guest(request, self._context, request.cookies.get(COOKIE, ""))
+        try:
+            if self._draining.is_set():
+                raise ApiError(Refusal.UNAVAILABLE)
+            form = await _read_form(request)
+            if private:
+                key = await run_in_threadpool(session_key, self._context, guest.token)
+                if key is None:
+                    return _to_sign_in(guest)
+                guest = Visit(request, self._context, guest.token, key)
+            guest.form = form
+            changes = request.method not in ("GET", "HEAD")
+            if changes and not _is_own(guest):
+                return await run_in_threadpool(_problem, guest, 403, "Not accepted", _FORGED)
+            response = await run_in_threadpool(page, guest)
+            if changes:
                 log.info("Console request answered %d", response.status_code, extra=guest.about)
-                return response
-            except ClientDisconnect:
-                return Response(status_code=400)
-            except Exception as error:
-                return self._refuse(guest, error)
-
-        return endpoint
+            return response
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:
+            return await run_in_threadpool(self._refuse, guest, error)
 
     def _refuse(self, guest: Guest, error: Exception) -> Response:
         refusal = self._refusal_for(error)
@@ -85,12 +89,18 @@ class Gate:
         )
 
 
-def _read_form(guest: Guest) -> FormData:
+async def _read_form(request: Request) -> FormData:
+    if request.method != "POST":
+        return FormData()
     body = bytearray()
-    for chunk in guest.body():
-        body += chunk
-        if len(body) > _LARGEST_FORM:
-            raise ApiError(Refusal.TOO_LARGE, maximum=_LARGEST_FORM)
+    try:
+        async with asyncio.timeout(_FORM_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > _LARGEST_FORM:
+                    raise ApiError(Refusal.TOO_LARGE, maximum=_LARGEST_FORM)
+    except TimeoutError:
+        raise ClientDisconnect from None
     return FormData([*parse_qsl(body.decode(errors="replace"), keep_blank_values=True)])
 
 

@@ -40,8 +40,10 @@ def _relative(millis: int) -> str:
 
 
 def _span(millis: int) -> str:
+    if millis < 1000:
+        return f"{millis}\N{NO-BREAK SPACE}ms"
     if millis < 59_950:
-        return f"{millis / 1000:.1f} s"
+        return f"{millis / 1000:.1f}\N{NO-BREAK SPACE}s"
     minutes, seconds = divmod(round(millis / 1000), 60)
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 

@@ -1,0 +1,118 @@
+import pytest
+from playwright.sync_api import expect
+
+from reelastic.model.catalogue import JOB_ERRORS
+from tests.console.visitor import fields
+from tests.support.browser import PATIENCE_MS, browser, page  # noqa: F401
+from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY, eventually
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def tab(page):  # noqa: F811
+    """Fails the test for a script's error, or for anything that the content policy blocks."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    yield page
+    assert faults == []
+
+
+def sign_in(tab, service, path=""):
+    tab.goto(f"{service.url}/console{path}")
+    tab.get_by_label("Access key ID").fill(ACCESS_KEY_ID)
+    tab.keyboard.press("Tab")
+    tab.keyboard.type(SECRET_ACCESS_KEY)
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("button", name="Sign out")).to_be_visible()
+
+
+def start_job(tab, path, recipe):
+    tab.get_by_label("File to upload").set_input_files(path)
+    tab.locator(f"input[value={recipe}]").check()
+    tab.get_by_role("button", name="Start job").click()
+
+
+def play_to_the_end(tab):
+    player = tab.locator(".screen")
+    player.evaluate("player => player.play()")
+    eventually(lambda: player.evaluate("player => player.ended || Boolean(player.error)"))
+    assert player.evaluate("player => player.error?.message") is None
+    assert player.evaluate("player => player.currentTime") == pytest.approx(2, abs=0.3)
+    return player
+
+
+def test_a_newcomer_goes_from_sign_in_to_a_playing_video(tab, start_service, clip, tmp_path):
+    service = start_service(workers=0)
+    sign_in(tab, service)
+    tab.get_by_role("link", name="Make a pipeline").click()
+    tab.get_by_role("button", name="Make pipeline").click()
+    start_job(tab, clip, "mp4")
+    expect(tab.get_by_text("No worker is running")).to_be_visible()
+
+    # The page follows the job without loading again, and leaves the focus where it is.
+    tab.get_by_role("link", name="Videos").focus()
+    start_service(command="worker", data=service.data, workers=1)
+    expect(tab.locator("#status")).to_have_text("Complete")
+    expect(tab.get_by_role("link", name="Videos")).to_be_focused()
+    assert play_to_the_end(tab).evaluate("video => video.videoWidth") == 192
+    eventually(lambda: tab.locator(".thumbnail img").evaluate("image => image.naturalWidth"))
+
+    (tmp_path / "notes.mp4").write_text("This is no video.")
+    tab.get_by_role("link", name="New job").click()
+    start_job(tab, tmp_path / "notes.mp4", "mp4")
+    expect(tab.locator(".trouble")).to_contain_text(JOB_ERRORS[4000].remedy.replace("`", ""))
+
+    tab.set_viewport_size({"width": 360, "height": 740})
+    for path in (tab.url.partition("/console/")[2], "jobs", "jobs/new", "pipelines", "presets"):
+        tab.goto(f"{service.url}/console/{path}")
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_a_long_job_shows_its_progress_and_can_be_stopped(tab, start_service, clip):
+    service = start_service(workers=1)
+    pipeline = service.pipeline()
+    (service.bucket("in") / "clip.mp4").write_bytes(clip.read_bytes())
+    video = {"Codec": "vp9", "BitRate": "5000", "MaxWidth": "1920", "MaxHeight": "1080"}
+    preset = service.client.read_preset(Id="1351620000001-100250")["Preset"]
+    slow = service.client.create_preset(
+        Name="slow",
+        Container="webm",
+        Video=preset["Video"] | video | {"SizingPolicy": "Fill"},
+        Audio=preset["Audio"],
+        Thumbnails=preset["Thumbnails"],
+    )["Preset"]["Id"]
+    sign_in(tab, service, "/jobs")
+    outputs = [{"Key": "long.webm", "PresetId": slow}]
+    job = service.submit(pipeline, Inputs=[{"Key": "clip.mp4"}] * 25, Outputs=outputs)
+
+    tab.get_by_role("link", name="clip.mp4 and 24 more").click()
+    eventually(lambda: tab.locator("#progress progress").evaluate("bar => bar.value") > 0)
+    tab.get_by_role("button", name="Stop job").click()
+    expect(tab.locator("#status")).to_have_text("Canceled")
+    assert service.job(job)["Status"] == "Canceled"
+
+
+@pytest.mark.parametrize("recipe", ["webm", "mp3", "hls", "dash"])
+def test_each_kind_of_result_plays(tab, service, pipeline, clip, recipe):
+    sign_in(tab, service, f"/jobs/new?pipeline={pipeline}")
+    native_hls = "document.createElement('video').canPlayType('application/x-mpegURL')"
+    start_job(tab, clip, recipe)
+    if recipe == "hls" and not tab.evaluate(native_hls):
+        expect(tab.locator("#unplayable")).to_be_visible()
+        return
+    play_to_the_end(tab)
+    if recipe == "dash":
+        assert tab.locator("audio.sound").evaluate("sound => sound.currentTime") > 0
+
+
+def test_a_file_that_is_gone_and_a_refused_upload_say_so(tab, service, pipeline, clip):
+    job = service.run(pipeline, **fields(clip.name))
+    (service.bucket("out") / job["OutputKeyPrefix"] / "out.mp4").unlink()
+    sign_in(tab, service, f"/jobs/{job['Id']}")
+    expect(tab.locator("#unplayable")).to_be_visible()
+
+    tab.get_by_role("link", name="New job").click()
+    start_job(tab, {"name": "a.mp4", "mimeType": "video/mp4", "buffer": b""}, "mp4")
+    expect(tab.get_by_role("alert")).to_have_text("The file is empty.")
