@@ -104,7 +104,7 @@ def _shaping(
     case: Case, preset: dict[str, Any], shape: Shape, scaler: str, keep: str = "null"
 ) -> str:
     options = preset["Video"]["CodecOptions"]
-    scale = f"scale={shape.width}:{shape.height}:flags={scaler}"
+    scale = f"scale={shape.width}:{shape.height}:flags={scaler}:out_range=tv"
     source = shape_of(case.inputs[0])
     # Frames are dropped before scaling, and repeated after it.
     repeating = keep == "null" and source is not None and shape.rate > source.rate

@@ -36,6 +36,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     frames: int
     bit_rate: int
     source_bit_rate: int | None = None  # the highest of the inputs'
+    source_bits_per_pixel: float = 0  # likewise
     layouts: tuple[Layout, ...] = ()  # one for each clip
     pixel_aspect: Fraction = Fraction(1)
     pixel_format: str = "yuv420p"

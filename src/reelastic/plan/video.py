@@ -39,6 +39,11 @@ class Picture(NamedTuple):
     def shown(self) -> Shown:
         return shown_size(self.facts, self.orientation)
 
+    @property
+    def bits_per_pixel(self) -> float:
+        facts = self.facts
+        return float(facts.bit_rate / (facts.coded.width * facts.coded.height * facts.rate))
+
     def laid_out(self, layout: Layout) -> Layout:
         return replace(layout, orientation=self.orientation)
 
@@ -91,6 +96,7 @@ def plan_video(
         frames=max(1, nearest(timeline.length(pictures[-1].facts.end) * rate)),
         bit_rate=min(bit_rate, max_bit_rate or bit_rate),
         source_bit_rate=max(picture.facts.bit_rate for picture in pictures),
+        source_bits_per_pixel=max(picture.bits_per_pixel for picture in pictures),
         layouts=layouts,
         pixel_aspect=pixel_aspect,
         pixel_format=(

@@ -224,6 +224,16 @@ def test_h264_declares_the_profile_and_level(tmp_path, profile, level, declared,
     assert bool(constraints & 0x10) == (declared == (66, 11))
 
 
+@pytest.mark.parametrize(("profile", "declared"), [("baseline", 66), ("main", 77), ("high", 100)])
+@pytest.mark.parametrize("plain", [{"reference_frames": 0}, {"reference_frames": 1}, {"gop": 1}])
+@pytest.mark.parametrize("tuning", [{"effort": "fast"}, {"source_bits_per_pixel": 1}])
+def test_h264_declares_the_profile_with_few_tools_in_use(
+    tmp_path, profile, declared, plain, tuning
+):
+    spec = spec_for(frames=2, bit_rate=50_000, profile=profile, **plain, **tuning)
+    assert sequence_parameters(encode(tmp_path, spec))[0] == declared
+
+
 def test_h264_keeps_to_the_buffer_of_its_level(tmp_path):
     spec = spec_for(frames=300, profile="main", level="1", bit_rate=60_000)
     bits = bits_of(encode(tmp_path, spec, lambda number: panning(max(number, 200))))

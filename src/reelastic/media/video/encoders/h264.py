@@ -28,6 +28,8 @@ def options(piece: Piece) -> Options:
     spec = piece.spec
     preset, parameters = tuning(piece)
     parameters |= _references(spec, parameters) | _keyframes(piece)
+    if spec.profile == "main" and (parameters.get("bframes") == 0 or spec.gop == 1):
+        parameters["cabac"] = 1  # x264 declares the lowest profile that has the tools in use
     if spec.level:
         parameters["level"] = spec.level  # x264 declares it even where the stream exceeds it
     if spec.field_order != "progressive":

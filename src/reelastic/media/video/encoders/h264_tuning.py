@@ -5,6 +5,8 @@ from reelastic.media.video.encoders.piece import Options, Piece
 # Pictures up to this size cost so little that a longer look ahead is worth its time.
 _SMALL_PICTURE = 480 * 360
 _TRANSPARENT_QUANTISER = 15
+# Cameras and masters have more bits for each pixel than this; video from the web has fewer.
+_RICH_BITS = 0.07
 
 _BALANCED: Options = {
     "ref": 1,  # a second reference gains nothing with so short a motion search
@@ -15,15 +17,20 @@ _BALANCED: Options = {
     "deadzone-inter": 10,  # keeps the fine detail that trellis would, at none of its cost
     "deadzone-intra": 6,
     "dct-decimate": 0,  # likewise, and saves the test
-    "aq-mode": 0,  # mbtree already favours the calm areas that this would
+    "aq-strength": 0.5,  # scores are better with none, but dark gradients then break into blocks
     "psy": 0,  # needs a deeper search than this to do any good
     "chroma-qp-offset": -2,  # as in `medium`; colour is cheap, and suffers first in small pictures
     "b-adapt": 0,  # a fixed pattern of B-frames needs no trial encodes
     "weightp": 0,  # the search for fades costs every frame
 }
 # The time of entropy coding grows with the bits, and where they are ample its gain is not seen.
-_AMPLE: Options = {"cabac": 0, "partitions": "none"}
-_FAST: Options = _AMPLE | {
+_AMPLE: Options = {"cabac": 0}
+# Grain and fine texture, which only a rich source still has, need motion that fits closely.
+_RICH: Options = {"subme": 2, "partitions": "p8x8,i8x8,i4x4"}
+_FAST: Options = {
+    "cabac": 0,
+    "partitions": "none",
+    "aq-mode": 0,
     "subme": 0,  # motion in whole pixels: much faster, and slow pans lose detail
     "rc-lookahead": 8,
     "scenecut": 0,
@@ -43,6 +50,8 @@ def tuning(piece: Piece) -> tuple[str, Options]:
         settings["rc-lookahead"] = 30
     if piece.has_ample_bits:
         settings |= _AMPLE
+    elif spec.source_bits_per_pixel >= _RICH_BITS:
+        settings |= _RICH
     if _is_easy(piece):
         settings["qpmin"] = _TRANSPARENT_QUANTISER
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
