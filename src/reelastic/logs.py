@@ -13,6 +13,8 @@ _subject: ContextVar[Mapping[str, object]] = ContextVar("subject", default=Mappi
 # What every record has; anything else was passed as `extra`. uvicorn adds the last.
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
+_encode = json.JSONEncoder(default=str).encode
+
 
 @contextmanager
 def about(**fields: object) -> Iterator[None]:
@@ -36,11 +38,14 @@ class JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        return json.dumps(line, default=str)
+        return _encode(line)
 
 
 def configure(level: str = "info") -> None:
     """Libraries log only warnings: at lower levels some of them print requests and keys."""
+    # The logging manual's advice for speed: no line shows its caller, thread or process.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

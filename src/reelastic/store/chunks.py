@@ -51,7 +51,8 @@ def add_chunks(
 
 
 def find_plan(connection: Connection, job_id: str) -> str | None:
-    return connection.scalar(select(plans.c.prepared).where(plans.c.job_id == job_id))
+    plan: str | None = connection.scalar(select(plans.c.prepared).where(plans.c.job_id == job_id))
+    return plan
 
 
 def backlogs(connection: Connection) -> list[Backlog]:
