@@ -109,3 +109,13 @@ def test_half_a_playlist_is_made_whole_under_a_new_prefix(service, admin, pipeli
     job = service.wait(job_id(admin.post(path, prefix=offered_prefix(admin, failed))))
     assert job["Playlists"][0]["Status"] == "Complete"
     assert taken.read_text() == "someone's"
+
+
+def test_running_again_never_reuses_a_key_stream(service, admin, clip):
+    pipeline = service.pipeline(AwsKmsKeyArn="arn:aws:kms:us-east-1:000000000000:key/console")
+    sealed = {"Key": "a.mp3", "PresetId": MP3, "Encryption": {"Mode": "aes-ctr"}}
+    failed = service.run(pipeline, **fields(clip.name, sealed, {"Key": "../b", "PresetId": MP3}))
+    assert [output["Status"] for output in failed["Outputs"]] == ["Complete", "Error"]
+    reply = admin.post(f"/jobs/{failed['Id']}/again", prefix="other/")
+    assert reply.status_code == 400
+    assert "initialization vector twice" in reply.text

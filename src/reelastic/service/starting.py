@@ -97,5 +97,6 @@ def _half_made(job: Job) -> bool:
 
 
 def _has_key_stream(output: JobOutput) -> bool:
-    used = (output.encryption, output.thumbnail_encryption)
+    formats = (output.captions and output.captions.caption_formats) or []
+    used = (output.encryption, output.thumbnail_encryption, *(each.encryption for each in formats))
     return any(each and each.mode in COUNTER_MODES for each in used)
