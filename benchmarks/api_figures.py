@@ -17,4 +17,4 @@ class Figure(NamedTuple):
     def __str__(self) -> str:
         goal = f">= {self.at_least}" if self.at_least else self.at_most and f"<= {self.at_most}"
         verdict = f"goal {goal}: {'met' if self.met else 'SHORT'}" if goal else ""
-        return f"{self.name:<52}{self.value:>10.2f} {self.unit:<4}{verdict}"
+        return f"{self.name:<52}{self.value:>10.2f} {self.unit:<4} {verdict}"

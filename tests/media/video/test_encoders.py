@@ -143,7 +143,7 @@ def test_the_bit_rate_is_the_presets(tmp_path, codec):
 def test_an_easy_source_takes_fewer_bits(tmp_path):
     easy, usual = (
         sum(bits_of(encode(tmp_path, spec_for(bit_rate=2_000_000, source_bit_rate=rate))))
-        for rate in (100_000, 1_000_000)
+        for rate in (100_000, 600_000)
     )
     assert easy < 0.8 * usual
 

@@ -70,7 +70,7 @@ def encode_cut(
     feeds = [feed for feed in feeds if feed.next < feed.stop]
     if not feeds:
         return
-    scaler = Scaler(video, [feed.lane.worker.target(cut.input) for feed in feeds])
+    scaler = Scaler(video, [feed.lane.worker.target(cut.input) for feed in feeds], threads)
     fields = any(feed.lane.worker.step * video.rate < Fraction(2, 3) for feed in feeds)
     start = min(feed.deadline for feed in feeds) - _RUN_UP_FRAMES / video.rate
 

@@ -50,13 +50,13 @@ class _Node:
         return self._made[1]
 
 
-def lazily(*steps: str) -> Operation:
+def lazily(*steps: str, threads: int = 1) -> Operation:
     """A chain of filters that is set up for the first frame that it gets."""
     chains: list[Chain] = []
 
     def run(frame: av.VideoFrame) -> av.VideoFrame:
         if not chains:
-            chains.append(Chain(frame, steps))
+            chains.append(Chain(frame, steps, threads))
         return chains[0](frame)
 
     return run
@@ -65,8 +65,10 @@ def lazily(*steps: str) -> Operation:
 class Scaler:
     """For one input. It starts afresh when the stream changes size, shape or colour."""
 
-    def __init__(self, video: VideoFacts, targets: Sequence[Target]) -> None:
+    def __init__(self, video: VideoFacts, targets: Sequence[Target], threads: int) -> None:
         self._video, self._targets = video, targets
+        # Scaling is a third of a ladder's work, so one thread cannot feed many cores.
+        self._threads = max(1, threads // 2)
         self._kind: object = None
         self._nodes: list[_Node] = []
         self._current: Decoded | None = None
@@ -98,7 +100,7 @@ class Scaler:
             part, inner = _placement(layout, visible, widening)
             source_colour = colour.assumed(video.coded, untagged_matrix)
             view = _View(layout.orientation, part, pixel_format, wanted, source_colour)
-            node = _node_for(view, inner.size, views.setdefault(view, []))
+            node = _node_for(view, inner.size, views.setdefault(view, []), self._threads)
             bars = padding(inner, layout.crop.size)
             nodes[number] = _Node(layout.crop.size, lazily(*bars), node) if bars else node
         self._nodes = [nodes[number] for number in range(len(self._targets))]
@@ -127,7 +129,7 @@ def _placement(layout: Layout, visible: Rect, widening: Fraction) -> tuple[Rect,
     )
 
 
-def _node_for(view: _View, size: Size, made: list[_Node]) -> _Node:
+def _node_for(view: _View, size: Size, made: list[_Node], threads: int) -> _Node:
     stored = view.orientation.turn(view.part.size)
     larger = [
         node
@@ -142,9 +144,9 @@ def _node_for(view: _View, size: Size, made: list[_Node]) -> _Node:
     parent = near[-1] if near else larger[0] if larger and costly else None
     if parent:
         steps = scaling(size, view.pixel_format, view.colour, parent.size)
-        node = _Node(size, lazily(*steps), parent)
+        node = _Node(size, lazily(*steps, threads=threads), parent)
     else:
-        node = _Node(size, _from_source(view, size), None)
+        node = _Node(size, _from_source(view, size, threads), None)
     made.append(node)
     return node
 
@@ -154,7 +156,7 @@ def _needs_mapping(view: _View) -> bool:
     return source.hdr or (source.primaries != view.colour.primaries and source.wide_gamut)
 
 
-def _from_source(view: _View, size: Size) -> Operation:
+def _from_source(view: _View, size: Size, threads: int) -> Operation:
     source = view.source_colour
     stored = view.orientation.turn(size)
     levels = "pc" if source.full_range else "tv"
@@ -162,10 +164,11 @@ def _from_source(view: _View, size: Size) -> Operation:
     resize = scaling(stored, view.pixel_format, view.colour, view.part.size)
     last = [*resize, *orienting(view.orientation)]
     if not _needs_mapping(view):
-        return lazily(*first, *last)
+        return lazily(*first, *last, threads=threads)
     from reelastic.media.video.tone_mapping import ToneMapper  # NumPy is slow to import
 
     # Scaling comes first, since mapping costs far more for each pixel.
-    prepare = lazily(*first, *scaling(stored, "yuv420p10le", Colour(BT2020), view.part.size))
+    deep = scaling(stored, "yuv420p10le", Colour(BT2020), view.part.size)
+    prepare = lazily(*first, *deep, threads=threads)
     tone_map, finish = ToneMapper(source), lazily(*last)
     return lambda frame: finish(tone_map(prepare(frame)))

@@ -7,6 +7,8 @@ _SMALL_PICTURE = 480 * 360
 _TRANSPARENT_QUANTISER = 15
 # Cameras and masters have more bits for each pixel than this; video from the web has fewer.
 _RICH_BITS = 0.07
+# Shrinking packs any source's detail closer: this many of its bits for each pixel of the output.
+_PACKED_BITS = 0.28
 
 _BALANCED: Options = {
     "ref": 1,  # a second reference gains nothing with so short a motion search
@@ -50,11 +52,17 @@ def tuning(piece: Piece) -> tuple[str, Options]:
         settings["rc-lookahead"] = 30
     if piece.has_ample_bits:
         settings |= _AMPLE
-    elif spec.source_bits_per_pixel >= _RICH_BITS:
+    if _is_rich(piece):
         settings |= _RICH
     if _is_easy(piece):
         settings["qpmin"] = _TRANSPARENT_QUANTISER
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
+
+
+def _is_rich(piece: Piece) -> bool:
+    spec = piece.spec
+    packed = (spec.source_bit_rate or 0) >= _PACKED_BITS * piece.pixel_rate
+    return packed or spec.source_bits_per_pixel >= _RICH_BITS
 
 
 def _is_easy(piece: Piece) -> bool:

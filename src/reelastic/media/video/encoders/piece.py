@@ -36,10 +36,13 @@ class Piece(Value, frozen=True):
         return float(max(self.frames, 1) / self.spec.rate)
 
     @property
+    def pixel_rate(self) -> float:
+        return float(self.spec.size.width * self.spec.size.height * self.spec.rate)
+
+    @property
     def has_ample_bits(self) -> bool:
         """Twice what streaming presets give each pixel, or more."""
-        spec = self.spec
-        return spec.bit_rate >= _AMPLE_BITS * spec.size.width * spec.size.height * spec.rate
+        return self.spec.bit_rate >= _AMPLE_BITS * self.pixel_rate
 
     @property
     def keyframe_interval(self) -> int:
