@@ -19,12 +19,10 @@ accepted and then fails gets a [job error](#job-errors) on each output that fail
 
 - Repeat a request only after an error marked for retry below, or a broken connection. Wait 50 ms,
   double the wait each time, and give up after about a minute. `reelastic.client()` does this.
-- Repeating CreateJob is safe. A repeat with the same `amz-sdk-invocation-id` header, which boto3
-  and JavaScript v3 send, returns the first job. With other clients, put a
-  `reelastic:idempotency-key` in UserMetadata.
+- [Repeating CreateJob](api.md#repeating-createjob) is safe with boto3 and JavaScript v3. Other
+  clients need an idempotency key.
 - The service retries passing faults by itself before it fails a job. To run a failed job again,
   create a new one. Leave out the outputs that completed, or they will meet 3002.
-- `REELASTIC_LIMITS=aws` restores the original's quotas and rates, to test a client's back-off.
 """
 _INTRODUCTIONS = {
     _API: """\
