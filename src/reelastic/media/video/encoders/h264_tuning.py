@@ -13,7 +13,7 @@ _PACKED_BITS = 0.28
 _BALANCED: Options = {
     "ref": 1,  # a second reference gains nothing with so short a motion search
     "mbtree": 1,  # bits go to the blocks that later frames copy: the largest gain for its time
-    "rc-lookahead": 15,  # mbtree's cost grows with this, and its gain hardly does
+    "rc-lookahead": 11,  # mbtree's cost grows with this, and its gain hardly does
     "qcomp": 0.4,  # a stronger mbtree, which makes up for the short look ahead
     "ratetol": 0.6,  # with that, a short clip would otherwise overshoot its bit rate
     "deadzone-inter": 10,  # keeps the fine detail that trellis would, at none of its cost
@@ -22,6 +22,7 @@ _BALANCED: Options = {
     "aq-strength": 0.5,  # scores are better with none, but dark gradients then break into blocks
     "psy": 0,  # needs a deeper search than this to do any good
     "chroma-qp-offset": -2,  # as in `medium`; colour is cheap, and suffers first in small pictures
+    "partitions": "none",  # small blocks are for keyframes alone
     "b-adapt": 0,  # a fixed pattern of B-frames needs no trial encodes
     "weightp": 0,  # the search for fades costs every frame
 }
@@ -31,7 +32,7 @@ _AMPLE: Options = {"cabac": 0}
 _RICH: Options = {"subme": 2, "partitions": "p8x8,i8x8,i4x4"}
 _FAST: Options = {
     "cabac": 0,
-    "partitions": "none",
+    "partitions": "none",  # even for a rich source
     "aq-mode": 0,
     "subme": 0,  # motion in whole pixels: much faster, and slow pans lose detail
     "rc-lookahead": 8,
@@ -48,6 +49,7 @@ def tuning(piece: Piece) -> tuple[str, Options]:
     settings = dict(_BALANCED)
     if spec.profile != "baseline":
         settings["qcomp"] = 0.5  # any stronger, and B-frames starve
+        settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
     if piece.has_ample_bits:
