@@ -1,0 +1,52 @@
+"""The benchmark names each goal that is missed, and writes its figures into the page."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks.quality import Quality
+from benchmarks.report import write_page
+from benchmarks.results import OURS, PEER, Comparison, Results, Run
+from benchmarks.usage import Usage
+from benchmarks.verdicts import shortfalls
+
+
+def run(seconds=1.0, size=1000, vmaf=95.0, ssim=0.99):
+    return Run(Usage(seconds, seconds, 10**8), size, Quality(vmaf, ssim))
+
+
+def results_of(*ours):
+    """Against a peer that takes 4 s for each clip, with a goal of 4x."""
+    comparisons = {
+        str(n): Comparison("Ladder", f"clip-{n}", 4, {OURS: own, PEER: run(4), "faster": run(3)})
+        for n, own in enumerate(ours)
+    }
+    return Results("a machine", comparisons)
+
+
+@pytest.mark.parametrize(
+    ("ours", "missed"),
+    [
+        ([run(0.5), run(1.9)], []),
+        ([run(0.5), run(8)], ["Ladder: 2.00x against a goal of 4x"]),
+        ([run(vmaf=94), run(vmaf=94)], ["Ladder: mean VMAF-NEG -1.00"]),
+        ([run(vmaf=93), run(vmaf=97)], ["Ladder: VMAF-NEG -2.00 on one clip"]),
+        ([run(ssim=0.98)], ["Ladder: mean SSIM -0.0100"]),
+        ([run(size=1100), run(size=500)], ["Ladder: size +10.0% on one clip"]),
+    ],
+)
+def test_a_ratio_counts_only_at_equal_quality(ours, missed):
+    assert list(shortfalls(results_of(*ours))) == missed
+
+
+def test_the_page_keeps_its_text_and_only_the_latest_figures(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("Before\n<!-- figures -->\nold\n<!-- end of figures -->\nAfter\n")
+    for seconds in (2, 0.5):
+        write_page(results_of(run(seconds)), page)
+    text = page.read_text()
+    assert text.startswith("Before\n")
+    assert text.endswith("After\n")
+    assert "| Reelastic | 8.00x |" in text
+    assert "2.00x" not in text
+    assert "FFmpeg faster" in ElementTree.parse(tmp_path / "page.svg").getroot().itertext()
