@@ -8,6 +8,7 @@ from sqlalchemy import event
 from reelastic.model import messages as m
 from reelastic.model.errors import ApiError, JobError
 from reelastic.model.job import Progress
+from reelastic.model.times import now_millis
 from reelastic.rules import status
 from reelastic.rules.requests import check_request
 from reelastic.service.context import Context
@@ -16,7 +17,7 @@ from reelastic.service.pipelines import update_pipeline_status
 from reelastic.service.presets import create_preset, delete_preset
 from reelastic.settings import Settings
 from reelastic.store import counters, jobs, pipelines, queue
-from reelastic.store.database import now_millis, open_database
+from reelastic.store.database import open_database
 from reelastic.store.paging import Window
 from tests.support.installation import ADMIN, PRESET, add_job, add_pipeline, start_next
 

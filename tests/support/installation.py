@@ -3,6 +3,7 @@
 import pytest
 
 from reelastic.model import messages
+from reelastic.model.times import now_millis
 from reelastic.rules import status
 from reelastic.rules.requests import check_request
 from reelastic.service.context import Context
@@ -10,7 +11,7 @@ from reelastic.service.pipelines import create_pipeline
 from reelastic.service.submission import create_job
 from reelastic.settings import Settings
 from reelastic.store import jobs, queue
-from reelastic.store.database import now_millis, open_database
+from reelastic.store.database import open_database
 from reelastic.store.keys import AccessKey
 from tests.support.service import ROLE
 

@@ -1,6 +1,5 @@
 """Runs a whole job in this process, with no queue and no record of it."""
 
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +11,7 @@ from reelastic.model.messages import CreateJobRequest
 from reelastic.model.order import Order
 from reelastic.model.pipeline import Pipeline
 from reelastic.model.preset import Preset
+from reelastic.model.times import now_millis
 from reelastic.rules import status
 from reelastic.rules.capabilities import capabilities_of
 from reelastic.rules.ids import new_id
@@ -28,7 +28,7 @@ def accept(
 ) -> Order:
     """Puts a CreateJob request through the API's rules, and starts its job. Raises ApiError."""
     request = check_request(CreateJobRequest, {**fields, "PipelineId": pipeline.id})
-    now = time.time_ns() // 1_000_000
+    now = now_millis()
     job = new_job(request, pipeline, presets, capabilities_of(settings), new_id(now), now, settings)
     return Order(status.start(job, now), pipeline, dict(presets))
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from reelastic.model.errors import Failure
 from reelastic.model.job import Job, JobOutput, Playlist
 from reelastic.model.plan import Plan
 from reelastic.model.results import TaskResult
-from reelastic.model.times import format_rate, nearest
+from reelastic.model.times import format_rate, nearest, now_millis
 from reelastic.rules import status
 
 log = logging.getLogger(__name__)
@@ -118,4 +117,4 @@ def _concluded(job: Job, failures: Mapping[Owner, Failure]) -> Job:
         elif lost.isdisjoint(playlists[index].output_keys):  # otherwise it is 1001
             playlists[index] = status.failed(playlists[index], failure)
     job = replace(job, outputs=outputs, playlists=playlists)
-    return status.finish(job, time.time_ns() // 1_000_000)
+    return status.finish(job, now_millis())

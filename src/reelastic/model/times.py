@@ -1,8 +1,13 @@
 """Times and frame rates as the API writes them."""
 
+import time
 from fractions import Fraction
 
 _NTSC = {"23.97": Fraction(24000, 1001), "29.97": Fraction(30000, 1001)}
+
+
+def now_millis() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def parse_time(text: str) -> Fraction:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
+from reelastic.model.times import now_millis
 from reelastic.service.context import Context
 from reelastic.service.rights import READ_METRICS, require
 from reelastic.store import chunks, outbox, queue, workers
-from reelastic.store.database import now_millis
 from reelastic.store.gauges import SILENCE_MILLIS
 from reelastic.store.keys import AccessKey
 

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
+from reelastic.model.times import now_millis
 from reelastic.service.context import Context
 from reelastic.service.keys import configured_key, find_keys, new_key_id, new_secret
 from reelastic.settings import credentials_file
-from reelastic.store.database import now_millis
 from reelastic.store.installation import shared_value
 from reelastic.store.keys import AccessKey, insert_key
 

@@ -8,6 +8,7 @@ from reelastic.model.errors import ApiError
 from reelastic.model.job import Job
 from reelastic.model.order import Order
 from reelastic.model.pipeline import Pipeline
+from reelastic.model.times import now_millis
 from reelastic.rules import status
 from reelastic.rules.ids import arn
 from reelastic.rules.jobs import echo
@@ -16,7 +17,6 @@ from reelastic.service.paging import page, window
 from reelastic.service.pipelines import existing_pipeline, require_pipeline
 from reelastic.service.rights import require
 from reelastic.store import jobs, pipelines
-from reelastic.store.database import now_millis
 from reelastic.store.keys import AccessKey
 
 

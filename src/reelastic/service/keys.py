@@ -9,11 +9,11 @@ from collections.abc import Collection, Sequence
 
 from reelastic.model.catalogue import Refusal
 from reelastic.model.errors import invalid
+from reelastic.model.times import now_millis
 from reelastic.service.context import Context
 from reelastic.service.rights import ACTIONS, FAR_REACHING
 from reelastic.settings import SettingError, Settings
 from reelastic.store import keys, pipelines
-from reelastic.store.database import now_millis
 from reelastic.store.keys import AccessKey
 
 TRUSTED_SECONDS = 0.5  # how long a server goes on using a key without looking it up again

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from reelastic.model import messages as m
 from reelastic.model.catalogue import Refusal
 from reelastic.model.pipeline import Pipeline
+from reelastic.model.times import now_millis
 from reelastic.rules.ids import arn, new_id
 from reelastic.rules.pipelines import new_pipeline, updated_pipeline, with_notifications
 from reelastic.service.context import Context
@@ -15,7 +16,7 @@ from reelastic.service.paging import page, window
 from reelastic.service.reach import pipeline_warnings
 from reelastic.service.rights import may, require
 from reelastic.store import counters, pipelines, queue
-from reelastic.store.database import lock, now_millis
+from reelastic.store.database import lock
 from reelastic.store.keys import AccessKey
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from reelastic.model import messages as m
 from reelastic.model.catalogue import Refusal
 from reelastic.model.preset import Preset
+from reelastic.model.times import now_millis
 from reelastic.rules.ids import arn, new_id
 from reelastic.rules.levels import level_warning
 from reelastic.rules.presets import new_preset
@@ -15,7 +16,7 @@ from reelastic.service.context import Context
 from reelastic.service.paging import page, window
 from reelastic.service.rights import require
 from reelastic.store import presets
-from reelastic.store.database import lock, now_millis
+from reelastic.store.database import lock
 from reelastic.store.keys import AccessKey
 
 

@@ -4,10 +4,10 @@ import hmac
 import secrets
 from hashlib import sha256
 
+from reelastic.model.times import now_millis
 from reelastic.service.context import Context
 from reelastic.service.keys import configured_key, find_keys
 from reelastic.store import sessions
-from reelastic.store.database import now_millis
 from reelastic.store.keys import AccessKey
 
 SESSION_SECONDS = 12 * 3600

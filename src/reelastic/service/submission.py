@@ -14,13 +14,13 @@ from reelastic.model.errors import ApiError
 from reelastic.model.job import Job
 from reelastic.model.messages import CreateJobRequest, JobResponse
 from reelastic.model.options import PREFIX, job_options
+from reelastic.model.times import now_millis
 from reelastic.rules.ids import new_id
 from reelastic.rules.jobs import echo, new_job, preset_ids
 from reelastic.service.context import Context
 from reelastic.service.pipelines import require_pipeline
 from reelastic.service.presets import find_presets
 from reelastic.store import pipelines, queue
-from reelastic.store.database import now_millis
 from reelastic.store.keys import AccessKey
 
 _sorted_json = msgspec.json.Encoder(order="deterministic").encode

@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -125,10 +124,6 @@ def upsert(connection: Connection, table: Table) -> Any:
     from sqlalchemy.dialects import sqlite
 
     return sqlite.insert(table)
-
-
-def now_millis() -> int:
-    return time.time_ns() // 1_000_000
 
 
 @contextmanager

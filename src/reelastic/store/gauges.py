@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from reelastic.store.database import now_millis
+from reelastic.model.times import now_millis
 from reelastic.store.tables import outbox, workers
 
 # A dead worker's row stays until another removes it, and the last one has no other.

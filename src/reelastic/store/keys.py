@@ -5,8 +5,9 @@ from collections.abc import Collection
 import msgspec
 from sqlalchemy import Connection, func, select
 
+from reelastic.model.times import now_millis
 from reelastic.model.values import Value
-from reelastic.store.database import now_millis, upsert
+from reelastic.store.database import upsert
 from reelastic.store.tables import access_keys
 
 

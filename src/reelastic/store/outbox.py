@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
-from reelastic.store.database import now_millis
+from reelastic.model.times import now_millis
 from reelastic.store.tables import outbox, workers
 
 

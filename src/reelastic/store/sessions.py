@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from reelastic.store.database import now_millis
+from reelastic.model.times import now_millis
 from reelastic.store.tables import sessions
 
 

@@ -8,10 +8,10 @@ from collections import Counter
 from sqlalchemy import Connection
 
 from reelastic.model.order import Order
+from reelastic.model.times import now_millis
 from reelastic.rules import status
 from reelastic.settings import Settings
 from reelastic.store import queue
-from reelastic.store.database import now_millis
 from reelastic.store.jobs import save_job
 from reelastic.store.workers import total_slots
 from reelastic.workflow.courier import Courier
@@ -38,25 +38,25 @@ class Admission:
         self._last_turn: Counter[str] = Counter()  # by pipeline
         self._resting_until: dict[str, float] = {}
 
-    def admit(self) -> bool:
-        """Starts a job, if any may start."""
+    def admit(self) -> str | None:
+        """Starts a job, if any may start, and gives its ID."""
         for pipeline_id in self._ledger.read(self._in_turn):
-            if self._try(pipeline_id):
+            if job_id := self._try(pipeline_id):
                 self._last_turn[pipeline_id] = next(self._turns)
                 self._workflows.wake()
-                return True
-        return False
+                return job_id
+        return None
 
-    def _try(self, pipeline_id: str) -> bool:
+    def _try(self, pipeline_id: str) -> str | None:
         """A fault in one pipeline, such as a damaged record, must not stop the others."""
         if time.monotonic() < self._resting_until.get(pipeline_id, 0):
-            return False
+            return None
         try:
             return self._ledger.write(self._start_next, pipeline_id)
         except Exception:
             log.exception("The next job cannot be started", extra={"pipeline_id": pipeline_id})
             self._resting_until[pipeline_id] = time.monotonic() + _REST_SECONDS
-            return False
+            return None
 
     def _in_turn(self, connection: Connection) -> list[str]:
         """The pipeline with the fewest running jobs first, then the one that waited longest."""
@@ -67,17 +67,17 @@ class Admission:
         allowed = [each for each in waiting if running[each] < limit]
         return sorted(allowed, key=lambda each: (running[each], self._last_turn[each]))
 
-    def _start_next(self, connection: Connection, pipeline_id: str) -> bool:
+    def _start_next(self, connection: Connection, pipeline_id: str) -> str | None:
         queued = queue.next_order(connection, pipeline_id)
         # Counted again under the pipeline's lock, since other workers admit too.
         if not queued or queue.running_counts(connection)[pipeline_id] >= self._limit(connection):
-            return False
+            return None
         order = Order(status.start(queued.job, now_millis()), queued.pipeline, queued.presets)
         if not save_job(connection, order.job, was="Submitted"):
-            return False
+            return None
         self._courier.post(connection, order.job, order.pipeline)
         self._workflows.enqueue(connection, order)
-        return True
+        return order.job.id
 
     def _limit(self, connection: Connection) -> int:
         return min(self._settings.max_running_jobs, RUNNING_PER_SLOT * total_slots(connection))

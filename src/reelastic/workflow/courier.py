@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from reelastic import logs
 from reelastic.model.job import Job
 from reelastic.model.pipeline import Pipeline
+from reelastic.model.times import now_millis
 from reelastic.model.values import dumps, loads
 from reelastic.notify.message import Notification, notifications_for
 from reelastic.notify.routes import route_of
@@ -18,7 +19,7 @@ from reelastic.notify.sender import Sender, Undelivered
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
 from reelastic.store import outbox
-from reelastic.store.database import StoreError, now_millis
+from reelastic.store.database import StoreError
 from reelastic.store.outbox import Letter
 from reelastic.workflow.ledger import Abandoned, Ledger
 from reelastic.workflow.loop import Loop

@@ -124,6 +124,11 @@ class Workflows:
     def wake(self) -> None:
         DBOS.wake_queue(QUEUE)
 
+    def went_elsewhere(self, job_id: str) -> bool:
+        """Whether another worker took the job from the queue."""
+        found = DBOS.get_workflow_status(job_id)
+        return not found or (found.status != "ENQUEUED" and found.executor_id != self._worker_id)
+
     def runners(self) -> dict[str, str]:
         """The worker of each job that has one."""
         pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from reelastic.engine.stages import Engine
+from reelastic.model.times import now_millis
 from reelastic.settings import Settings
 from reelastic.store import retention, running
-from reelastic.store.database import now_millis
 from reelastic.workflow.durable import Workflows
 from reelastic.workflow.ledger import Ledger
 

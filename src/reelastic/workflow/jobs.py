@@ -13,10 +13,10 @@ from reelastic.engine.stages import Engine
 from reelastic.model.errors import Failure
 from reelastic.model.job import Job
 from reelastic.model.order import Order
+from reelastic.model.times import now_millis
 from reelastic.model.values import dumps, loads
 from reelastic.rules import status
 from reelastic.store import chunks, reservations, running
-from reelastic.store.database import now_millis
 from reelastic.store.jobs import save_job
 from reelastic.workflow.chunks import Outcome
 from reelastic.workflow.courier import Courier

@@ -51,7 +51,7 @@ class Worker:
         self._jobs = JobRunner(ledger, engine, slots, self._courier)
         self._chunks = ChunkRunner(ledger, engine, slots, on_end=self._jobs.wake)
         admission = Admission(settings, ledger, self._workflows, self._courier)
-        self._dispatcher = Dispatcher(slots, admission, self._jobs, self._chunks)
+        self._dispatcher = Dispatcher(slots, admission, self._workflows, self._jobs, self._chunks)
         monitor = Monitor(ledger, engine, self._jobs, self._chunks)
         takeover = Takeover(ledger, self._workflows, self._jobs, self.wake)
 
