@@ -1,5 +1,6 @@
 """The second stage: one task of the plan, in a media process."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable
@@ -8,8 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reelastic.engine import work
-from reelastic.engine.failures import attempt
+from reelastic.engine.failures import attempt, ends_process
 from reelastic.engine.inputs import Inputs
+from reelastic.engine.narrowing import encodes_in, encodes_of, only
 from reelastic.engine.process import Errand
 from reelastic.engine.records import Encoded
 from reelastic.engine.run import Run
@@ -19,30 +21,36 @@ from reelastic.model.plan import Plan, Task
 from reelastic.model.results import TaskResult
 from reelastic.model.sources import LocalFile, Sources
 
+log = logging.getLogger(__name__)
+
 _UNREAD = LocalFile(Path(os.devnull))
 
 
 def encode(
     run: Run, plan: Plan, inputs: Inputs, index: int, progress: Callable[[float], None]
 ) -> Encoded:
-    def try_task() -> Encoded:
-        sources = _sources(run, plan, plan.tasks[index], inputs)
-        folder = run.scratch.new_attempt(run.order.job)
-        try:
-            result = moved(_run_task(run, plan, index, sources, folder, progress), folder.name)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)  # on a full disk, others need the room
-            raise
-        paths = [path for piece in result.pieces.values() for path in piece.paths]
-        return Encoded(result, {path: checksum(folder.parent / path) for path in paths})
+    """One encode can end the process that all share. Then each gets a process to itself."""
+    task = plan.tasks[index]
+    outcome = attempt(_try_task, run, plan, inputs, index, progress)
+    if not isinstance(outcome, Failure):
+        return outcome
+    names = encodes_in(task)
+    served = [output for output in plan.outputs if set(encodes_of(output)) & set(names)]
+    if not ends_process(outcome) or len(served) < 2 or len(names) < 2:
+        return failed(task, outcome)
 
-    outcome = attempt(try_task)
-    return failed(plan.tasks[index], outcome) if isinstance(outcome, Failure) else outcome
+    log.warning("Task %d lost its process; running its encodes one by one", index)
+    made = Encoded(TaskResult())
+    for name in names:
+        tasks = (*plan.tasks[:index], only(task, {name}), *plan.tasks[index + 1 :])
+        # Its share is not reported: progress would start anew with each.
+        part = encode(run, replace(plan, tasks=tasks), inputs, index, lambda fraction: None)
+        made = _joined(made, part)
+    return made
 
 
 def failed(task: Task, failure: Failure) -> Encoded:
-    names = [*task.audio, *(span.encode for span in task.video + task.stills)]
-    return Encoded(TaskResult(failures=dict.fromkeys(names, failure)))
+    return Encoded(TaskResult(failures=dict.fromkeys(encodes_in(task), failure)))
 
 
 def moved(result: TaskResult, folder: str) -> TaskResult:
@@ -52,6 +60,26 @@ def moved(result: TaskResult, folder: str) -> TaskResult:
         for name, piece in result.pieces.items()
     }
     return replace(result, pieces=pieces)
+
+
+def _joined(one: Encoded, other: Encoded) -> Encoded:
+    a, b = one.result, other.result
+    result = TaskResult(a.pieces | b.pieces, a.failures | b.failures, a.warnings | b.warnings)
+    return Encoded(result, one.checksums | other.checksums)
+
+
+def _try_task(
+    run: Run, plan: Plan, inputs: Inputs, index: int, progress: Callable[[float], None]
+) -> Encoded:
+    sources = _sources(run, plan, plan.tasks[index], inputs)
+    folder = run.scratch.new_attempt(run.order.job)
+    try:
+        result = moved(_run_task(run, plan, index, sources, folder, progress), folder.name)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)  # on a full disk, others need the room
+        raise
+    paths = [path for piece in result.pieces.values() for path in piece.paths]
+    return Encoded(result, {path: checksum(folder.parent / path) for path in paths})
 
 
 def _run_task(

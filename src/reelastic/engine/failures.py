@@ -22,6 +22,11 @@ def out_of_memory() -> JobError:
     )
 
 
+def ends_process(failure: Failure) -> bool:
+    """A crash, or too much memory."""
+    return failure.code == 9000 or failure == out_of_memory().failure
+
+
 def _internal(error: Exception) -> JobError:
     if isinstance(error, MemoryError):
         return out_of_memory()

@@ -1,17 +1,30 @@
 """Takes lost outputs out of a plan, so that nothing is encoded for them alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
 from reelastic.model.errors import Failure
-from reelastic.model.plan import OutputPlan, Plan
+from reelastic.model.plan import OutputPlan, Plan, Task
 from reelastic.model.results import TaskResult
 
 
 def encodes_of(output: OutputPlan) -> list[str]:
     video = [output.video] if output.video else []
     return [*video, *output.audio, *(files.encode for files in output.stills)]
+
+
+def encodes_in(task: Task) -> list[str]:
+    return [*task.audio, *(span.encode for span in task.video + task.stills)]
+
+
+def only(task: Task, names: Set[str]) -> Task:
+    return replace(
+        task,
+        video=tuple(span for span in task.video if span.encode in names),
+        stills=tuple(span for span in task.stills if span.encode in names),
+        audio=tuple(name for name in task.audio if name in names),
+    )
 
 
 def first_failure(output: OutputPlan, results: Sequence[TaskResult]) -> Failure | None:
@@ -27,16 +40,7 @@ def narrowed(plan: Plan, failures: Mapping[int, Failure]) -> Plan | None:
     if len(outputs) == len(plan.outputs):
         return plan
     used = {name for output in outputs for name in encodes_of(output)}
-    tasks = [
-        replace(
-            task,
-            video=tuple(span for span in task.video if span.encode in used),
-            stills=tuple(span for span in task.stills if span.encode in used),
-            audio=tuple(name for name in task.audio if name in used),
-        )
-        for task in plan.tasks
-    ]
-    tasks = [task for task in tasks if task.video or task.stills or task.audio]
+    tasks = [task for task in (only(each, used) for each in plan.tasks) if encodes_in(task)]
     total = sum(task.weight for task in tasks)
     return replace(
         plan,
