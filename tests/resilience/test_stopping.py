@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -53,8 +54,8 @@ def test_sigterm_lets_running_jobs_end_and_a_second_signal_leaves_them_for_later
         work.check(service.start().wait(cut_short))
 
 
-def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_service):
-    service = start_service(workers=1, retention_days=30)
+def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_service, tmp_path):
+    service = start_service(workers=1, retention_days=30, env={"TMPDIR": tmp_path})
     work, pipeline = Workload(service), service.pipeline(Notifications=notify("unknown"))
     old, slow, new = (service.run(pipeline, **work.request("missing"))["Id"] for _ in range(3))
     eventually(lambda: not sql(service, "SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'"))
@@ -69,10 +70,14 @@ def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_servic
         sql(service, "UPDATE outbox SET job_id = ? WHERE job_id = ?", aged(job, 31), job)
     stray = service.data / "scratch" / new
     stray.mkdir(parents=True)
+    expired, in_use = tmp_path / "reelastic-url-a", tmp_path / "reelastic-url-b"
+    expired.mkdir()
+    in_use.mkdir()
+    os.utime(expired, (0, 0))
 
     service.start()
     kept = [(aged(slow, 31),), (new,)]
     eventually(lambda: sql(service, "SELECT id FROM jobs ORDER BY id") == kept, "old jobs to go")
     assert sql(service, "SELECT DISTINCT job_id FROM outbox ORDER BY job_id") == kept
     assert sql(service, "SELECT * FROM operation_outputs") == []
-    assert not stray.exists()
+    assert (stray.exists(), expired.exists(), in_use.exists()) == (False, False, True)

@@ -18,6 +18,7 @@ from reelastic.settings import Settings
 from reelastic.storage.bucket import BLOCK, Bucket
 from reelastic.storage.buckets import scratch_bucket
 from reelastic.storage.folder import FolderBucket
+from reelastic.storage.url_files import sweep_url_files
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,7 @@ class Scratch:
                 log.warning("Scratch is left for the next sweep: %s", error)
 
     def sweep(self, unfinished: Callable[[list[str]], Set[str]]) -> None:
+        sweep_url_files()
         # Listed before asking, so that a job that starts meanwhile is never taken for a dead one.
         found = sorted({name for name in self._names() if _JOB_ID.fullmatch(name)})
         for job_id in set(found) - set(unfinished(found)) if found else ():

@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import tempfile
 import threading
 import weakref
 from collections import OrderedDict
@@ -25,13 +24,13 @@ from reelastic.storage.disk import whole_file
 from reelastic.storage.reader import RangeReader
 from reelastic.storage.s3_api import S3Api
 from reelastic.storage.s3_faults import job_errors
+from reelastic.storage.url_files import URL_SECONDS, new_url_file
 
 _BLOCK = 2**19
 _MOST_AHEAD = 8
 _MOST_KEPT = 32
 # A URL dies with the credentials that signed it, and the SDK promises those ten minutes.
 _RENEW_SECONDS = 120
-_URL_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,13 @@ class RemoteFile:
 
 def lend(api: S3Api, key: str, info: ObjectInfo) -> RemoteFile:
     """Copies of the handle work, however long they read, while this one is referenced."""
-    url_file = Path(tempfile.mkdtemp(prefix="reelastic-")) / "url"
+    url_file = new_url_file()
     released = threading.Event()
 
     def sign() -> str:
         sign_url = api.client(api.region).generate_presigned_url
-        url: str = sign_url("get_object", {"Bucket": api.bucket, "Key": key}, _URL_SECONDS)
+        url: str = sign_url("get_object", {"Bucket": api.bucket, "Key": key}, URL_SECONDS)
+        url_file.parent.mkdir(mode=0o700, exist_ok=True)  # swept, if the machine slept long
         with whole_file(url_file) as partial:
             partial.write_text(url)
         return url
