@@ -26,7 +26,7 @@ def database(service):
 
 def logged(service, answer):
     request_id = answer.headers["x-amzn-RequestId"]
-    [record] = [each for each in service.records if each.get("request_id") == request_id]
+    [record] = eventually(lambda: [r for r in service.records if r.get("request_id") == request_id])
     return record
 
 

@@ -1,10 +1,14 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from reelastic.model.catalogue import JOB_ERRORS
 from tests.console.visitor import fields
 from tests.support.browser import PATIENCE_MS, browser, page  # noqa: F401
+from tests.support.faults import taken
 from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY, eventually
+from tests.support.workloads import preset
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -28,10 +32,17 @@ def sign_in(tab, service, path=""):
     expect(tab.get_by_role("button", name="Sign out")).to_be_visible()
 
 
-def start_job(tab, path, recipe):
+def send_form(tab, path, recipe):
+    expect(tab.locator("#drop")).to_be_visible()  # the page's script has run
     tab.get_by_label("File to upload").set_input_files(path)
     tab.locator(f"input[value={recipe}]").check()
     tab.get_by_role("button", name="Start job").click()
+
+
+def start_job(tab, path, recipe):
+    """Ends on the job's page: the form leaves for it only after the upload, not at the click."""
+    send_form(tab, path, recipe)
+    tab.wait_for_url(re.compile(r"/jobs/\d{13}-"), wait_until="domcontentloaded")
 
 
 def play_to_the_end(tab):
@@ -74,23 +85,14 @@ def test_a_long_job_shows_its_progress_and_can_be_stopped(tab, start_service, cl
     service = start_service(workers=1)
     pipeline = service.pipeline()
     (service.bucket("in") / "clip.mp4").write_bytes(clip.read_bytes())
-    video = {"Codec": "vp9", "BitRate": "5000", "MaxWidth": "1920", "MaxHeight": "1080"}
-    preset = service.client.read_preset(Id="1351620000001-100250")["Preset"]
-    slow = service.client.create_preset(
-        Name="slow",
-        Container="webm",
-        Video=preset["Video"] | video | {"SizingPolicy": "Fill"},
-        Audio=preset["Audio"],
-        Thumbnails=preset["Thumbnails"],
-    )["Preset"]["Id"]
     sign_in(tab, service, "/jobs")
-    outputs = [{"Key": "long.webm", "PresetId": slow}]
-    job = service.submit(pipeline, Inputs=[{"Key": "clip.mp4"}] * 25, Outputs=outputs)
-
-    tab.get_by_role("link", name="clip.mp4 and 24 more").click()
-    eventually(lambda: tab.locator("#progress progress").evaluate("bar => bar.value") > 0)
-    tab.get_by_role("button", name="Stop job").click()
-    expect(tab.locator("#status")).to_have_text("Canceled")
+    outputs = [{"Key": "long.mp4", "PresetId": preset(service, "mp4")}]
+    with taken(service, "long.mp4"):  # however fast the machine, the job cannot end
+        job = service.submit(pipeline, Inputs=[{"Key": "clip.mp4"}] * 3, Outputs=outputs)
+        tab.get_by_role("link", name="clip.mp4 and 2 more").click()
+        expect(tab.locator("#progress progress")).to_have_attribute("value", re.compile("[1-9]"))
+        tab.get_by_role("button", name="Stop job").click()
+        expect(tab.locator("#status")).to_have_text("Canceled")
     assert service.job(job)["Status"] == "Canceled"
 
 
@@ -114,5 +116,5 @@ def test_a_file_that_is_gone_and_a_refused_upload_say_so(tab, service, pipeline,
     expect(tab.locator("#unplayable")).to_be_visible()
 
     tab.get_by_role("link", name="New job").click()
-    start_job(tab, {"name": "a.mp4", "mimeType": "video/mp4", "buffer": b""}, "mp4")
+    send_form(tab, {"name": "a.mp4", "mimeType": "video/mp4", "buffer": b""}, "mp4")
     expect(tab.get_by_role("alert")).to_have_text("The file is empty.")

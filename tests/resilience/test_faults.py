@@ -87,7 +87,8 @@ def test_an_unexpected_exception_fails_its_job_and_is_logged_under_its_id(work):
 def test_a_full_scratch_disk_is_named(work):
     service = work.service
     work.check(service.run(service.pipeline(), **work.request()))  # so that its processes are up
-    with no_file_grows_past(100, media_processes(service)):
+    # With room for more, Python could leave half a .pyc file that looks whole.
+    with no_file_grows_past(1, media_processes(service)):
         job = service.run(service.pipeline(), **work.request())
     check_failed(work, job, 9001, "disk is full")
 

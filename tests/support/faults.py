@@ -1,5 +1,7 @@
 """Faults that a test brings on its own service, from outside."""
 
+import hashlib
+import json
 import os
 import sqlite3
 from contextlib import closing, contextmanager, suppress
@@ -45,6 +47,18 @@ def suspended(targets):
 def held(service):
     """Keeps the service's jobs Progressing, by freezing its media processes."""
     return suspended(eventually(lambda: media_processes(service), "a media process"))
+
+
+@contextmanager
+def taken(service, key):
+    """As if a job on another machine were publishing `key`."""
+    name = json.dumps(["out", key], separators=(",", ":"))
+    digest = hashlib.sha256(name.encode()).digest()
+    sql(service, "INSERT INTO reservations VALUES (?, ?, 'elsewhere')", digest, name)
+    try:
+        yield
+    finally:
+        sql(service, "DELETE FROM reservations WHERE job_id = 'elsewhere'")
 
 
 def crash(service):

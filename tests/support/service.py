@@ -71,6 +71,9 @@ class Service:
 
     def launch(self):
         """Starts the process and does not wait for it."""
+        if self.url:  # since its last start, anything may have taken that port
+            self.settings["port"] = 0
+            vars(self).pop("client", None)
         self._log_start = len(self.log)
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
@@ -91,7 +94,7 @@ class Service:
 
         self.url = eventually(announced, "the service to start")[1]
         if self.url:
-            self.settings["port"] = self.url.rpartition(":")[2]  # so that clients outlive a restart
+            self.settings["port"] = self.url.rpartition(":")[2]
         return self
 
     def start(self):

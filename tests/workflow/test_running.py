@@ -1,24 +1,10 @@
-import hashlib
 import json
-from contextlib import contextmanager
 
 import pytest
 
-from tests.support.faults import held, logged, sql
+from tests.support.faults import held, logged, sql, taken
 from tests.support.service import eventually
 from tests.support.workloads import SIZE
-
-
-@contextmanager
-def taken(service, key):
-    """As if a job on another machine were publishing `key`."""
-    name = json.dumps(["out", key], separators=(",", ":"))
-    digest = hashlib.sha256(name.encode()).digest()
-    sql(service, "INSERT INTO reservations VALUES (?, ?, 'elsewhere')", digest, name)
-    try:
-        yield
-    finally:
-        sql(service, "DELETE FROM reservations WHERE job_id = 'elsewhere'")
 
 
 def encoded(job):
