@@ -66,7 +66,11 @@ def test_names_stay_text_on_every_page(service, admin):
 
 
 def test_every_system_preset_is_listed_and_shown(admin):
-    found = links(admin.get("/presets"), "/presets/1351620000001-")
+    found, following = [], ["/presets"]
+    while following:  # other tests' presets may push them onto later pages
+        page = admin.get(following[0])
+        found += links(page, "/presets/1351620000001-")
+        following = links(page, "after=")
     assert len(found) == 62
     assert {admin.get(path).status_code for path in found} == {200}
     assert "<dt>MaxWidth</dt><dd>1280</dd>" in admin.get(f"/presets/{GENERIC_720P}").text
