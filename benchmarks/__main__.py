@@ -82,7 +82,7 @@ def main(
                     )
                     results.comparisons[case.name] = comparison
                     print(*map(line, summaries([comparison])), sep="\n", flush=True)
-        for name, measure in _measures(footage, scale).items():
+        for name, measure in _measures(footage, ffmpeg, scale).items():
             if wanted(name):
                 with recording(name), tempfile.TemporaryDirectory(dir=work) as own:
                     for figure in measure(Path(own)):
@@ -93,13 +93,16 @@ def main(
         write_page(results, page)
 
 
-def _measures(footage: Footage, scale: float) -> dict[str, Callable[[Path], Iterable[Figure]]]:
+def _measures(
+    footage: Footage, ffmpeg: str, scale: float
+) -> dict[str, Callable[[Path], Iterable[Figure]]]:
     return {
         "Idle": growth.idle,
         "Memory": lambda work: growth.ladder_memory(footage, work),
         "API": lambda work: measure_api(work, 5 * scale),
         "Busy API": lambda work: measure_busy_api(work, 5 * scale),
         "Ten minutes": lambda work: growth.longer_input(footage, work),
+        "Joins": lambda work: growth.joins(footage, work, ffmpeg),
         "Two workers": lambda work: growth.two_workers(footage, work),
         "Backlog": lambda work: measure_backlog(work, round(1_000_000 * scale)),
     }

@@ -1,4 +1,4 @@
-"""How the service behaves when idle, with long inputs, and with more workers."""
+"""How the service behaves when idle, with long inputs, in chunks and with more workers."""
 
 import os
 import time
@@ -8,9 +8,12 @@ from pathlib import Path
 
 from benchmarks.api_figures import Figure
 from benchmarks.cases import GENERIC_360P, LADDER, Case
+from benchmarks.compare import Contest
 from benchmarks.footage import Footage
 from benchmarks.ours import Pipeline, default_service
+from benchmarks.results import OURS, PEER
 from benchmarks.usage import Usage, cpu_seconds
+from benchmarks.verdicts import MEAN_VMAF_LOSS, SIZE_GAIN, SSIM_LOSS
 
 _SETTLE_SECONDS, _IDLE_SECONDS = 3, 10
 
@@ -77,3 +80,20 @@ def two_workers(footage: Footage, work: Path) -> Iterator[Figure]:
     case, cores = _small(footage, 240), sorted(os.sched_getaffinity(0))
     one, two = (_alone(footage, case, work / str(count), cores[:count]) for count in (1, 2))
     yield Figure("Two one-core workers against one", one.seconds / two.seconds, "x", at_least=1.8)
+
+
+def joins(footage: Footage, work: Path, ffmpeg: str) -> Iterator[Figure]:
+    """What encoding in chunks costs, against the same job in one piece."""
+    case, runs = _small(footage, 180), []
+    footage.make(*case.inputs)
+    for name, settings in (("chunks", {}), ("whole", {"chunk_seconds": 3600})):
+        with closing(default_service(work / name, **settings)) as service:
+            contest = Contest(case, Pipeline(service.start()), ffmpeg, None)
+            runs.append(contest.run(work, 1, left_out=[PEER]).runs[OURS])
+    chunks, whole = runs
+    assert chunks.quality and whole.quality
+    vmaf, ssim = whole.quality.vmaf - chunks.quality.vmaf, whole.quality.ssim - chunks.quality.ssim
+    name = "Three chunks against one piece"
+    yield Figure(f"{name}: VMAF-NEG lost", vmaf, "points", at_most=MEAN_VMAF_LOSS)
+    yield Figure(f"{name}: SSIM lost", 1000 * ssim, "thousandths", at_most=1000 * SSIM_LOSS)
+    yield Figure(f"{name}: size", chunks.size / whole.size, "x", at_most=SIZE_GAIN)

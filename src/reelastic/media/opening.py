@@ -1,7 +1,7 @@
 """Opens users' files, in formats that cannot name another file or an address."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
 import av
@@ -21,6 +21,12 @@ _IMAGE_DEMUXERS = "apng,bmp_pipe,gif,jpeg_pipe,mjpeg,png_pipe,tiff_pipe,webp_pip
 MAX_PIXELS = 16384 * 16384
 
 
+# Opening a file decodes its first frames to learn what an MP4's header says anyway.
+WITHOUT_TRIAL_DECODING = {"codec_whitelist": "none"}
+
+Opened = AbstractContextManager[InputContainer]
+
+
 class _Nameless:
     """Hides a file's name from FFmpeg, which would guess the format from it."""
 
@@ -29,8 +35,7 @@ class _Nameless:
 
 
 @contextmanager
-def _open(source: Source, allowed: str, demuxer: str | None) -> Iterator[InputContainer]:
-    guards = {"format_whitelist": allowed, "protocol_whitelist": "none"}
+def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterator[InputContainer]:
     with (
         source.open() as file,
         av.open(
@@ -39,20 +44,22 @@ def _open(source: Source, allowed: str, demuxer: str | None) -> Iterator[InputCo
             format=demuxer.split(",")[0] if demuxer else None,
             # A track of a transport stream may go on under another packet identifier.
             options={"max_pixels": str(MAX_PIXELS), "merge_pmt_versions": "1"},
-            container_options=guards,
+            container_options=guards | {"protocol_whitelist": "none"},
             buffer_size=256 * 1024,
         ) as container,
     ):
         yield container
 
 
-@contextmanager
-def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputContainer]:
-    with _open(source, _MEDIA_DEMUXERS, demuxer) as container:
-        yield container
+def open_media(source: Source, demuxer: str | None = None) -> Opened:
+    return _open(source, demuxer, {"format_whitelist": _MEDIA_DEMUXERS})
 
 
-@contextmanager
-def open_image(source: Source) -> Iterator[InputContainer]:
-    with _open(source, _IMAGE_DEMUXERS, None) as container:
-        yield container
+def reopen_media(source: Source, demuxer: str) -> Opened:
+    """For a file that has been probed, with the demuxer that read it then."""
+    shortcut = WITHOUT_TRIAL_DECODING if demuxer.startswith("mov") else {}
+    return _open(source, demuxer, {"format_whitelist": _MEDIA_DEMUXERS} | shortcut)
+
+
+def open_image(source: Source) -> Opened:
+    return _open(source, None, {"format_whitelist": _IMAGE_DEMUXERS})

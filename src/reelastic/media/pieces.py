@@ -10,6 +10,7 @@ import av
 from av.container import InputContainer
 from av.stream import Stream
 
+from reelastic.media.opening import WITHOUT_TRIAL_DECODING
 from reelastic.model.encodes import VideoEncode
 from reelastic.model.errors import JobError
 from reelastic.model.plan import Plan
@@ -85,7 +86,7 @@ def _video_packets(
     count = 0
     for piece in pieces:
         verify(count, piece.first, "frames before a join")
-        container = first if piece is pieces[0] else av.open(str(folder / piece.paths[0]))
+        container = first if piece is pieces[0] else _open_later_piece(folder / piece.paths[0])
         try:
             stream = container.streams[0]
             if stream.cctx and first.streams[0].cctx:
@@ -104,6 +105,10 @@ def _video_packets(
             if container is not first:
                 container.close()
     verify(count, spec.frames, "frames")
+
+
+def _open_later_piece(path: Path) -> InputContainer:
+    return av.open(str(path), "r", container_options=WITHOUT_TRIAL_DECODING)
 
 
 def _check_alike(header: bytes | None, first: bytes | None) -> None:

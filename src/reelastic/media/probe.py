@@ -7,7 +7,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from reelastic.media.demux import read_packets
-from reelastic.media.opening import open_media
+from reelastic.media.opening import open_media, reopen_media
 from reelastic.media.probing import truncation
 from reelastic.media.probing.describe import audio_facts, override, start_of, video_facts
 from reelastic.media.probing.scan import Scan, scan
@@ -86,7 +86,7 @@ def _probe(
 
 
 def _scan(source: Source, opened: InputContainer, tracks: list[int], whole: bool) -> Scan:
-    with open_media(source, opened.format.name) as container:
+    with reopen_media(source, opened.format.name) as container:
         found = scan(container, tracks, whole)
     return found or _scan(source, opened, tracks, whole=True)
 
@@ -96,7 +96,7 @@ def _has_packets(source: Source, opened: InputContainer, kind: str) -> bool:
     indices = [stream.index for stream in candidates(opened, kind)]
     if not indices:
         return False
-    with open_media(source, opened.format.name) as container:
+    with reopen_media(source, opened.format.name) as container:
         return next(read_packets(container, indices), None) is not None
 
 

@@ -9,7 +9,7 @@ import av
 
 from reelastic.media.audio.mixing import Format, Sound, blocks, combine
 from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
-from reelastic.media.opening import open_media
+from reelastic.media.opening import reopen_media
 from reelastic.model.facts import AudioFacts, MediaFacts
 from reelastic.model.plan import Cut
 from reelastic.model.sources import Source
@@ -80,7 +80,7 @@ def _sounds(
 def _decode_from(
     source: Source, facts: MediaFacts, track: AudioFacts, seek: Fraction | None, damage: Damage
 ) -> Generator[Sound, None, None]:
-    with open_media(source, facts.container) as container:
+    with reopen_media(source, facts.container) as container:
         stream = container.streams[track.index]
         tick, origin = float(time_base(stream)), float(facts.origin)
         if seek is not None:

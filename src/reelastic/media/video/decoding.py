@@ -10,7 +10,7 @@ from av.video.stream import VideoStream
 
 from reelastic.media.demux import Damage, check_end, decode, stamp_of, time_base, track_packets
 from reelastic.media.filters import Chain
-from reelastic.media.opening import open_media
+from reelastic.media.opening import reopen_media
 from reelastic.media.probing.picture import fraction
 from reelastic.model.facts import MediaFacts, VideoFacts
 from reelastic.model.sources import Source
@@ -49,7 +49,7 @@ def _decode_from(
 ) -> Generator[Decoded, None, None]:
     video = facts.video
     assert video
-    with open_media(source, facts.container) as container:
+    with reopen_media(source, facts.container) as container:
         stream = container.streams[video.index]
         assert isinstance(stream, VideoStream)
         stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads

@@ -15,9 +15,6 @@ from reelastic.model.facts import BT2020, Colour, Orientation, Rect, Size, Video
 
 Operation = Callable[[av.VideoFrame], av.VideoFrame]
 
-# Scaling from a picture that is only a little larger blurs it twice for no gain in speed.
-_WORTHWHILE_STEP = 1.25
-
 
 class Target(NamedTuple):
     """The content of an output frame: upright, cropped and sized, without bars or marks."""
@@ -139,9 +136,7 @@ def _node_for(view: _View, size: Size, made: list[_Node], threads: int) -> _Node
     ]
     if same := [node for node in made if node.size == size]:
         return same[0]
-    near = [node for node in larger if node.size.width >= size.width * _WORTHWHILE_STEP]
-    costly = _needs_mapping(view) or bool(larger and stored.width > larger[0].size.width * 1.5)
-    parent = near[-1] if near else larger[0] if larger and costly else None
+    parent = larger[-1] if larger else None  # the nearest is the cheapest to read
     if parent:
         steps = scaling(size, view.pixel_format, view.colour, parent.size)
         node = _Node(size, lazily(*steps, threads=threads), parent)
