@@ -53,6 +53,7 @@ def _converter(frame: av.AudioFrame, wanted: Format) -> Chain:
     # Floating-point files may hold what is not a number, which encoders refuse.
     first = ["aformat=s32"] if frame.format.name in ("flt", "dbl") else []
     last = [f"aresample={_DOWNMIX}", f"aformat=fltp:{wanted.sample_rate}:{wanted.layout}"]
+    last.append(f"asetnsamples={wanted.sample_rate // 2}:p=0")  # fewer frames, less Python
     # The first channel of an ambisonic recording holds the sound from all directions.
     found = 1 if frame.layout.name.startswith("ambisonic") else frame.layout.nb_channels
     if 1 < found <= len(LAYOUTS):
@@ -86,6 +87,8 @@ def _continuous(
                 drift = min(drift, following.time - reached - length, key=abs)
             if abs(drift) > _TOLERANCE:
                 reached += drift
+                yield from converter.feed(None) if converter else ()
+                converter = None
                 yield round(drift * wanted.sample_rate)
         reached += length
         if converter is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):

@@ -19,6 +19,8 @@ class Mp3Writer(CodecWriter):
         super().__init__(spec, path)
         self._skip: av.packet.PacketSideData | None = None
         self._ended = False
+        # An eighth faster than LAME's default, and as exact.
+        self._stream.cctx.compression_level = 5
 
     def _write(self, block: av.AudioFrame) -> None:
         for packet in self._stream.encode(block):

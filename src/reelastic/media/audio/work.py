@@ -1,4 +1,4 @@
-"""The sound's half of a task: every track, whole."""
+"""The sound's half of a task: every track, whole, each on a thread of its own."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from reelastic.media.audio.pipeline import Mix, mixed_blocks
 from reelastic.media.audio.writers import AudioWriter, CodecWriter
 from reelastic.media.copying import copy_audio
 from reelastic.media.demux import Damage
+from reelastic.media.lanes import Lane
 from reelastic.media.pieces import piece_name
 from reelastic.media.task import RunningTask
 from reelastic.model.encodes import AudioEncode
@@ -16,26 +17,22 @@ from reelastic.model.encodes import AudioEncode
 class AudioWork:
     def __init__(self, running: RunningTask) -> None:
         self._running = running
-        self._writers: dict[str, AudioWriter] = {}
+        self._lanes: dict[str, Lane[AudioWriter]] = {}
         self.damage = Damage()
 
     @property
     def done(self) -> float:
-        return max((writer.done for writer in list(self._writers.values())), default=1)
+        return max((lane.worker.done for lane in list(self._lanes.values())), default=1)
 
     def run(self) -> None:
         running = self._running
-        for name in running.task.audio:
-            with running.failing([name]):
-                self._start(name)
-        if self._writers:
-            with running.failing(self._writers):
-                self._encode()
-                running.note(self.damage, "audio", self._writers)
-        for name, writer in self._writers.items():
-            if name not in running.result.failures:
+        with running.encoding(self._lanes):
+            for name in running.task.audio:
                 with running.failing([name]):
-                    running.result.pieces[name] = writer.close()
+                    self._start(name)
+            if self._lanes:
+                self._encode()
+                running.note(self.damage, "audio", self._lanes)
 
     def _start(self, name: str) -> None:
         running = self._running
@@ -45,23 +42,20 @@ class AudioWork:
             source, facts = running.sources.inputs[0], running.plan.inputs[0]
             running.result.pieces[name] = copy_audio(source, facts, spec, path, self.damage)
         else:
-            self._writers[name] = _writer(spec, path)
+            self._lanes[name] = Lane(_writer(spec, path))
 
     def _encode(self) -> None:
         running, cuts = self._running, self._running.task.cuts
-        users: dict[Mix, list[str]] = {}
-        for name, writer in self._writers.items():
-            spec = writer.spec
-            users.setdefault((Format(spec.sample_rate, spec.mix), spec.samples), []).append(name)
+        users: dict[Mix, list[Lane[AudioWriter]]] = {}
+        for lane in self._lanes.values():
+            spec = lane.worker.spec
+            users.setdefault((Format(spec.sample_rate, spec.mix), spec.samples), []).append(lane)
         for cut in cuts:
             source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
-            for mix, block in mixed_blocks(
-                cut, cut is cuts[-1], source, facts, [*users], self.damage
-            ):
-                for name in users[mix]:
-                    if name not in running.result.failures:
-                        with running.failing([name]):
-                            self._writers[name].write(block)
+            blocks = mixed_blocks(cut, cut is cuts[-1], source, facts, [*users], self.damage)
+            for mix, block in blocks:
+                for lane in users[mix]:
+                    lane.submit(AudioWriter.write, block)
 
 
 def _writer(spec: AudioEncode, path: Path) -> AudioWriter:

@@ -30,8 +30,10 @@ class AudioWriter(ABC):
         spec = self.spec
         if spec.pick == "silence":
             block = Format(spec.sample_rate, 1).silence(block.samples)
-        elif spec.pick != "all":
-            block = combine([block.planes[spec.pick]], block.samples, spec.sample_rate)
+        else:
+            # A copy, since other writers read the block too and each sets its time.
+            planes = block.planes if spec.pick == "all" else [block.planes[spec.pick]]
+            block = combine(planes, block.samples, spec.sample_rate)
         block.pts, block.time_base = self._samples, Fraction(1, spec.sample_rate)
         self._write(block)
         self._samples += block.samples

@@ -7,20 +7,19 @@ from reelastic.media.copying import copy_video
 from reelastic.media.demux import Damage
 from reelastic.media.images import read_image
 from reelastic.media.lanes import Lane
-from reelastic.media.pieces import piece_name, verify
+from reelastic.media.pieces import piece_name
 from reelastic.media.task import RunningTask
 from reelastic.media.video.gif import GifWriter
 from reelastic.media.video.pipeline import encode_cut
 from reelastic.media.video.writers import StillWriter, VideoWriter, Writer
 from reelastic.model.plan import Span
-from reelastic.model.results import Piece
 
 
 class VideoWork:
     def __init__(self, running: RunningTask, threads: int) -> None:
         self._running, self._threads = running, threads
         self._images = cache(lambda key: read_image(running.sources.images[key]))
-        self._lanes: dict[Span, Lane[Writer]] = {}
+        self._lanes: dict[str, Lane[Writer]] = {}
         self.damage = Damage()
 
     @property
@@ -31,22 +30,13 @@ class VideoWork:
 
     def run(self) -> None:
         running = self._running
-        try:
+        with running.encoding(self._lanes):
             for span in (*running.task.video, *running.task.stills):
                 with running.failing([span.encode]):
                     self._start(span)
             if self._lanes:
                 self._encode()
-        finally:
-            for lane in self._lanes.values():
-                lane.join()
-        for span, lane in self._lanes.items():
-            with running.failing([span.encode]):
-                if lane.error:
-                    raise lane.error
-                if isinstance(lane.result, Piece):
-                    verify(lane.result.count, span.stop - span.first, "frames")
-                    running.result.pieces[span.encode] = lane.result
+                running.note(self.damage, "video", self._lanes)
 
     def _start(self, span: Span) -> None:
         running = self._running
@@ -56,18 +46,14 @@ class VideoWork:
             source, facts = running.sources.inputs[0], running.plan.inputs[0]
             running.result.pieces[span.encode] = copy_video(source, facts, spec, path, self.damage)
         else:
-            self._lanes[span] = Lane(self._writer(span))
+            self._lanes[span.encode] = Lane(self._writer(span))
 
     def _encode(self) -> None:
         running, lanes = self._running, list(self._lanes.values())
-        names, cuts = [span.encode for span in self._lanes], running.task.cuts
-        with running.failing(names):
-            for cut in cuts:
-                source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
-                encode_cut(cut, cut is cuts[-1], source, facts, lanes, self._threads, self.damage)
-            running.note(self.damage, "video", names)
-            for lane in lanes:
-                lane.submit(lambda writer: writer.close())
+        cuts = running.task.cuts
+        for cut in cuts:
+            source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
+            encode_cut(cut, cut is cuts[-1], source, facts, lanes, self._threads, self.damage)
 
     def _writer(self, span: Span) -> Writer:
         plan, folder = self._running.plan, self._running.folder
