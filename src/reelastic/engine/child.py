@@ -50,6 +50,16 @@ def _die_with_parent() -> None:
         fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _take_long_turns() -> None:
+    """Keeps a thread that wakes from pushing aside the one that woke it.
+
+    That one often holds the interpreter's lock, and a core then idles until it is back.
+    """
+    if sys.platform == "linux":
+        with contextlib.suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _run(call: messages.Call) -> None:
     """A function of its own, so that no key among the arguments outlives the call."""
     _tell(messages.Returned(attempt(call.function, *call.arguments)))
@@ -63,6 +73,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold decrypted media
     with contextlib.suppress(OSError):  # short of memory, Linux should take us, not the service
         Path("/proc/self/oom_score_adj").write_text("500")
+    _take_long_turns()
     _parent = Connection(int(sys.argv[1]))
     for module in PRELOADED:
         importlib.import_module(module)

@@ -16,6 +16,7 @@ from reelastic.model.facts import MediaFacts, VideoFacts
 from reelastic.model.sources import Source
 
 _TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
+_MOST_THREADS = 16  # FFmpeg advises against more
 _SMALLEST_DEINTERLACED = 16  # the filter needs a few rows and columns of chroma
 
 
@@ -44,6 +45,11 @@ def decode_video(
     yield from _decode_from(source, facts, None, threads, damage)
 
 
+def _decoding_threads(cores: int) -> int:
+    """Frames wait for those that they refer to, so it takes spare threads to fill the cores."""
+    return 1 if cores == 1 else min(cores + 2, _MOST_THREADS)
+
+
 def _decode_from(
     source: Source, facts: MediaFacts, seek: Fraction | None, threads: int, damage: Damage
 ) -> Generator[Decoded, None, None]:
@@ -52,7 +58,7 @@ def _decode_from(
     with reopen_media(source, facts.container) as container:
         stream = container.streams[video.index]
         assert isinstance(stream, VideoStream)
-        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _decoding_threads(threads)
         tick = time_base(stream)
         if seek is not None:
             try:
