@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reelastic.media.video.encoders import add_encoder
-from reelastic.media.video.encoders.piece import Piece
+from reelastic.media.video.encoders.portion import Portion
 from reelastic.model.encodes import VideoEncode
 from reelastic.model.facts import BT709, Colour, Size
 
@@ -45,7 +45,7 @@ def encode(folder, spec, picture=panning, joined=False):
     path = folder / ("piece.nut" if spec.codec in ("vp8", "vp9", "mpeg2") else "piece.mp4")
     forced = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
     with av.open(path, "w") as container:
-        stream = add_encoder(container, spec, frames=spec.frames, threads=1, joined=joined)
+        stream = add_encoder(container, Portion(spec, spec.frames, 1, joined))
         for number in range(spec.frames):
             frame = av.VideoFrame.from_ndarray(picture(number), "yuv420p")
             frame = frame.reformat(format=spec.pixel_format)
@@ -180,9 +180,9 @@ def test_the_buffer_holds_across_joins(tmp_path, codec):
 def test_a_chunk_repays_what_it_borrows(rate, seconds, frames):
     size = round(rate * seconds)
     spec = spec_for(bit_rate=rate, max_bit_rate=rate, buffer_size=size)
-    piece = Piece(spec, frames, 1, joined=True)
-    buffer = piece.buffer()
-    assert buffer.initial + buffer.rate * piece.seconds <= rate * piece.seconds
+    portion = Portion(spec, frames, 1, joined=True)
+    buffer = portion.buffer()
+    assert buffer.initial + buffer.rate * portion.seconds <= rate * portion.seconds
     assert 0 < buffer.initial <= buffer.size <= size - buffer.initial
 
 

@@ -1,5 +1,6 @@
 """The picture's half of a task: a writer for each span, each on a thread of its own."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
@@ -9,6 +10,8 @@ from reelastic.media.images import read_image
 from reelastic.media.lanes import Lane
 from reelastic.media.pieces import piece_name
 from reelastic.media.task import RunningTask
+from reelastic.media.video.encoders.h264_levels import Overrun
+from reelastic.media.video.encoders.portion import Portion
 from reelastic.media.video.gif import GifWriter
 from reelastic.media.video.pipeline import encode_cut
 from reelastic.media.video.writers import StillWriter, VideoWriter, Writer
@@ -20,6 +23,7 @@ class VideoWork:
         self._running, self._threads = running, threads
         self._images = cache(lambda key: read_image(running.sources.images[key]))
         self._lanes: dict[str, Lane[Writer]] = {}
+        self._overran: set[str] = set()
         self.damage = Damage()
 
     @property
@@ -29,9 +33,20 @@ class VideoWork:
         return sum(writer.written for writer in writers) / slots if slots else 1
 
     def run(self) -> None:
+        task = self._running.task
+        self._make([*task.video, *task.stills])
+        lanes = self._lanes.items()
+        self._overran = {name for name, lane in lanes if isinstance(lane.error, Overrun)}
+        if self._overran:
+            for name in self._overran:
+                del self._running.result.failures[name]
+            self._lanes, self.damage = {}, Damage()
+            self._make([span for span in task.video if span.encode in self._overran])
+
+    def _make(self, spans: Sequence[Span]) -> None:
         running = self._running
         with running.encoding(self._lanes):
-            for span in (*running.task.video, *running.task.stills):
+            for span in spans:
                 with running.failing([span.encode]):
                     self._start(span)
             if self._lanes:
@@ -68,4 +83,6 @@ class VideoWork:
         motion = max(video.rate * (2 if video.interlaced else 1) for video in videos)
         woven = spec.field_order != "progressive" and motion > spec.rate * Fraction(3, 2)
         threads = max(1, round(self._threads * share))
-        return VideoWriter(span, spec, self._images, folder, threads, woven)
+        frames = span.stop - span.first
+        portion = Portion(spec, frames, threads, frames < spec.frames, span.encode in self._overran)
+        return VideoWriter(span, portion, self._images, folder, woven)

@@ -10,6 +10,8 @@ from av.video.frame import PictureType
 from reelastic.media.images import write_image
 from reelastic.media.pieces import piece_name
 from reelastic.media.video.encoders import add_encoder
+from reelastic.media.video.encoders.h264_levels import LevelWatch, Overrun
+from reelastic.media.video.encoders.portion import Portion
 from reelastic.media.video.finishing import Finisher, Images, Weaver
 from reelastic.media.video.scaling import Target
 from reelastic.model.encodes import StillEncode, VideoEncode
@@ -72,25 +74,22 @@ class FrameWriter(Writer):
 
 class VideoWriter(FrameWriter):
     def __init__(
-        self, span: Span, spec: VideoEncode, images: Images, folder: Path, threads: int, woven: bool
+        self, span: Span, portion: Portion, images: Images, folder: Path, woven: bool
     ) -> None:
         """With `woven`, the two fields of an interlaced frame show different moments."""
+        spec = portion.spec
         super().__init__(span, spec, images, fields=2 if woven else 1)
         self._weaver = Weaver(spec.field_order) if woven else None
-        self._path, self._threads = folder / piece_name(span.encode, spec.codec), threads
+        self._path = folder / piece_name(span.encode, spec.codec)
+        self._portion, self._level = portion, LevelWatch(portion)
         self._keyframes = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
         self._stream: av.VideoStream | None = None
         self._tick = av.AVRational(1 / spec.rate)
         self._fed = self._packets = self._delay = 0
 
     def _open(self) -> av.VideoStream:
-        span = self.span
         self._container = av.open(str(self._path), "w")
-        frames = span.stop - span.first
-        joined = frames < self.spec.frames
-        return add_encoder(
-            self._container, self.spec, frames=frames, threads=self._threads, joined=joined
-        )
+        return add_encoder(self._container, self._portion)
 
     def _write(self, picture: av.VideoFrame) -> None:
         for frame in self._weaver.feed(picture) if self._weaver else (picture,):
@@ -103,6 +102,9 @@ class VideoWriter(FrameWriter):
     def _encode(self, frame: av.VideoFrame | None) -> None:
         self._stream = self._stream or self._open()
         for packet in self._stream.encode(frame):
+            if not self._level.admits(packet.size):
+                self._container.close()  # the next try writes the same file
+                raise Overrun
             self._delay = max(self._delay, self._packets - (packet.pts or 0))
             self._packets += 1
             packet.duration = 1

@@ -1,6 +1,6 @@
 """Where x264 spends its time. docs/performance.md has what these settings achieve."""
 
-from reelastic.media.video.encoders.piece import Options, Piece
+from reelastic.media.video.encoders.portion import Options, Portion
 
 # Pictures up to this size cost so little that a longer look ahead is worth its time.
 _SMALL_PICTURE = 480 * 360
@@ -41,9 +41,9 @@ _FAST: Options = {
 _BEST: Options = {"ref": 5, "psy": 0, "aq-strength": 0.7}
 
 
-def tuning(piece: Piece) -> tuple[str, Options]:
+def tuning(portion: Portion) -> tuple[str, Options]:
     """The x264 preset to start from, and what is changed in it."""
-    spec = piece.spec
+    spec = portion.spec
     if spec.effort == "best":
         return "slow", dict(_BEST)
     settings = dict(_BALANCED)
@@ -52,22 +52,22 @@ def tuning(piece: Piece) -> tuple[str, Options]:
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
-    if piece.has_ample_bits:
+    if portion.has_ample_bits:
         settings |= _AMPLE
-    if _is_rich(piece):
+    if _is_rich(portion):
         settings |= _RICH
-    if _is_easy(piece):
+    if _is_easy(portion):
         settings["qpmin"] = _TRANSPARENT_QUANTISER
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
 
 
-def _is_rich(piece: Piece) -> bool:
-    spec = piece.spec
-    packed = (spec.source_bit_rate or 0) >= _PACKED_BITS * piece.pixel_rate
+def _is_rich(portion: Portion) -> bool:
+    spec = portion.spec
+    packed = (spec.source_bit_rate or 0) >= _PACKED_BITS * portion.pixel_rate
     return packed or spec.source_bits_per_pixel >= _RICH_BITS
 
 
-def _is_easy(piece: Piece) -> bool:
+def _is_easy(portion: Portion) -> bool:
     """The source, such as a screen recording, has so few bits that more would only copy noise."""
-    spec = piece.spec
+    spec = portion.spec
     return spec.quality is None and 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate

@@ -1,6 +1,6 @@
 """H.265 through x265."""
 
-from reelastic.media.video.encoders.piece import Options, Piece, parameter_list, x26x_rate
+from reelastic.media.video.encoders.portion import Options, Portion, parameter_list, x26x_rate
 
 _EFFORTS: dict[str, tuple[str, Options]] = {
     "fast": ("ultrafast", {}),
@@ -18,15 +18,15 @@ _EFFORTS: dict[str, tuple[str, Options]] = {
 }
 
 
-def options(piece: Piece) -> Options:
-    spec = piece.spec
+def options(portion: Portion) -> Options:
+    spec = portion.spec
     preset, tuned = _EFFORTS[spec.effort]
     parameters: Options = {
         "log-level": "none",  # x265 writes to stderr by itself
         "info": 0,  # its note of the settings would differ between the headers of chunks
         "open-gop": 0,  # a segment must decode on its own
         "keyint": -1 if spec.fixed_gop else spec.gop,
-        "pools": piece.threads,
+        "pools": portion.threads,
         **tuned,
     }
     if spec.fixed_gop:
@@ -36,5 +36,5 @@ def options(piece: Piece) -> Options:
         "forced-idr": 1,
         "a53cc": 0,  # captions are written only where the job asks for them
         "x265-params": parameter_list(parameters),
-        **x26x_rate(piece, piece.buffer(), worst=47, best=12),
+        **x26x_rate(portion, portion.buffer(), worst=47, best=12),
     }

@@ -1,6 +1,6 @@
 """MPEG-2 through FFmpeg's own encoder."""
 
-from reelastic.media.video.encoders.piece import Buffer, Options, Piece, buffer_options
+from reelastic.media.video.encoders.portion import Buffer, Options, Portion, buffer_options
 from reelastic.model.encodes import VideoEncode
 
 _EFFORTS: dict[str, Options] = {
@@ -14,9 +14,9 @@ _MAIN_LEVEL, _HIGH_LEVEL = (15_000_000, 1_835_008), (80_000_000, 9_781_248)
 _XDCAM = (300_000_000, 17_825_792)
 
 
-def options(piece: Piece) -> Options:
-    spec = piece.spec
-    buffer = piece.buffer(_ceiling(spec))
+def options(portion: Portion) -> Options:
+    spec = portion.spec
+    buffer = portion.buffer(_ceiling(spec))
     assert buffer
     interlacing = "" if spec.field_order == "progressive" else "+ildct+ilme"
     return {
@@ -28,7 +28,7 @@ def options(piece: Piece) -> Options:
         "strict": "experimental",  # allows GOPs over 600 frames, and any frame rate
         "a53cc": 0,  # captions are written only where the job asks for them
         **_EFFORTS[spec.effort],
-        **_rate(piece, buffer),
+        **_rate(portion, buffer),
         **buffer_options(buffer),
     }
 
@@ -41,8 +41,8 @@ def _ceiling(spec: VideoEncode) -> tuple[int, int]:
     return _MAIN_LEVEL if standard and spec.bit_rate <= _MAIN_LEVEL[0] else _HIGH_LEVEL
 
 
-def _rate(piece: Piece, buffer: Buffer) -> Options:
-    spec, rate = piece.spec, piece.average_rate(buffer)
+def _rate(portion: Portion, buffer: Buffer) -> Options:
+    spec, rate = portion.spec, portion.average_rate(buffer)
     if spec.pixel_format == "yuv422p" and spec.max_bit_rate == spec.bit_rate:
         return {
             "b": rate,

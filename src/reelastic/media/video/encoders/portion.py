@@ -23,13 +23,14 @@ class Buffer(Value, frozen=True):
     initial: int
 
 
-class Piece(Value, frozen=True):
+class Portion(Value, frozen=True):
     """`frames` frames of an encode; if `joined`, one of several that will be concatenated."""
 
     spec: VideoEncode
     frames: int
     threads: int
     joined: bool
+    overran: bool = False  # an earlier try broke the buffer of its level
 
     @property
     def seconds(self) -> float:
@@ -80,13 +81,13 @@ class Piece(Value, frozen=True):
         return min(self.spec.bit_rate, buffer.rate) if buffer else self.spec.bit_rate
 
 
-def x26x_rate(piece: Piece, buffer: Buffer | None, *, worst: int, best: int) -> Options:
+def x26x_rate(portion: Portion, buffer: Buffer | None, *, worst: int, best: int) -> Options:
     """Rate control for x264 and x265, whose CRF runs from `worst` to `best`."""
-    if piece.spec.quality is not None:
-        crf = quality_scale(piece.spec.quality, worst, best)
+    if portion.spec.quality is not None:
+        crf = quality_scale(portion.spec.quality, worst, best)
         return {"b": 0, "crf": crf, **buffer_options(buffer)}
     # Given the maximum itself they stop watching the average, and spend the buffer on top of it.
-    rate = min(piece.spec.bit_rate, buffer.rate - 1000) if buffer else piece.spec.bit_rate
+    rate = min(portion.spec.bit_rate, buffer.rate - 1000) if buffer else portion.spec.bit_rate
     return {"b": rate, **buffer_options(buffer)}
 
 

@@ -1,41 +1,41 @@
 """VP8 and VP9 through libvpx."""
 
-from reelastic.media.video.encoders.piece import Options, Piece, buffer_options, quality_scale
+from reelastic.media.video.encoders.portion import Options, Portion, buffer_options, quality_scale
 
 # FFmpeg's default is 1. VP8 gives up its rate-distortion search above 3, and VP9 gains no more.
 _VP8_SPEEDS = {"fast": 5, "balanced": 3, "best": 0}
 _VP9_SPEEDS = {"fast": 6, "balanced": 4, "best": 0}
 
 
-def vp8_options(piece: Piece) -> Options:
-    spec = piece.spec
+def vp8_options(portion: Portion) -> Options:
+    spec = portion.spec
     return {
         "cpu-used": _VP8_SPEEDS[spec.effort],
         "profile": spec.profile or 0,
-        **_common(piece, constant=piece.has_tight_buffer),
+        **_common(portion, constant=portion.has_tight_buffer),
     }
 
 
-def vp9_options(piece: Piece) -> Options:
-    spec = piece.spec
+def vp9_options(portion: Portion) -> Options:
+    spec = portion.spec
     # The real-time mode is several times faster, but keeps its bit rate only when that is constant.
-    real_time = spec.effort == "fast" or piece.has_tight_buffer
+    real_time = spec.effort == "fast" or portion.has_tight_buffer
     return {
         "deadline": "realtime" if real_time else "good",
         "cpu-used": _VP9_SPEEDS[spec.effort],
         "row-mt": 1,  # or threads would have only the few columns of tiles to share
         # A still picture drives the quantiser to its floor, and from 0 it recovers only after
         # spending several times the bit rate.
-        "qmin": 3 if piece.has_ample_bits else 8,
-        **_common(piece, constant=real_time),
+        "qmin": 3 if portion.has_ample_bits else 8,
+        **_common(portion, constant=real_time),
     }
 
 
-def _common(piece: Piece, constant: bool) -> Options:
-    spec = piece.spec
-    buffer = piece.buffer()
-    rate = piece.average_rate(buffer)
-    options: Options = {"g": piece.keyframe_interval, "b": rate, **buffer_options(buffer)}
+def _common(portion: Portion, constant: bool) -> Options:
+    spec = portion.spec
+    buffer = portion.buffer()
+    rate = portion.average_rate(buffer)
+    options: Options = {"g": portion.keyframe_interval, "b": rate, **buffer_options(buffer)}
     if spec.fixed_gop:
         options["keyint_min"] = options["g"]  # equal bounds turn off keyframes at scene cuts
     if spec.quality is not None:
