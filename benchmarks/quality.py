@@ -20,7 +20,7 @@ class Quality(msgspec.Struct):
 def sampling(frames: int) -> str:
     """An FFmpeg filter that keeps some 20 frames, each with the neighbours that VMAF needs."""
     # A prime step cannot fall into step with B-frames, GOPs or repeated frames.
-    step = next((prime for prime in (7, 13, 19, 37, 97) if frames <= 20 * prime), 997)
+    step = next((prime for prime in (7, 13, 19, 37, 97, 199, 283) if frames <= 20 * prime), 997)
     return f"select='lt(mod(n,{step}),3)*gt(n,0)'"
 
 

@@ -24,9 +24,9 @@ def retag(frame: av.VideoFrame, colour: Colour) -> None:
 
 def scaling(size: Size, pixel_format: str, colour: Colour, source: Size | None = None) -> list[str]:
     """Converts the matrix and the range as well, but not the primaries or the transfer."""
-    # Lanczos keeps the most detail, and down to half size it costs little more than bicubic.
-    # Beyond that it costs nearly double, and a sharpened bicubic comes close to it.
-    gentle = source is None or source.width <= 2 * size.width
+    # Lanczos keeps the most detail, and down to three quarters it costs little more than bicubic.
+    # Beyond that it needs more taps, and a sharpened bicubic comes close to it.
+    gentle = source is None or 3 * source.width <= 4 * size.width
     kernel = "flags=lanczos" if gentle else "param0=0:param1=0.8:flags=bicubic"
     scale = f"scale={size.width}:{size.height}:{kernel}"
     if colour.matrix == RGB:

@@ -9,6 +9,8 @@ _TRANSPARENT_QUANTISER = 15
 _RICH_BITS = 0.07
 # Shrinking packs any source's detail closer: this many of its bits for each pixel of the output.
 _PACKED_BITS = 0.28
+_STILL_BITS = 0.01  # a source with fewer for each pixel hardly moves
+_SETTLED_SECONDS = 15  # by then rate control has found its level
 
 _BALANCED: Options = {
     "ref": 1,  # a second reference gains nothing with so short a motion search
@@ -29,10 +31,12 @@ _BALANCED: Options = {
 # The time of entropy coding grows with the bits, and where they are ample its gain is not seen.
 _AMPLE: Options = {"cabac": 0}
 # Grain and fine texture, which only a rich source still has, need motion that fits closely.
-_RICH: Options = {"subme": 2, "partitions": "p8x8,i8x8,i4x4"}
+_RICH: Options = {"subme": 2, "partitions": "p8x8,i8x8,i4x4", "aq-strength": 0.7}
+_DEMANDING: Options = _RICH | {"b-adapt": 1, "aq-strength": 0.5}
 _FAST: Options = {
     "cabac": 0,
     "partitions": "none",  # even for a rich source
+    "b-adapt": 0,
     "aq-mode": 0,
     "subme": 0,  # motion in whole pixels: much faster, and slow pans lose detail
     "rc-lookahead": 8,
@@ -52,10 +56,16 @@ def tuning(portion: Portion) -> tuple[str, Options]:
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
-    if portion.has_ample_bits:
+    if portion.has_ample_bits and not _is_demanding(portion):
         settings |= _AMPLE
+    if portion.seconds > _SETTLED_SECONDS:
+        settings["ratetol"] = 1
+        if spec.profile == "baseline" and not _is_easy(portion):
+            settings["subme"] = 2  # without B-frames to average them, errors of motion add up
     if _is_rich(portion):
         settings |= _RICH
+    if _is_demanding(portion):
+        settings |= _DEMANDING
     if _is_easy(portion):
         settings["qpmin"] = _TRANSPARENT_QUANTISER
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
@@ -67,7 +77,14 @@ def _is_rich(portion: Portion) -> bool:
     return packed or spec.source_bits_per_pixel >= _RICH_BITS
 
 
+def _is_demanding(portion: Portion) -> bool:
+    """High profile, fields and a buffer of the preset's own each widen the gap to `medium`."""
+    spec = portion.spec
+    return spec.profile == "high" or spec.field_order != "progressive" or bool(spec.buffer_size)
+
+
 def _is_easy(portion: Portion) -> bool:
     """The source, such as a screen recording, has so few bits that more would only copy noise."""
     spec = portion.spec
-    return spec.quality is None and 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate
+    sparse = 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate
+    return spec.quality is None and (sparse or 0 < spec.source_bits_per_pixel < _STILL_BITS)

@@ -8,9 +8,10 @@ _EFFORTS: dict[str, tuple[str, Options]] = {
         "superfast",
         {
             "psy-rd": 0,  # its measure of texture costs time
-            "sao": 1,  # this filter and the next three win back what `superfast` loses
-            "aq-mode": 1,
-            "aq-strength": 0.4,
+            "sao": 1,  # this filter and the rest win back what `superfast` loses
+            "aq-mode": 2,
+            "aq-strength": 0.7,
+            "b-adapt": 1,
             "rc-lookahead": 15,
         },
     ),
