@@ -12,7 +12,7 @@ class Figure(NamedTuple):
 
     @property
     def met(self) -> bool:
-        return (self.at_least or 0) <= self.value <= (self.at_most or self.value)
+        return (self.at_least or self.value) <= self.value <= (self.at_most or self.value)
 
     def __str__(self) -> str:
         goal = f">= {self.at_least}" if self.at_least else self.at_most and f"<= {self.at_most}"

@@ -80,6 +80,7 @@ def cases(footage: Footage) -> Iterator[Case]:
         repeats=3,
     )
     minute = (footage.excerpt(60),)
+    yield Case(group="Ladder, one minute", inputs=minute, presets=LADDER, playlist="HLSv3", goal=4)
     yield Case(group="Generic 720p, one minute", inputs=minute, presets=(GENERIC_720P,), goal=2.8)
     yield from _families(footage)
     yield from _features(footage)

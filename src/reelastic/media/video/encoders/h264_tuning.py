@@ -18,9 +18,8 @@ _BALANCED: Options = {
     "rc-lookahead": 11,  # mbtree's cost grows with this, and its gain hardly does
     "qcomp": 0.4,  # a stronger mbtree, which makes up for the short look ahead
     "ratetol": 0.6,  # with that, a short clip would otherwise overshoot its bit rate
-    "deadzone-inter": 10,  # keeps the fine detail that trellis would, at none of its cost
+    "deadzone-inter": 11,  # keeps the fine detail that trellis would, at none of its cost
     "deadzone-intra": 6,
-    "dct-decimate": 0,  # likewise, and saves the test
     "aq-strength": 0.5,  # scores are better with none, but dark gradients then break into blocks
     "psy": 0,  # needs a deeper search than this to do any good
     "chroma-qp-offset": -2,  # as in `medium`; colour is cheap, and suffers first in small pictures
