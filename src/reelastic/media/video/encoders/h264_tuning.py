@@ -10,6 +10,7 @@ _RICH_BITS = 0.07
 # Shrinking packs any source's detail closer: this many of its bits for each pixel of the output.
 _PACKED_BITS = 0.28
 _STILL_BITS = 0.01  # a source with fewer for each pixel hardly moves
+_DWARFING = 20  # pixels of the source for each of the output
 _SETTLED_SECONDS = 15  # by then rate control has found its level
 
 _BALANCED: Options = {
@@ -53,7 +54,8 @@ def tuning(portion: Portion) -> tuple[str, Options]:
     if spec.profile != "baseline":
         settings["qcomp"] = 0.5  # any stronger, and B-frames starve
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
-    if spec.size.width * spec.size.height <= _SMALL_PICTURE:
+    small = spec.size.width * spec.size.height <= _SMALL_PICTURE
+    if small:
         settings["rc-lookahead"] = 30
     if portion.has_ample_bits and not _is_demanding(portion):
         settings |= _AMPLE
@@ -65,6 +67,8 @@ def tuning(portion: Portion) -> tuple[str, Options]:
         settings |= _RICH
     if _is_demanding(portion):
         settings |= _DEMANDING
+    if not small and _is_dwarfed(portion):
+        settings["subme"] = 4
     if _is_easy(portion):
         settings["qpmin"] = _TRANSPARENT_QUANTISER
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
@@ -80,6 +84,13 @@ def _is_demanding(portion: Portion) -> bool:
     """High profile, fields and a buffer of the preset's own each widen the gap to `medium`."""
     spec = portion.spec
     return spec.profile == "high" or spec.field_order != "progressive" or bool(spec.buffer_size)
+
+
+def _is_dwarfed(portion: Portion) -> bool:
+    """Decoding so large a source takes the time, and a deeper search hardly adds to it."""
+    spec = portion.spec
+    large = _DWARFING * portion.pixel_rate * spec.source_bits_per_pixel
+    return 0 < large < (spec.source_bit_rate or 0)
 
 
 def _is_easy(portion: Portion) -> bool:
