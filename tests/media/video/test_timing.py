@@ -44,6 +44,19 @@ def test_chunks_choose_the_same_frames_as_one_piece(transcoder, chunking, tmp_pa
     assert whole.numbers == due
 
 
+@pytest.mark.parametrize("early", [2, 25])
+@pytest.mark.parametrize("options", [None, OPEN_GOP])
+def test_frames_before_time_zero_in_matroska_are_kept(chunking, tmp_path, early, options):
+    clip = make_clip(
+        tmp_path / "a.mkv",
+        times=[Fraction(n - early, 25) for n in range(100)],
+        options=options,
+        audio=None,
+        container_options={"avoid_negative_ts": "disabled"},
+    )
+    assert decode(chunking.convert(clip)).numbers == list(range(100))
+
+
 def test_a_clip_is_exact_to_the_frame(chunking, tmp_path):
     clip = make_clip(tmp_path / "a.mp4", 5, options=OPEN_GOP)
     result = decode(

@@ -18,7 +18,6 @@ from reelastic.model.times import nearest
 # Decoders need a run-up after a seek.
 _RUN_UP = 1
 _LONGEST_PACKET = 2
-_DECODING_THREADS = 3  # lossless formats can then be decoded while earlier sound is mixed
 # Short of this, reading from the start is as quick, and exact in every format.
 _WORTH_SEEKING = 30
 # Formats in which a seek keeps the times exact; an MP3's are only estimated.
@@ -83,8 +82,6 @@ def _decode_from(
 ) -> Generator[Sound, None, None]:
     with reopen_media(source, facts.container) as container:
         stream = container.streams[track.index]
-        assert isinstance(stream, av.AudioStream)
-        stream.cctx.thread_type, stream.cctx.thread_count = "FRAME", _DECODING_THREADS
         tick, origin = float(time_base(stream)), float(facts.origin)
         if seek is not None:
             try:

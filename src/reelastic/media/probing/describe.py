@@ -29,19 +29,22 @@ def start_of(track: Sampled, found: Scan) -> Fraction:
     extent = found.extents[track.stream.index]
     if extent.numbered and extent.first is not None:
         return extent.first * extent.tick
-    return _first_stamp(track)
+    return _first_stamp(track, extent)
 
 
-def _first_stamp(track: Sampled) -> Fraction:
-    stamp = stamp_of(track.frame, track.stream)
-    return (track.stream.start_time or 0 if stamp is None else stamp) * time_base(track.stream)
+def _first_stamp(track: Sampled, extent: Extent) -> Fraction:
+    stream = track.stream
+    stamp = stamp_of(track.frame, stream)
+    if stamp is None and stream.container.format.name.startswith("matroska"):
+        stamp = (extent.first or 0) - extent.untimed_ticks  # FFmpeg drops times before zero
+    return (stream.start_time or 0 if stamp is None else stamp) * time_base(stream)
 
 
 def _length(track: Sampled, extent: Extent, unit: Fraction) -> Fraction:
     """`unit` is the length of a packet that states none."""
     if extent.first is None or extent.last_end is None:
         return extent.packets * unit
-    start = _first_stamp(track) if extent.shown else extent.first * extent.tick
+    start = _first_stamp(track, extent) if extent.shown else extent.first * extent.tick
     end = extent.last_end * extent.tick + (0 if extent.ticks else unit)
     stream = track.stream
     if stream.container.format.name.startswith(("mov", "mp3")) and stream.duration:
@@ -98,7 +101,7 @@ def video_facts(track: Sampled, found: Scan, origin: Fraction, request: JobInput
         colour=picture.colour_of(frame),
         rate=rate,
         start=start,
-        lag=_first_stamp(track) - start_of(track, found),
+        lag=_first_stamp(track, extent) - start_of(track, found),
         end=end,
         last_frame=last_frame,
         bit_rate=_bit_rate(extent, 1 / rate) if found.whole else _overall_rate(stream, found),

@@ -28,6 +28,7 @@ class Extent:
     packets: int = 0
     bytes: int = 0
     ticks: int = 0  # the sum of the packets' durations
+    untimed_ticks: int = 0  # likewise, of those that came without a time
     first: int | None = None
     last: int = 0
     last_end: int | None = None
@@ -49,6 +50,7 @@ class Extent:
         shown = packet.pts is not None and not self.numbered
         time = packet.pts if shown else packet.dts
         if time is None:
+            self.untimed_ticks += packet.duration or 0
             return
         if self.first is None:
             self.first, self.last, self.shown = time, time, shown
