@@ -19,6 +19,7 @@ from benchmarks.api_backlog import measure_backlog
 from benchmarks.api_figures import Figure
 from benchmarks.cases import cases
 from benchmarks.compare import Contest
+from benchmarks.coordination import measure_coordination
 from benchmarks.footage import Footage
 from benchmarks.ours import Pipeline, default_service
 from benchmarks.report import line, write_page
@@ -104,6 +105,7 @@ def _measures(
         "Ten minutes": lambda work: growth.longer_input(footage, work),
         "Joins": lambda work: growth.joins(footage, work, ffmpeg),
         "Two workers": lambda work: growth.two_workers(footage, work),
+        "Coordination": measure_coordination,
         "Backlog": lambda work: measure_backlog(work, round(1_000_000 * scale)),
     }
 

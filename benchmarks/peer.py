@@ -94,7 +94,9 @@ def _sources(case: Case, copies: int, audible: bool) -> tuple[list[str], str]:
     split = f"split={copies}" + "".join(f"[in{n}]" for n in range(copies))
     count = len(case.inputs)
     if count == 1:
-        return [f"[0:v:0]{split}"], "0:a:0?"
+        # FFmpeg stamps an AVI with B-frames late, which would shift its frames against ours.
+        rebase = "setpts=PTS-STARTPTS," if case.inputs[0].suffix == ".avi" else ""
+        return [f"[0:v:0]{rebase}{split}"], "0:a:0?"
     pads = "".join(f"[{n}:v:0][{n}:a:0]" for n in range(count))
     joined = [f"{pads}concat=n={count}:a=1[joined][sound]", f"[joined]{split}"]
     return joined if audible else [*joined, "[sound]anullsink"], "[sound]"

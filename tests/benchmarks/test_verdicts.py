@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from benchmarks.api_figures import Figure
 from benchmarks.quality import Quality
 from benchmarks.report import write_page
 from benchmarks.results import OURS, PEER, Comparison, Results, Run
@@ -37,6 +38,11 @@ def results_of(*ours):
 )
 def test_a_ratio_counts_only_at_equal_quality(ours, missed):
     assert list(shortfalls(results_of(*ours))) == missed
+
+
+@pytest.mark.parametrize(("value", "met"), [(-0.1, True), (0.5, True), (0.6, False)])
+def test_a_loss_may_be_negative(value, met):
+    assert Figure("Lost", value, "points", at_most=0.5).met == met
 
 
 def test_the_page_keeps_its_text_and_only_the_latest_figures(tmp_path):

@@ -1,0 +1,77 @@
+"""What a job and a chunk cost the service and its database, besides the media work."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from benchmarks.api_figures import Figure
+from benchmarks.cases import GENERIC_360P, SYSTEM
+from benchmarks.ours import default_service
+from benchmarks.usage import RunFailed, cpu_seconds
+from tests.support.daemons import Daemons
+from tests.support.media import make_clip
+from tests.support.postgres import Postgres
+from tests.support.service import Service, eventually
+
+_CHUNKS = 10  # with the audio, which is a task of its own, that is ten tasks more than one
+
+
+def measure_coordination(work: Path) -> Iterator[Figure]:
+    with closing(default_service(work / "sqlite", chunk_seconds=1)) as service:
+        yield from _costs(service.start(), {"`serve` on SQLite": None})
+    with _postgres() as (url, pid):
+        folder = work / "postgres"
+        with closing(default_service(folder, chunk_seconds=1, database_url=url)) as service:
+            yield from _costs(service.start(), {"`serve` on PostgreSQL": None, "PostgreSQL": pid})
+
+
+@contextmanager
+def _postgres() -> Iterator[tuple[str, int]]:
+    daemons = Daemons()
+    try:
+        server = Postgres(daemons).start()
+        try:
+            yield server.new_database(), daemons.processes[0].pid
+        finally:
+            server.stop()
+    except pytest.skip.Exception as absent:
+        raise RunFailed(str(absent)) from None
+    finally:
+        shutil.rmtree(daemons.folder)
+
+
+def _costs(service: Service, payers: dict[str, int | None]) -> Iterator[Figure]:
+    """`payers` gives a process with its children, or None for the service without them."""
+
+    def spent() -> list[float]:
+        own = sum(psutil.Process(service.process.pid).cpu_times()[:2])
+        return [cpu_seconds([pid]) if pid else own for pid in payers.values()]
+
+    def completed() -> int:
+        """By the log: polling the API would be counted too."""
+        return sum(record.get("status") == "Complete" for record in service.records)
+
+    def each_job(seconds: int, jobs: int) -> list[float]:
+        pipeline = _paused_with(service, seconds, jobs)
+        goal, before = completed() + jobs, spent()
+        service.client.update_pipeline_status(Id=pipeline, Status="Active")
+        eventually(lambda: completed() >= goal, "the jobs", 0.5)
+        return [1000 * (now - then) / jobs for now, then in zip(spent(), before, strict=True)]
+
+    for name, short, long in zip(payers, each_job(1, 100), each_job(_CHUNKS, 20), strict=True):
+        yield Figure(f"{name}: CPU for a job of one task", short, "ms")
+        yield Figure(f"{name}: CPU for each further task", (long - short) / _CHUNKS, "ms")
+
+
+def _paused_with(service: Service, seconds: int, jobs: int) -> str:
+    pipeline = service.pipeline()
+    service.client.update_pipeline_status(Id=pipeline, Status="Paused")
+    clip = make_clip(service.bucket("in") / f"{seconds}.mp4", seconds)
+    for number in range(jobs):
+        output = {"Key": f"{seconds}-{number}.mp4", "PresetId": SYSTEM + GENERIC_360P}
+        service.submit(pipeline, Input={"Key": clip.name}, Output=output)
+    return pipeline
