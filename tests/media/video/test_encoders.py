@@ -41,11 +41,11 @@ def still_at_first(number):
     return panning(max(number, 50))
 
 
-def encode(folder, spec, picture=panning, joined=False):
+def encode(folder, spec, picture=panning, joined=False, overran=False):
     path = folder / ("piece.nut" if spec.codec in ("vp8", "vp9", "mpeg2") else "piece.mp4")
     forced = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
     with av.open(path, "w") as container:
-        stream = add_encoder(container, Portion(spec, spec.frames, 1, joined))
+        stream = add_encoder(container, Portion(spec, spec.frames, 1, joined, overran))
         for number in range(spec.frames):
             frame = av.VideoFrame.from_ndarray(picture(number), "yuv420p")
             frame = frame.reformat(format=spec.pixel_format)
@@ -193,6 +193,17 @@ def test_chunks_have_equal_parameter_sets(tmp_path, codec, quality):
     headers = {
         header_of(encode(tmp_path, spec_for(codec, frames=frames, **limits), picture, joined=True))
         for frames, picture in ((8, panning), (20, still_at_first))
+    }
+    assert len(headers) == 1
+
+
+@pytest.mark.parametrize("profile", ["baseline", "main", "high"])
+def test_h264_chunks_agree_whatever_their_length_and_try(tmp_path, profile):
+    specs = [spec_for(frames=frames, profile=profile, level="3") for frames in (8, 16 * RATE)]
+    headers = {
+        header_of(encode(tmp_path, spec, joined=True, overran=overran))
+        for spec in specs
+        for overran in (False, True)
     }
     assert len(headers) == 1
 

@@ -24,7 +24,7 @@ LEVELS = {
     "4": (20000, 25000, 32768),
     "4.1": (50000, 62500, 32768),
 }
-_HEADROOM = 3
+_HEADROOM = 3  # a level with this many times a stream's rate is seldom overrun
 
 
 class Overrun(JobError):
