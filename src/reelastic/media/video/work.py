@@ -8,7 +8,7 @@ from reelastic.media.copying import copy_video
 from reelastic.media.demux import Damage
 from reelastic.media.images import read_image
 from reelastic.media.lanes import Lane
-from reelastic.media.pieces import piece_name
+from reelastic.media.pieces import piece_name, verify
 from reelastic.media.task import RunningTask
 from reelastic.media.video.encoders.h264_levels import Overrun
 from reelastic.media.video.encoders.portion import Portion
@@ -52,6 +52,10 @@ class VideoWork:
             if self._lanes:
                 self._encode()
                 running.note(self.damage, "video", self._lanes)
+        for span in spans:
+            if span.encode in self._lanes and (piece := running.result.pieces.get(span.encode)):
+                with running.failing([span.encode]):
+                    verify(piece.count, span.stop - span.first, "frames")
 
     def _start(self, span: Span) -> None:
         running = self._running
