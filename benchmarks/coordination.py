@@ -1,8 +1,7 @@
 """What a job and a chunk cost the service and its database, besides the media work."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -12,9 +11,8 @@ from benchmarks.api_figures import Figure
 from benchmarks.cases import GENERIC_360P, SYSTEM
 from benchmarks.ours import default_service
 from benchmarks.usage import RunFailed, cpu_seconds
-from tests.support.daemons import Daemons
 from tests.support.media import make_clip
-from tests.support.postgres import Postgres
+from tests.support.postgres import own_postgres
 from tests.support.service import Service, eventually
 
 _CHUNKS = 10  # with the audio, which is a task of its own, that is ten tasks more than one
@@ -23,25 +21,14 @@ _CHUNKS = 10  # with the audio, which is a task of its own, that is ten tasks mo
 def measure_coordination(work: Path) -> Iterator[Figure]:
     with closing(default_service(work / "sqlite", chunk_seconds=1)) as service:
         yield from _costs(service.start(), {"`serve` on SQLite": None})
-    with _postgres() as (url, pid):
-        folder = work / "postgres"
-        with closing(default_service(folder, chunk_seconds=1, database_url=url)) as service:
-            yield from _costs(service.start(), {"`serve` on PostgreSQL": None, "PostgreSQL": pid})
-
-
-@contextmanager
-def _postgres() -> Iterator[tuple[str, int]]:
-    daemons = Daemons()
     try:
-        server = Postgres(daemons).start()
-        try:
-            yield server.new_database(), daemons.processes[0].pid
-        finally:
-            server.stop()
+        with own_postgres() as server:
+            settings = {"chunk_seconds": 1, "database_url": server.new_database()}
+            with closing(default_service(work / "postgres", **settings)) as service:
+                payers = {"`serve` on PostgreSQL": None, "PostgreSQL": server.pid}
+                yield from _costs(service.start(), payers)
     except pytest.skip.Exception as absent:
         raise RunFailed(str(absent)) from None
-    finally:
-        shutil.rmtree(daemons.folder)
 
 
 def _costs(service: Service, payers: dict[str, int | None]) -> Iterator[Figure]:

@@ -3,12 +3,13 @@
 import os
 import shutil
 import signal
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 import psycopg
 
-from tests.support.daemons import free_port
+from tests.support.daemons import Daemons, free_port
 from tests.support.needs import need_program
 from tests.support.service import eventually
 
@@ -19,6 +20,20 @@ def new_database(server_url):
     with psycopg.connect(f"{server_url}/postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"{server_url}/{name}"
+
+
+@contextmanager
+def own_postgres():
+    """A started server that nobody else uses, removed afterwards."""
+    daemons = Daemons()
+    try:
+        server = Postgres(daemons)
+        try:
+            yield server.start()
+        finally:
+            server.stop()
+    finally:
+        shutil.rmtree(daemons.folder)
 
 
 class Postgres:
@@ -43,6 +58,10 @@ class Postgres:
         self._daemons.wait_for(self.port)
         eventually(self._answers, "PostgreSQL to start")
         return self
+
+    @property
+    def pid(self):
+        return self._daemons.processes[0].pid
 
     def stop(self):
         """Drops every connection at once, as a crash does."""

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import shutil
 import signal
 import sys
 from uuid import uuid4
@@ -10,7 +9,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support.ceph import ACCOUNT, KEY, SECRET, USER, start_ceph
-from tests.support.daemons import Daemons, free_port, shared
+from tests.support.daemons import free_port, shared
 
 
 class Aws:
@@ -125,14 +124,7 @@ def postgres_url(postgres_server_url):
 @pytest.fixture
 def postgres():
     """A server for this test alone, which it may `stop()`, `start()` and `restart()`."""
-    from tests.support.postgres import Postgres
+    from tests.support.postgres import own_postgres
 
-    daemons = Daemons()
-    try:
-        server = Postgres(daemons)
-        try:
-            yield server.start()
-        finally:
-            server.stop()
-    finally:
-        shutil.rmtree(daemons.folder)
+    with own_postgres() as server:
+        yield server
