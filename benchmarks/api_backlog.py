@@ -12,14 +12,14 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from benchmarks.api_figures import Figure
-from reelastic.model import messages as m
+from reelastic.db import queue
+from reelastic.db.database import open_database
+from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.service.context import Context
 from reelastic.service.jobs import cancel_job, list_jobs, read_job
 from reelastic.service.pipelines import list_queues
 from reelastic.service.submission import Submission, create_jobs
 from reelastic.settings import Settings
-from reelastic.store import queue
-from reelastic.store.database import open_database
 from tests.support.installation import ADMIN, add_pipeline, job_request, start_next
 
 _SHORT = 300  # enough for every list to fill a page

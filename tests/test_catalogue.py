@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-from reelastic.model.catalogue import API_ERRORS, JOB_ERRORS
+from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
+from reelastic.refusals import API_ERRORS
 from tests.support.causes import CLAIMED
 
 

@@ -21,17 +21,17 @@ def failing(*errors):
     return action
 
 
-def is_passing(error):
+def is_transient(error):
     return isinstance(error, TimeoutError)
 
 
 def test_only_passing_faults_are_repeated():
     backoff = Backoff(first=0.001)
-    assert backoff.run(failing(TimeoutError(), TimeoutError()), is_passing) == "done"
+    assert backoff.run(failing(TimeoutError(), TimeoutError()), is_transient) == "done"
     with pytest.raises(KeyError):
-        backoff.run(failing(TimeoutError(), KeyError()), is_passing)
+        backoff.run(failing(TimeoutError(), KeyError()), is_transient)
 
 
 def test_patience_ends():
     with pytest.raises(TimeoutError):
-        Backoff(patience=0).run(failing(TimeoutError()), is_passing)
+        Backoff(timeout=0).run(failing(TimeoutError()), is_transient)

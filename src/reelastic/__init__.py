@@ -10,6 +10,8 @@ def client(**arguments: Any) -> Any:
     `REELASTIC_*` variables in the same folder. Unless `config` sets `retries`, passing faults are
     retried with exponential back-off for about a minute.
     """
-    from reelastic.sdk.client import make_client  # botocore is slow to import
+    from reelastic.frontends.elastictranscoder.sdk.client import (
+        make_client,  # botocore is slow to import
+    )
 
     return make_client(**arguments)

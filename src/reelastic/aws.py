@@ -12,9 +12,9 @@ from botocore import exceptions
 from botocore.config import Config
 from botocore.credentials import DeferredRefreshableCredentials
 
-from reelastic.model.errors import JobError
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
 
 Client = Any
 FAULTS = (exceptions.BotoCoreError, exceptions.ClientError)
@@ -62,9 +62,9 @@ def http_status(error: Exception) -> int:
     return 0
 
 
-def is_passing(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     if isinstance(error, JobError) and isinstance(error.__cause__, FAULTS):
-        return is_passing(error.__cause__)
+        return is_transient(error.__cause__)
     if isinstance(error, _BROKEN_CONNECTION):
         return not isinstance(error, exceptions.SSLError)
     return http_status(error) in {429, 500, 502, 503, 504} or error_code(error) in _PASSING_CODES
@@ -103,8 +103,8 @@ def call(
     **request: Any,
 ) -> Any:
     """One operation, repeated through passing faults."""
-    return Backoff(patience=settings.retry_seconds).run(
-        lambda: getattr(client(settings, service, role, region), operation)(**request), is_passing
+    return Backoff(timeout=settings.retry_seconds).run(
+        lambda: getattr(client(settings, service, role, region), operation)(**request), is_transient
     )
 
 
@@ -151,7 +151,9 @@ def _assume(role: str, region: str) -> dict[str, str]:
             if error_code(error) in ("AccessDenied", "403")  # the SDK finds no code in Ceph's reply
             else "Check the server's credentials; without STS, set REELASTIC_ASSUME_ROLE=false."
         )
-        raise JobError(2000, f"{describe(error, 'STS')} {remedy}", role=role) from error
+        raise JobError(
+            Fault.ROLE_REFUSED, f"{describe(error, 'STS')} {remedy}", role=role
+        ) from error
     return {
         "access_key": granted["AccessKeyId"],
         "secret_key": granted["SecretAccessKey"],

@@ -9,11 +9,11 @@ import uvicorn
 from cryptography import x509
 from prometheus_client.parser import text_string_to_metric_families
 
-from reelastic.api.app import create_app
+from reelastic.db.database import open_database
+from reelastic.http.app import create_app
 from reelastic.service.context import Context
 from reelastic.service.keys import create_key
 from reelastic.settings import Settings
-from reelastic.store.database import open_database
 from tests.support.installation import job_fields
 from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY
 from tests.support.wire import V, call, send

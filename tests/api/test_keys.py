@@ -9,12 +9,12 @@ import pytest
 from botocore.credentials import Credentials
 from botocore.exceptions import ClientError
 
-from reelastic.model.errors import ApiError
-from reelastic.model.operations import OPERATIONS
+from reelastic.db.database import open_database
+from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
+from reelastic.refusals import ApiError
 from reelastic.service.context import Context
 from reelastic.service.keys import create_key
 from reelastic.settings import Settings
-from reelastic.store.database import open_database
 from tests.api.requests import valid_requests
 from tests.support.installation import job_fields
 from tests.support.wire import V, call, signer

@@ -5,7 +5,7 @@ from fractions import Fraction
 import av
 
 from reelastic.captions.write.cc_data import frame_captions
-from reelastic.model.captions import CaptionTrack
+from reelastic.spec.captions import CaptionTrack
 from tests.captions.readback import cues
 from tests.support.media import add_video, encode_pictures, mux, numbered_picture
 

@@ -11,7 +11,7 @@ from ttconv.imsc import reader as imsc_reader
 from ttconv.scc import reader as scc_reader
 
 from reelastic.captions.read.files import read_captions
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 
 def cues(*entries):

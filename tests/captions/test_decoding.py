@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from reelastic.captions.read.cc_data import read_cc_data
-from reelastic.model.errors import JobError
+from reelastic.spec.failures import JobError
 from tests.captions.readback import entries, near, read
 
 FRAME = 1001 / 30000

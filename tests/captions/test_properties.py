@@ -11,8 +11,9 @@ from reelastic.captions.timeline import flatten, segment
 from reelastic.captions.write.cc_data import frame_captions
 from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.scc import scc
-from reelastic.model.captions import CaptionTrack, Cue
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_number
+from reelastic.spec.captions import CaptionTrack, Cue
+from reelastic.spec.failures import JobError
 from tests.captions.readback import cues, entries, near, read
 
 seeded = settings(
@@ -97,7 +98,7 @@ def test_a_mutated_file_gives_sound_cues_or_its_error(text, changes):
     try:
         found = read_captions(text.encode(), "en", "in", "captions")
     except JobError as error:
-        assert error.failure.code in (4101, 4102)
+        assert error_number(error.failure) in (4101, 4102)
     else:
         assert all(0 <= cue.start < cue.end and cue.text == plain(cue.text) for cue in found)
 

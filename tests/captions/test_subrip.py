@@ -1,6 +1,7 @@
 import pytest
 
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_number
+from reelastic.spec.failures import JobError
 from tests.captions.readback import read
 
 SRT = """\
@@ -110,4 +111,4 @@ def test_webvtt_may_have_no_cues():
 def test_an_unreadable_file_names_the_cause(content, code, cause):
     with pytest.raises(JobError, match=f"bucket=in, key=captions.*{cause}") as raised:
         read(content)
-    assert raised.value.failure.code == code
+    assert error_number(raised.value.failure) == code

@@ -1,6 +1,7 @@
 import pytest
 
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_number
+from reelastic.spec.failures import JobError
 from tests.captions.readback import near, read
 
 
@@ -107,7 +108,7 @@ def test_divs_are_chosen_by_language(languages, wanted, used):
 def test_an_unreadable_file_names_the_cause(text, cause):
     with pytest.raises(JobError, match=cause) as raised:
         read(text)
-    assert raised.value.failure.code == 4101
+    assert error_number(raised.value.failure) == 4101
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from reelastic.captions.write.cc_data import RATES, frame_captions
 from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.ismt import ismt
 from reelastic.captions.write.scc import scc
-from reelastic.model.captions import CaptionTrack
+from reelastic.spec.captions import CaptionTrack
 from tests.captions.readback import (
     by_ffmpeg,
     by_ttconv,

@@ -10,7 +10,8 @@ import pytest
 
 from reelastic.cli.commands import COMMANDS
 from reelastic.cli.main import main
-from reelastic.model.catalogue import API_ERRORS, JOB_ERRORS, Refusal
+from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
+from reelastic.refusals import API_ERRORS, Refusal
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import boto3
 import pytest
 from botocore.exceptions import WaiterError
 
-from reelastic.sdk.files import install
+from reelastic.frontends.elastictranscoder.sdk.files import install
 from tests.clients.page import examples
 from tests.support.media import decode
 from tests.support.presets import system

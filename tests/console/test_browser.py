@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from reelastic.model.catalogue import JOB_ERRORS
+from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
 from tests.console.visitor import fields
 from tests.support.browser import PATIENCE_MS, browser, page  # noqa: F401
 from tests.support.faults import taken

@@ -2,7 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
-from reelastic.console.brake import Brake
+from reelastic.console.login_throttle import LoginThrottle
 from tests.console.visitor import Visitor, new_key, signed_in
 
 
@@ -74,7 +74,7 @@ def test_guessing_is_slowed_for_that_key_alone(service):
 
 
 def test_the_wait_doubles_until_a_sign_in_succeeds():
-    brake = Brake()
+    brake = LoginThrottle()
     assert [brake.wait("a", 0) for _ in range(6)] == [0, 0, 0, 0, 0, 15]
     assert [brake.wait("a", 15), brake.wait("a", 15)] == [0, 30]
     brake.forgive("a")

@@ -1,6 +1,6 @@
 """Parts of CreateJob requests, for small and quick jobs."""
 
-from reelastic.rules.status import error_code
+from reelastic.frontends.elastictranscoder.rules.status import error_code
 
 GENERIC = "1351620000001-000061"
 HLS = "1351620000001-200050"

@@ -4,7 +4,7 @@ import pytest
 from mutagen.mp3 import MP3
 
 from reelastic.engine.names import UnsharedNames
-from reelastic.model.values import dumps
+from reelastic.spec.values import dumps
 from tests.engine.ciphers import MODES, Secret
 from tests.engine.requests import (
     CLIP,

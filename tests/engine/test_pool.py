@@ -17,8 +17,9 @@ from reelastic.engine.halting import Halted, Halts
 from reelastic.engine.launching import head_start
 from reelastic.engine.pool import Lane, Pool
 from reelastic.engine.process import Errand
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.settings import MIB, Settings, cores
+from reelastic.spec.failures import JobError
 from tests.support.service import eventually
 
 
@@ -77,7 +78,7 @@ def test_a_process_is_used_again_and_reports_progress(pool):
 def test_an_unexpected_exception_is_logged_and_not_shown(pool, caplog):
     with caplog.at_level(logging.ERROR):
         found = failure(pool, os.stat, "/no/such/place")
-    assert found.code == 9999
+    assert error_number(found) == 9999
     assert "/no/such/place" in caplog.text
     assert "/no/such/place" not in found.message
 
@@ -85,14 +86,14 @@ def test_an_unexpected_exception_is_logged_and_not_shown(pool, caplog):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_is_named(pool):
     found = failure(pool, Path("/dev/full").write_bytes, b"media")
-    assert found.code == 9001
+    assert error_number(found) == 9001
     assert "disk is full" in found.message
 
 
 def test_a_crash_gets_three_tries(pool, tmp_path):
     tries = tmp_path / "tries"
     crash = f"import os; print(file=open({str(tries)!r}, 'a'), flush=True); os.abort()"
-    assert failure(pool, exec, crash).code == 9000
+    assert error_number(failure(pool, exec, crash)) == 9000
     assert tries.read_text() == "\n" * 3
 
 
@@ -113,7 +114,11 @@ def test_a_bloated_process_is_not_used_again(pool):
 def test_a_call_that_passes_its_time_limit_is_ended(pool):
     pid = call(pool, os.getpid)
     found = failure(pool, time.sleep, 600, seconds=0.2)
-    assert (found.code, "time limit" in found.message, has_ended(pid)) == (9001, True, True)
+    assert (error_number(found), "time limit" in found.message, has_ended(pid)) == (
+        9001,
+        True,
+        True,
+    )
 
 
 def test_a_halt_ends_the_process(pool):
@@ -126,13 +131,13 @@ def test_a_halt_ends_the_process(pool):
 
 def test_a_hang_is_ended(start_pool):
     found = failure(start_pool(task_stall_seconds=1), time.sleep, 600)
-    assert (found.code, "no progress" in found.message) == (9001, True)
+    assert (error_number(found), "no progress" in found.message) == (9001, True)
 
 
 def test_a_call_that_passes_the_memory_limit_is_ended(start_pool):
     hoard = "import time; kept = b'x' * 200 * 2**20; time.sleep(600)"
     found = failure(start_pool(task_memory_bytes=200 * MIB), exec, hoard)
-    assert (found.code, "memory" in found.message) == (9001, True)
+    assert (error_number(found), "memory" in found.message) == (9001, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it ends at its next message")

@@ -5,7 +5,7 @@ import pytest
 from reelastic.engine.halting import Halted, Halts
 from reelastic.engine.names import UnsharedNames
 from reelastic.engine.records import Encoded, Prepared
-from reelastic.model.values import dumps, loads
+from reelastic.spec.values import dumps, loads
 from tests.engine.requests import CLIP, FRAMES, SOUND, codes, encode_all, video
 from tests.support.jobs import Jobs
 from tests.support.media import decode

@@ -5,7 +5,7 @@ from fractions import Fraction
 import av
 import pytest
 
-from reelastic.rules.system_presets import current_presets
+from reelastic.frontends.elastictranscoder.system_presets import current_presets
 from reelastic.settings import Settings
 from tests.support.media import decode, make_clip
 

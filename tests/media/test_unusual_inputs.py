@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from reelastic.media.probe import probe
-from reelastic.model.job import JobInput
 from reelastic.settings import Settings
+from reelastic.spec.facts import InputOverrides
 from tests.support.media import (
     add_audio,
     add_video,
@@ -175,7 +175,7 @@ def test_probing_a_large_file_reads_only_its_ends(tmp_path, name):
             packet.pts, packet.dts, packet.duration = number, number, 1
             container.mux(packet)
     source = Metered(clip.read_bytes())
-    video = probe(source, JobInput(key=name), Settings()).video
+    video = probe(source, InputOverrides(), Settings()).video
     assert (video.rate, video.end) == (rate, 160)
     assert video.bit_rate == pytest.approx(clip.stat().st_size * 8 / 160, rel=0.02)
     assert source.given < clip.stat().st_size / 3
@@ -201,4 +201,4 @@ def test_a_radio_capture_whose_clock_starts_late(transcoder, tmp_path):
 def test_a_constant_rate_stays_so_when_probing_stops_among_reordered_frames(tmp_path):
     options = {"x264-params": "bframes=6:b-adapt=0:keyint=infinite:scenecut=0"}
     clip = make_clip(tmp_path / "a.mp4", 335, size=(16, 16), rate=18, audio=None, options=options)
-    assert probe(Metered(clip.read_bytes()), JobInput(key="a"), Settings()).video.rate == 18
+    assert probe(Metered(clip.read_bytes()), InputOverrides(), Settings()).video.rate == 18

@@ -3,9 +3,9 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelastic.model.job import Job, JobInput, JobOutput, Playlist
-from reelastic.model.pipeline import Notifications, Pipeline
-from reelastic.model.protection import Encryption
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.wire.pipeline import Notifications, Pipeline
+from reelastic.frontends.elastictranscoder.wire.protection import Encryption
 from reelastic.notify.message import notifications_for
 
 PIPELINE = Pipeline(

@@ -68,7 +68,7 @@ def test_the_signing_key_is_stored_locked_and_never_served(identity):
 def test_only_success_is_delivery(sender, status):
     with Receiver(status) as receiver, pytest.raises(Undelivered, match=str(status)) as caught:
         sender(topics={TOPIC: f"{receiver.url}/?token=secret"}).send(NOTIFICATION)
-    assert caught.value.passing
+    assert caught.value.transient
     assert "secret" not in str(caught.value)
     assert len(receiver.requests) == 1
 
@@ -117,7 +117,7 @@ def test_a_replys_body_is_not_read():
 def test_a_topic_that_leads_nowhere_is_not_tried_again(sender):
     with pytest.raises(Undelivered, match="REELASTIC_TOPICS") as caught:
         sender().send(NOTIFICATION)
-    assert not caught.value.passing
+    assert not caught.value.transient
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 from fractions import Fraction
 from itertools import accumulate
 
-from reelastic.model.facts import Size
-from reelastic.model.job import CreateJobPlaylist
-from reelastic.model.rendition import AudioTrack, Rendition, Segment, VideoTrack
+from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
 from reelastic.packaging.members import Member
 from reelastic.packaging.playlists import package_playlist
+from reelastic.spec.facts import Size
+from reelastic.spec.rendition import AudioTrack, Rendition, Segment, VideoTrack
 
 
 def rendition(

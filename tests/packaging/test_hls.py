@@ -1,9 +1,10 @@
 import m3u8
 import pytest
 
-from reelastic.model.captions import CaptionRendition
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.packaging.hls_media import iframe_playlist, media_playlist
+from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.failures import JobError
 from tests.packaging.renditions import manifests, rendition
 
 HEADER = "#EXTM3U\n#EXT-X-VERSION:{}\n#EXT-X-MEDIA-SEQUENCE:0\n#EXT-X-ALLOW-CACHE:YES\n"
@@ -102,6 +103,6 @@ def test_a_master_holds_four_closed_captions(tmp_path):
         CaptionRendition(format="cea-708", language=f"l{n}", channel=f"SERVICE{n}")
         for n in range(1, 6)
     ]
-    with pytest.raises(JobError, match="contains 5 embedded captions") as raised:
+    with pytest.raises(JobError, match="caption tracks, not 5") as raised:
         manifests(tmp_path, "HLSv3", [rendition(0, "v", "hls3")], captions)
-    assert raised.value.failure.code == 4104
+    assert error_number(raised.value.failure) == 4104

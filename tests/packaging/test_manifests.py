@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
-from reelastic.model.captions import CaptionRendition
-from reelastic.model.errors import JobError
-from reelastic.model.protection import PlayReadyDrm
+from reelastic.frontends.elastictranscoder.errors import error_number
+from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
+from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.failures import JobError
 from tests.packaging.renditions import manifests, rendition
 
 DASH = """\
@@ -112,4 +113,4 @@ def test_segments_must_line_up(tmp_path, kind, delivery, seconds, aligned):
     else:
         with pytest.raises(JobError, match="outputs 1 and 2") as raised:
             manifests(tmp_path, kind, members)
-        assert raised.value.failure.code == 4015
+        assert error_number(raised.value.failure) == 4015

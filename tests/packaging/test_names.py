@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelastic.model.job import CreateJobPlaylist
-from reelastic.model.plan import OutputPlan
+from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
 from reelastic.packaging.names import first_keys, playlist_keys, relative_uri
+from reelastic.spec.plan import OutputPlan
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,13 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from reelastic.model.facts import AudioFacts, MediaFacts, Rect, Size, VideoFacts
-from reelastic.model.job import Job, JobInput, JobOutput
-from reelastic.model.order import Order
-from reelastic.model.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.plan.build import make_plan
-from reelastic.rules.system_presets import system_preset
 from reelastic.settings import Settings
+from reelastic.spec.facts import AudioFacts, MediaFacts, Rect, Size, VideoFacts
 from tests.support.presets import system
 
 

@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from reelastic.model.catalogue import WARNING_CLIP_SHORTENED
-from reelastic.model.facts import BT601, BT709, BT2020, PQ, Colour
-from reelastic.model.job import Clip, TimeSpan
-from reelastic.model.plan import Cut, Plan
-from reelastic.model.values import dumps, loads
+from reelastic.frontends.elastictranscoder.errors import error_number
+from reelastic.frontends.elastictranscoder.wire.job import Clip, TimeSpan
+from reelastic.spec.facts import BT601, BT709, BT2020, PQ, Colour
+from reelastic.spec.failures import WarningKind
+from reelastic.spec.plan import Cut, Plan
+from reelastic.spec.values import dumps, loads
 from tests.plan.plans import facts, plan, preset
 
 NTSC = Fraction(30000, 1001)
@@ -52,7 +53,7 @@ def test_clips_join_in_order_and_warn_when_shortened():
     spans = [TimeSpan(start_time="00:01.5", duration="2"), TimeSpan(start_time="8", duration="5")]
     [output] = plan([facts(), facts()], preset("000010"), spans=spans).outputs
     assert output.cuts == (Cut(0, Fraction(3, 2), 2, 0), Cut(1, 8, 2, 2))
-    assert output.warnings == (WARNING_CLIP_SHORTENED,)
+    assert [each.kind for each in output.warnings] == [WarningKind.CLIP_SHORTENED]
 
 
 def test_a_composition_clips_its_own_output_only():
@@ -60,7 +61,7 @@ def test_a_composition_clips_its_own_output_only():
     late = {"composition": [Clip(time_span=TimeSpan(start_time="11"))]}
     made = plan([facts()], preset("100070"), (preset("100070"), clip), (preset("100070"), late))
     assert [encode.frames for encode in made.video.values()] == [300, 60]
-    assert {index: failure.code for index, failure in made.failures.items()} == {2: 4014}
+    assert {index: error_number(failure) for index, failure in made.failures.items()} == {2: 4014}
 
 
 def test_a_short_track_is_filled_out_only_for_streaming():

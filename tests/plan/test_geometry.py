@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from reelastic.model.facts import Orientation, Rect, Size
-from reelastic.model.job import JobWatermark
-from reelastic.model.preset import Thumbnails, VideoParameters
+from reelastic.frontends.elastictranscoder.wire.job import JobWatermark
+from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails, VideoParameters
 from reelastic.plan.geometry import Shown, fit, thumbnail_layout, video_layout
+from reelastic.spec.facts import Orientation, Rect, Size
 from tests.plan.plans import facts, plan, preset
 
 POLICIES = ("Fit", "Fill", "Keep", "ShrinkToFit", "ShrinkToFill")

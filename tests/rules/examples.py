@@ -6,14 +6,18 @@ import hashlib
 import msgspec
 import pytest
 
-from reelastic.model.errors import ApiError
-from reelastic.model.messages import CreateJobRequest, CreatePipelineRequest, CreatePresetRequest
-from reelastic.rules.capabilities import Capabilities
-from reelastic.rules.jobs import new_job, preset_ids
-from reelastic.rules.pipelines import new_pipeline
-from reelastic.rules.presets import new_preset
-from reelastic.rules.requests import check_request
-from reelastic.rules.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities
+from reelastic.frontends.elastictranscoder.rules.jobs import new_job, preset_ids
+from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
+from reelastic.frontends.elastictranscoder.rules.presets import new_preset
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.wire.messages import (
+    CreateJobRequest,
+    CreatePipelineRequest,
+    CreatePresetRequest,
+)
+from reelastic.refusals import ApiError
 from reelastic.settings import Settings
 from tests.support.presets import GENERIC_720P, system
 

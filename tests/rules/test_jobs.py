@@ -1,6 +1,6 @@
 import pytest
 
-from reelastic.rules.jobs import echo
+from reelastic.frontends.elastictranscoder.rules.jobs import echo
 from tests.rules.examples import (
     AAC,
     CUSTOM,

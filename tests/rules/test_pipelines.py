@@ -1,9 +1,9 @@
 import pytest
 
-from reelastic.model.messages import UpdatePipelineRequest
-from reelastic.rules.imports import imported_pipeline
-from reelastic.rules.pipelines import region_warnings, updated_pipeline
-from reelastic.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.rules.imports import imported_pipeline
+from reelastic.frontends.elastictranscoder.rules.pipelines import region_warnings, updated_pipeline
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.wire.messages import UpdatePipelineRequest
 from tests.rules.examples import ID, KMS_KEY, ROLE, SETTINGS, pipeline, refusal, wire
 
 TOPIC = "arn:aws:sns:eu-west-1:123456789012:events"

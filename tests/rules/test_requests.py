@@ -8,12 +8,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from reelastic.model.errors import ApiError
-from reelastic.model.members import members, unwrap
-from reelastic.model.messages import CreateJobRequest, CreatePresetRequest
-from reelastic.model.operations import OPERATIONS
-from reelastic.rules.levels import level_warning
-from reelastic.rules.requests import parse_request
+from reelastic.frontends.elastictranscoder.rules.levels import level_warning
+from reelastic.frontends.elastictranscoder.rules.requests import parse_request
+from reelastic.frontends.elastictranscoder.wire.members import members, unwrap
+from reelastic.frontends.elastictranscoder.wire.messages import (
+    CreateJobRequest,
+    CreatePresetRequest,
+)
+from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
+from reelastic.refusals import ApiError
 from tests.rules import examples
 from tests.rules.examples import AAC, H264, ID, job, member, output, playlist, preset, refusal
 

@@ -2,14 +2,14 @@ import re
 
 from msgspec.structs import replace
 
-from reelastic.model.errors import JobError
-from reelastic.rules import status
-from reelastic.rules.ids import new_id
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.rules.ids import new_id
+from reelastic.spec.failures import Fault, JobError
 from tests.rules.examples import job, member, playlist, wire
 
 SUBMITTED = job(member("a"), member("b"), Playlists=[playlist("a"), playlist("b", Name="other")])
 LATER = 1700000009000
-UNREADABLE = JobError(4000).failure
+UNREADABLE = JobError(Fault.UNRECOGNISED).failure
 
 
 def statuses(job):

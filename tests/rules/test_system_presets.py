@@ -1,7 +1,11 @@
 import pytest
 
-from reelastic.rules.imports import imported_preset
-from reelastic.rules.system_presets import current_presets, find_preset, system_preset
+from reelastic.frontends.elastictranscoder.rules.imports import imported_preset
+from reelastic.frontends.elastictranscoder.system_presets import (
+    current_presets,
+    find_preset,
+    system_preset,
+)
 from tests.rules.examples import MP4, SETTINGS, refusal, wire
 
 CURRENT = current_presets(SETTINGS)

@@ -6,7 +6,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError, EndpointConnectionError
 
 import reelastic
-from reelastic.model.catalogue import API_ERRORS
+from reelastic.refusals import API_ERRORS
 
 
 class Scripted(BaseHTTPRequestHandler):

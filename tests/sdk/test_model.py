@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from reelastic.sdk.files import model_files
+from reelastic.frontends.elastictranscoder.sdk.files import model_files
 from tests.support.sdk import old_sdk
 
 OURS = model_files("http://127.0.0.1:0")

@@ -4,14 +4,14 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from reelastic.model import messages as m
-from reelastic.model.errors import ApiError
+from reelastic.db.database import open_database
+from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.refusals import ApiError
 from reelastic.service.context import Context
 from reelastic.service.importing import import_replies
 from reelastic.service.pipelines import list_pipelines
 from reelastic.service.presets import list_presets, read_preset
 from reelastic.settings import Settings
-from reelastic.store.database import open_database
 from tests.support.installation import ADMIN, PIPELINE, PRESET, add_job
 
 CONFIG = {"Bucket": "out", "Permissions": []}

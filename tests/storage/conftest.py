@@ -1,11 +1,11 @@
 import itertools
-import re
 
 import pytest
 
 from reelastic import aws
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_message, error_number
 from reelastic.settings import Settings
+from reelastic.spec.failures import JobError
 from reelastic.storage.bucket import Upload
 from reelastic.storage.buckets import open_bucket
 from tests.support.proxy import Proxy
@@ -63,8 +63,9 @@ def fails():
 
     def fails(code, text=""):
         def check(error):
-            return error.failure.code == code and "/tmp" not in str(error)
+            message = error_message(error.failure)
+            return error_number(error.failure) == code and text in message and "/tmp" not in message
 
-        return pytest.raises(JobError, match=re.escape(text) or None, check=check)
+        return pytest.raises(JobError, check=check)
 
     return fails

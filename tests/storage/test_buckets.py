@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reelastic.model.errors import JobError
+from reelastic.frontends.elastictranscoder.errors import error_number
+from reelastic.spec.failures import JobError
 from reelastic.storage.s3_upload import PART
 
 
@@ -102,7 +103,7 @@ def test_of_racing_writers_one_wins(bucket, upload):
         try:
             bucket.put([uploads[number]], f"job{number}")
         except JobError as error:
-            return error.failure.code
+            return error_number(error.failure)
 
     with ThreadPoolExecutor(6) as pool:
         codes = list(pool.map(race, range(6)))

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from reelastic.model.sources import LocalFile
+from reelastic.spec.sources import LocalFile
 from reelastic.storage.bucket import BLOCK
 from reelastic.storage.cipher import CBC, CTR, GCM, FileCipher
 from tests.support.needs import need_program

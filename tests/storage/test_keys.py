@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.protection import Encryption, HlsContentProtection
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.protection import Encryption, HlsContentProtection
 from reelastic.settings import SettingError, Settings
 from reelastic.storage.key_services import open_key_service
 from reelastic.storage.keys import Keys, key_fields

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from reelastic.model.pipeline import Permission
+from reelastic.spec.locations import Grant
 from reelastic.storage import checks, s3_source
 from reelastic.storage.buckets import open_bucket, scratch_bucket
 from reelastic.storage.s3_upload import PART
@@ -100,10 +100,11 @@ def test_a_role_that_may_not_list_or_delete_still_publishes(ceph, reach, upload,
 @pytest.mark.parametrize("content", [b"small", LARGE], ids=["small", "large"])
 def test_type_and_grants_are_set(bucket, ceph, upload, content):
     permissions = [
-        Permission(grantee_type="Group", grantee="AllUsers", access=["Read"]),
-        Permission(grantee_type="Group", grantee="AuthenticatedUsers", access=["Read", "ReadAcp"]),
+        Grant("group", "AllUsers", "Read"),
+        Grant("group", "AuthenticatedUsers", "Read"),
+        Grant("group", "AuthenticatedUsers", "ReadACP"),
     ]
-    bucket.put([upload("a", content, content_type="video/mp4", permissions=permissions)], "job")
+    bucket.put([upload("a", content, content_type="video/mp4", grants=permissions)], "job")
     s3, where = ceph.client("s3"), {"Bucket": bucket.name, "Key": "a"}
     grants = s3.get_object_acl(**where)["Grants"]
     assert sorted((g["Grantee"]["URI"].rpartition("/")[2], g["Permission"]) for g in grants) == [
@@ -115,9 +116,9 @@ def test_type_and_grants_are_set(bucket, ceph, upload, content):
 
 def test_a_grantee_cannot_add_grants(bucket, upload, fails):
     grantee = 'me", uri="http://acs.amazonaws.com/groups/global/AllUsers'
-    permission = Permission(grantee_type="Canonical", grantee=grantee, access=["Read"])
+    permission = Grant("id", grantee, "Read")
     with fails(3000, "Grantee"):
-        bucket.put([upload("a", permissions=[permission])], "job")
+        bucket.put([upload("a", grants=[permission])], "job")
 
 
 def test_a_server_without_encryption_refuses_it_but_takes_a_stored_key(bucket, upload, fails):
@@ -228,7 +229,9 @@ def test_class_and_server_side_encryption_are_set(moto, reach, upload, content):
     bucket = open_bucket(reach(moto), moto.bucket(), moto.role())
     key = moto.client("kms").create_key()["KeyMetadata"]["Arn"]
     uploads = [
-        upload("s3", content, encryption_mode="s3", kms_key=key, storage_class="ReducedRedundancy"),
+        upload(
+            "s3", content, encryption_mode="s3", kms_key=key, storage_class="REDUCED_REDUNDANCY"
+        ),
         upload("kms", content, encryption_mode="s3-aws-kms", kms_key=key),
         upload("key", secret=True),
     ]

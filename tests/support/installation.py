@@ -2,17 +2,17 @@
 
 import pytest
 
-from reelastic.model import messages
-from reelastic.model.times import now_millis
-from reelastic.rules import status
-from reelastic.rules.requests import check_request
+from reelastic.db import jobs, queue
+from reelastic.db.database import open_database
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.wire import messages
 from reelastic.service.context import Context
 from reelastic.service.pipelines import create_pipeline
 from reelastic.service.submission import create_job
 from reelastic.settings import Settings
-from reelastic.store import jobs, queue
-from reelastic.store.database import open_database
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 from tests.support.service import ROLE
 
 ADMIN = AccessKey("admin", "secret")

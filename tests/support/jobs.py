@@ -9,12 +9,15 @@ import msgspec
 from reelastic.engine.direct import accept, run_job
 from reelastic.engine.pool import Pool
 from reelastic.engine.stages import Engine
-from reelastic.model.messages import CreatePipelineRequest, CreatePresetRequest
-from reelastic.rules.ids import new_id
-from reelastic.rules.pipelines import new_pipeline
-from reelastic.rules.presets import new_preset
-from reelastic.rules.requests import check_request
-from reelastic.rules.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.rules.ids import new_id
+from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
+from reelastic.frontends.elastictranscoder.rules.presets import new_preset
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.wire.messages import (
+    CreatePipelineRequest,
+    CreatePresetRequest,
+)
 from reelastic.settings import Settings
 
 KMS_KEY = "arn:aws:kms:us-east-1:000000000000:key/test"

@@ -7,10 +7,10 @@ from reelastic.captions import notices
 from reelastic.captions.languages import three_letter_code
 from reelastic.captions.timeline import flatten
 from reelastic.captions.write.cc_data import CHANNELS, RATES, frame_captions
-from reelastic.model.captions import CaptionRendition, CaptionTrack, EmbeddedCaptions
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.errors import JobError
-from reelastic.model.times import format_rate
+from reelastic.spec.captions import CaptionRendition, CaptionTrack, EmbeddedCaptions
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.times import format_rate
 
 
 class Embedding(NamedTuple):
@@ -31,12 +31,14 @@ def mov_text(tracks: Sequence[CaptionTrack]) -> Embedding:
 def cea708(tracks: Sequence[CaptionTrack], video: VideoEncode, in_playlist: bool) -> Embedding:
     if video.rate not in RATES:
         cause = "Use a preset whose FrameRate is one of those, or another caption format."
-        raise JobError(4105, cause, rate=format_rate(video.rate))
+        raise JobError(Fault.CAPTION_FRAME_RATE, cause, rate=format_rate(video.rate))
     if len(tracks) > len(CHANNELS):
         if in_playlist:
-            raise JobError(4104, "Use fewer languages, or webvtt.", count=len(tracks))
+            raise JobError(
+                Fault.TOO_MANY_CLOSED_CAPTIONS, "Use fewer languages, or webvtt.", count=len(tracks)
+            )
         cause = f"There are {len(tracks)}; use fewer languages, or another caption format."
-        raise JobError(4106, cause, format="cea-708", count=len(CHANNELS))
+        raise JobError(Fault.CAPTION_FORMAT_FULL, cause, format="cea-708", count=len(CHANNELS))
     if not tracks:
         return Embedding(EmbeddedCaptions())
     frames, late = frame_captions(tracks, video.rate, video.frames)

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from langcodes import Language, tag_is_valid
 
-from reelastic.model.captions import UNDETERMINED
+from reelastic.spec.captions import UNDETERMINED
 
 
 @lru_cache(maxsize=1024)

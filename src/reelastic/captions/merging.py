@@ -5,9 +5,9 @@ from fractions import Fraction
 
 from reelastic.captions.languages import standard_tag
 from reelastic.captions.timeline import place
-from reelastic.model.captions import MAX_TRACKS, CaptionTrack, Cue, too_many_tracks
-from reelastic.model.plan import Cut
-from reelastic.model.values import Value
+from reelastic.spec.captions import MAX_TRACKS, CaptionTrack, Cue, too_many_tracks
+from reelastic.spec.plan import Cut
+from reelastic.spec.values import Value
 
 
 class InputTrack(Value, frozen=True):

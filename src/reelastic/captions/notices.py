@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reelastic.captions.write.cea608 import can_spell
-from reelastic.model.captions import CaptionTrack
+from reelastic.spec.captions import CaptionTrack
 
 NO_TRACKS = "No caption tracks were found, so this output has no captions."
 

@@ -13,9 +13,9 @@ from reelastic.captions.timeline import segment
 from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.ismt import fragment_lengths, ismt
 from reelastic.captions.write.scc import scc
-from reelastic.model.captions import CaptionRendition, CaptionTrack, Cue
-from reelastic.model.plan import Delivery
-from reelastic.model.rendition import TS_ORIGIN
+from reelastic.spec.captions import CaptionRendition, CaptionTrack, Cue
+from reelastic.spec.plan import Delivery
+from reelastic.spec.rendition import TS_ORIGIN
 
 Layout = Literal["whole", "smooth", "hls-ts", "hls-fmp4"]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import islice, pairwise
 
-from reelastic.model.captions import Cue
-from reelastic.model.plan import Cut
+from reelastic.spec.captions import Cue
+from reelastic.spec.plan import Cut
 
 _MAX_STACKED = 10  # cues; more would cover the picture
 _MILLISECOND = Fraction(1, 1000)

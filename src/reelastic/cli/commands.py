@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from reelastic.model.errors import ApiError, JobError
+from reelastic.frontends.elastictranscoder.errors import error_message, error_number
+from reelastic.refusals import ApiError
 from reelastic.settings import SettingError
+from reelastic.spec.failures import JobError
 
 # Name: (where its function or Typer group is, under reelastic.cli; its line in --help).
 COMMANDS = {
@@ -73,4 +75,4 @@ def run(arguments: list[str]) -> None:
             f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
         )
     except JobError as error:
-        sys.exit(f"Error {error.failure.code}: {error}")
+        sys.exit(f"Error {error_number(error.failure)}: {error_message(error.failure)}")

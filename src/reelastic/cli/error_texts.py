@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reelastic.model import catalogue
-from reelastic.model.catalogue import API_ERRORS, JOB_ERRORS, PIPELINE_WARNINGS, Entry, Refusal
+from reelastic.frontends.elastictranscoder import warnings
+from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS, Entry
+from reelastic.frontends.elastictranscoder.warnings import PIPELINE_WARNINGS
+from reelastic.refusals import API_ERRORS, Refusal
 
 _API, _JOBS, _PIPELINES = "API errors", "Job errors", "Pipeline warnings"
 
@@ -42,9 +44,9 @@ _CLOSING = f"""\
 A warning has no code. The output is `Complete`, and its StatusDetail holds the text. The original's
 three keep their wording:
 
-- {catalogue.WARNING_CLIP_SHORTENED}
-- {catalogue.WARNING_CHANNELS.format(found="6", wanted="2")}
-- {catalogue.WARNING_PEAK_BIT_RATE}
+- {warnings.WARNING_CLIP_SHORTENED}
+- {warnings.WARNING_CHANNELS.format(found="6", wanted="2")}
+- {warnings.WARNING_PEAK_BIT_RATE}
 """
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from reelastic.cli.error_texts import Explanation, explanations, markdown_page
-from reelastic.model.errors import invalid
+from reelastic.refusals import invalid
 
 
 def errors(

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from reelastic.db.database import DatabaseError, open_database
+from reelastic.db.engines import sqlite_path
 from reelastic.service.context import Context
 from reelastic.settings import SettingError, load_settings
-from reelastic.store.database import StoreError, open_database
-from reelastic.store.engines import sqlite_path
 
 Data = Annotated[
     Path | None, typer.Option(help="The data folder that `serve` uses", file_okay=False)
@@ -30,5 +30,5 @@ def open_context(data: Path | None, *, create: bool = False) -> Iterator[Context
     try:
         with closing(open_database(settings)) as database:
             yield Context(settings, database)
-    except StoreError as error:
+    except DatabaseError as error:
         raise SettingError(f"The database cannot be used: {error}") from None

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from reelastic.cli.installation import Data, open_context
+from reelastic.db.keys import AccessKey
 from reelastic.service import keys
 from reelastic.service.rights import ACTIONS
-from reelastic.store.keys import AccessKey
 
 app = typer.Typer(help="Create, list and revoke access keys.")
 

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Literal, NoReturn
 from sqlalchemy.exc import DBAPIError
 
 from reelastic import logs
+from reelastic.db.database import Database, DatabaseError, open_database
+from reelastic.db.installation import shared_value
 from reelastic.notify.routes import check_topics
 from reelastic.service.context import Context
 from reelastic.settings import SettingError, Settings
 from reelastic.storage.master_key import master_key_fingerprint
-from reelastic.store.database import Database, StoreError, open_database
-from reelastic.store.installation import shared_value
 
 if TYPE_CHECKING:
     from reelastic.workflow.worker import Worker
@@ -36,7 +36,7 @@ def starting() -> Iterator[None]:
     """A running service waits for its database; one that is starting says what is wrong."""
     try:
         yield
-    except StoreError as error:
+    except DatabaseError as error:
         raise SettingError(f"The database cannot be used: {error}") from None
     except DBAPIError as error:  # from DBOS, or a right that the database's user lacks
         raise SettingError(f"The database cannot be used: {error.orig}") from None

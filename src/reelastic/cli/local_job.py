@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reelastic.engine.direct import accept
-from reelastic.model.catalogue.entry import SERVICE
-from reelastic.model.errors import invalid
-from reelastic.model.job import Job, JobOutput, Playlist
-from reelastic.model.pipeline import Pipeline, PipelineOutputConfig
+from reelastic.frontends.elastictranscoder.errors import SERVICE
+from reelastic.frontends.elastictranscoder.rules.drafts import draft_job, short_stem
+from reelastic.frontends.elastictranscoder.rules.status import error_code
+from reelastic.frontends.elastictranscoder.system_presets import find_preset
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline, PipelineOutputConfig
 from reelastic.packaging.names import playlist_keys
-from reelastic.rules.drafts import draft_job, short_stem
-from reelastic.rules.status import error_code
-from reelastic.rules.system_presets import find_preset
+from reelastic.refusals import invalid
 from reelastic.settings import Settings
 from reelastic.storage.folder import FolderBucket
 

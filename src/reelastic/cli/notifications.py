@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from reelastic.cli.installation import Data, open_context
-from reelastic.store import outbox
+from reelastic.db import outbox
 
 app = typer.Typer(help="List undelivered notifications, and send them again.")
 

@@ -5,8 +5,12 @@ from typing import Annotated
 import msgspec
 import typer
 
-from reelastic.model.preset import AudioParameters, VideoParameters
-from reelastic.rules.system_presets import current_presets, find_preset, short_name
+from reelastic.frontends.elastictranscoder.system_presets import (
+    current_presets,
+    find_preset,
+    short_name,
+)
+from reelastic.frontends.elastictranscoder.wire.preset import AudioParameters, VideoParameters
 from reelastic.settings import load_settings
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reelastic.media.sample import sample_video
-from reelastic.model.errors import invalid
+from reelastic.refusals import invalid
 
 
 def sample(path: Annotated[Path, typer.Argument(help="The MP4 file to write.")]) -> None:

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from reelastic.model.errors import invalid
-from reelastic.sdk import files
-from reelastic.sdk.defaults import ENDPOINT_VARIABLES, default_endpoint
+from reelastic.frontends.elastictranscoder.sdk import files
+from reelastic.frontends.elastictranscoder.sdk.defaults import ENDPOINT_VARIABLES, default_endpoint
+from reelastic.refusals import invalid
 from reelastic.settings import credentials_file, load_settings
 
 app = typer.Typer(help="Give today's boto3 and AWS CLI the service back.")

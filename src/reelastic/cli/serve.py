@@ -11,9 +11,9 @@ import typer
 import uvicorn
 from msgspec.structs import replace
 
-from reelastic.api.app import create_app
 from reelastic.cli.installation import Data
 from reelastic.cli.lifetime import Lifetime, starting
+from reelastic.http.app import create_app
 from reelastic.service.first_key import ensure_first_key
 from reelastic.settings import SettingError, Settings, load_settings
 

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from reelastic.engine.halting import Halted
 from reelastic.engine.pool import Pool
-from reelastic.model.options import Effort
 from reelastic.settings import load_settings
+from reelastic.spec.encodes import Effort
 
 _STOPPED = 130  # what shells report for Ctrl-C
 

@@ -11,9 +11,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 from reelastic.console import activity, files, jobs, new_job, pipelines, presets, signing_in
-from reelastic.console.gate import Gate
+from reelastic.console.middleware import SessionMiddleware
 from reelastic.console.rendering import ROOT
-from reelastic.model.errors import ApiError
+from reelastic.refusals import ApiError
 from reelastic.service.context import Context
 
 _HEADERS = {
@@ -37,7 +37,7 @@ class Console:
         draining: threading.Event,
         refusal_for: Callable[[Exception], ApiError],
     ) -> None:
-        gate = Gate(context, draining, refusal_for)
+        middleware = SessionMiddleware(context, draining, refusal_for)
         sign_in, uploads = signing_in.SignIn(), new_job.Uploads()
         pages = [
             ("GET", "", signing_in.home),
@@ -65,10 +65,15 @@ class Console:
         ]
         routes = [
             Mount(f"{ROOT}/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-            Route(f"{ROOT}/sign-in", gate.public(sign_in.form), methods=["GET"]),
-            Route(f"{ROOT}/sign-in", gate.public(sign_in.submit), methods=["POST"]),
-            *(Route(ROOT + path, gate.private(page), methods=[verb]) for verb, path, page in pages),
-            Route(f"{ROOT}{{rest:path}}", gate.private(signing_in.not_found), methods=["GET"]),
+            Route(f"{ROOT}/sign-in", middleware.public(sign_in.form), methods=["GET"]),
+            Route(f"{ROOT}/sign-in", middleware.public(sign_in.submit), methods=["POST"]),
+            *(
+                Route(ROOT + path, middleware.private(page), methods=[verb])
+                for verb, path, page in pages
+            ),
+            Route(
+                f"{ROOT}{{rest:path}}", middleware.private(signing_in.not_found), methods=["GET"]
+            ),
         ]
         self._app = ExceptionMiddleware(Router(routes, redirect_slashes=False))
 

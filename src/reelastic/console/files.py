@@ -8,8 +8,8 @@ from urllib.parse import quote
 from starlette.responses import Response, StreamingResponse
 
 from reelastic.console.visit import Visit
-from reelastic.model.catalogue import Refusal
 from reelastic.packaging.names import HLS_TYPE
+from reelastic.refusals import Refusal
 from reelastic.service import jobs
 from reelastic.service.files import JobFile, find_file
 from reelastic.service.products import products

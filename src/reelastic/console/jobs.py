@@ -6,12 +6,12 @@ from starlette.responses import Response
 
 from reelastic.console.showing import reels, stills
 from reelastic.console.visit import Visit, redirect
-from reelastic.model import messages as m
-from reelastic.model.catalogue import JOB_ERRORS, Entry
-from reelastic.model.errors import ApiError, invalid
-from reelastic.model.job import Job
-from reelastic.rules.requests import check_request
-from reelastic.rules.status import error_code
+from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS, Entry
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.rules.status import error_code
+from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.refusals import ApiError, invalid
 from reelastic.service import activity, jobs, starting
 from reelastic.service.pipelines import require_pipeline
 from reelastic.service.products import products

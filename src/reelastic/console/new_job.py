@@ -7,10 +7,9 @@ from starlette.responses import JSONResponse, Response
 
 from reelastic.console.presets import some_presets
 from reelastic.console.visit import Visit, redirect
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError, invalid
-from reelastic.rules.drafts import short_stem
-from reelastic.rules.system_presets import current_presets, find_preset
+from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
+from reelastic.frontends.elastictranscoder.system_presets import current_presets, find_preset
+from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service import rights, starting, uploads
 from reelastic.service.submission import create_job
 

@@ -3,9 +3,12 @@
 from starlette.responses import Response
 
 from reelastic.console.visit import Visit, redirect
-from reelastic.model.errors import ApiError
-from reelastic.model.messages import CreatePipelineRequest, UpdatePipelineStatusRequest
-from reelastic.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.wire.messages import (
+    CreatePipelineRequest,
+    UpdatePipelineStatusRequest,
+)
+from reelastic.refusals import ApiError
 from reelastic.service import activity, pipelines, rights, uploads
 
 

@@ -8,9 +8,9 @@ from urllib.parse import quote, urlencode
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reelastic.model.times import now_millis
-from reelastic.rules.status import error_code
-from reelastic.rules.system_presets import short_name
+from reelastic.frontends.elastictranscoder.rules.status import error_code
+from reelastic.frontends.elastictranscoder.system_presets import short_name
+from reelastic.spec.times import now_millis
 
 ROOT = "/console"
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from reelastic.model.errors import ApiError
-from reelastic.model.job import JobOutput, Playlist
-from reelastic.model.order import Order
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.packaging.names import HLS_TYPE
+from reelastic.refusals import ApiError
 from reelastic.service.files import find_file
 from reelastic.service.products import Product, poster_key, thumbnail_series
 from reelastic.settings import Settings

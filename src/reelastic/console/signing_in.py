@@ -7,7 +7,7 @@ import time
 
 from starlette.responses import RedirectResponse, Response
 
-from reelastic.console.brake import Brake
+from reelastic.console.login_throttle import LoginThrottle
 from reelastic.console.rendering import ROOT
 from reelastic.console.visit import COOKIE, Guest, Visit, redirect
 from reelastic.service import sessions
@@ -26,7 +26,7 @@ _HOMES = {
 
 class SignIn:
     def __init__(self) -> None:
-        self._brake = Brake()
+        self._throttle = LoginThrottle()
 
     def form(self, guest: Guest) -> Response:
         if guest.token:
@@ -41,7 +41,7 @@ class SignIn:
         # By key too, since behind a proxy everyone has one address.
         client = guest.request.client
         who = client and client.host, key and key.id
-        if wait := math.ceil(self._brake.wait(who, time.monotonic())):
+        if wait := math.ceil(self._throttle.wait(who, time.monotonic())):
             problem = f"Too many failed sign-ins. Try again in {wait} seconds."
             response = guest.page("sign_in", 429, problem=problem)
             response.headers["Retry-After"] = str(wait)
@@ -50,7 +50,7 @@ class SignIn:
         if key is None or not hmac.compare_digest(secret.encode(), key.secret.encode()):
             problem = "That key ID and secret do not match an access key."
             return guest.page("sign_in", 403, problem=problem)
-        self._brake.forgive(who)
+        self._throttle.forgive(who)
         guest.about["access_key"] = key.id
         return _with_cookie(_onwards(guest), guest, sessions.open_session(guest.context, key))
 

@@ -12,11 +12,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from reelastic.console.rendering import render, url
-from reelastic.model.messages import IdRequest
-from reelastic.rules.requests import check_request
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.wire.messages import IdRequest
 from reelastic.service import pipelines, rights
 from reelastic.service.context import Context
-from reelastic.store.keys import AccessKey
 
 COOKIE = "reelastic_session"
 

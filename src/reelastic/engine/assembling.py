@@ -12,13 +12,14 @@ from reelastic.engine.narrowing import encodes_of, first_failure
 from reelastic.engine.parcels import Parcel, wrap
 from reelastic.engine.protection import content_key, protecting_playlist
 from reelastic.engine.run import Run
-from reelastic.model.captions import EmbeddedCaptions
-from reelastic.model.job import JobOutput
-from reelastic.model.plan import OutputPlan, Plan
-from reelastic.model.rendition import Rendition
-from reelastic.model.results import TaskResult
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput
 from reelastic.packaging.members import Member
 from reelastic.packaging.outputs import package_output
+from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.failures import JobWarning, WarningKind
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.rendition import Rendition
+from reelastic.spec.tasks import TaskResult
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Assembled:
     member: Member  # as playlists list it
     media: list[Parcel]
     parcels: list[Parcel]  # the media, and all that goes with it
-    warnings: list[str]
+    warnings: list[JobWarning]
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class Assembly:
 
         warnings = [
             *output.warnings,
-            *(r.warnings.get(name) for name in encodes_of(output) for r in self.results),
-            *(captions.warnings if captions else ()),
+            *(w for n in encodes_of(output) for r in self.results for w in r.warnings.get(n, ())),
+            *(JobWarning(WarningKind.CAPTIONS, w) for w in (captions.warnings if captions else ())),
             *rendition.warnings,
         ]
         member = Member(rendition, captions.renditions if captions else ())

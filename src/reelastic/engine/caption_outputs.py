@@ -9,14 +9,14 @@ from reelastic.captions import embedding
 from reelastic.captions.sidecars import LAYOUTS, Sidecars
 from reelastic.engine.caption_tracks import Once, TrackGatherer, identity
 from reelastic.engine.captions import OutputCaptions, Sidecar
-from reelastic.model.captions import CaptionTrack
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.job import CaptionFormat, Captions
-from reelastic.model.order import Order
-from reelastic.model.plan import OutputPlan, Plan
-from reelastic.model.results import Artifact
-from reelastic.model.values import dumps
+from reelastic.frontends.elastictranscoder.wire.job import CaptionFormat, Captions
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.spec.captions import CaptionTrack
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.failures import Failure, Fault, JobError
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.tasks import Artifact
+from reelastic.spec.values import dumps
 
 _FOLDER = "captions"
 
@@ -101,7 +101,9 @@ class CaptionMaker:
     def _claim(self, key: str) -> None:
         if key in self._keys:
             cause = "This job makes different captions of that name; give each its own Pattern."
-            raise JobError(3002, cause, bucket=self._order.pipeline.content_config.bucket, key=key)
+            raise JobError(
+                Fault.EXISTS, cause, bucket=self._order.pipeline.content_config.bucket, key=key
+            )
         self._keys.add(key)
 
     def _save(self, content: bytes) -> str:

@@ -8,15 +8,15 @@ from reelastic.captions.merging import InputTrack, merge, repeated_languages, st
 from reelastic.captions.read.cc_data import read_cc_data
 from reelastic.captions.read.files import read_captions
 from reelastic.captions.read.text import plain
+from reelastic.frontends.elastictranscoder.wire.job import Captions, CaptionSource, InputCaptions
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.media.captions.extract import find_captions
-from reelastic.model.captions import UNDETERMINED, CaptionTrack, Cue
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.job import Captions, CaptionSource, InputCaptions
-from reelastic.model.order import Order
-from reelastic.model.plan import Cut, Plan
-from reelastic.model.sources import Source
-from reelastic.model.times import parse_time
-from reelastic.model.values import dumps
+from reelastic.spec.captions import UNDETERMINED, CaptionTrack, Cue
+from reelastic.spec.failures import Failure, JobError
+from reelastic.spec.plan import Cut, Plan
+from reelastic.spec.sources import Source
+from reelastic.spec.times import parse_time
+from reelastic.spec.values import dumps
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from reelastic.engine.failures import attempt
 from reelastic.engine.inputs import AT_ONCE, Inputs
 from reelastic.engine.run import Run
 from reelastic.engine.scratch import checksum
-from reelastic.model.errors import Failure
-from reelastic.model.plan import Plan
-from reelastic.model.values import Value, dumps, loads
+from reelastic.spec.failures import Failure
+from reelastic.spec.plan import Plan
+from reelastic.spec.values import Value, dumps, loads
 from reelastic.storage.disk import whole_file
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from reelastic.model.captions import CaptionRendition, EmbeddedCaptions
-from reelastic.model.errors import Failure
-from reelastic.model.job import CaptionSource
-from reelastic.model.order import Order
-from reelastic.model.plan import Plan
-from reelastic.model.protection import Encryption
-from reelastic.model.results import Artifact
-from reelastic.model.sources import Source
-from reelastic.model.values import Value, loads
+from reelastic.frontends.elastictranscoder.wire.job import CaptionSource
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.protection import Encryption
+from reelastic.spec.captions import CaptionRendition, EmbeddedCaptions
+from reelastic.spec.failures import Failure
+from reelastic.spec.plan import Plan
+from reelastic.spec.sources import Source
+from reelastic.spec.tasks import Artifact
+from reelastic.spec.values import Value, loads
 
 
 class Sidecar(Value, frozen=True):

@@ -6,18 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from reelastic.engine.names import UnsharedNames
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
-from reelastic.model.job import Job
-from reelastic.model.messages import CreateJobRequest
-from reelastic.model.order import Order
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.preset import Preset
-from reelastic.model.times import now_millis
-from reelastic.rules import status
-from reelastic.rules.capabilities import capabilities_of
-from reelastic.rules.ids import new_id
-from reelastic.rules.jobs import new_job
-from reelastic.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.rules.capabilities import capabilities_of
+from reelastic.frontends.elastictranscoder.rules.ids import new_id
+from reelastic.frontends.elastictranscoder.rules.jobs import new_job
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.settings import Settings
+from reelastic.spec.times import now_millis
 
 
 def accept(

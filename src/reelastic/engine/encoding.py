@@ -16,10 +16,10 @@ from reelastic.engine.process import Errand
 from reelastic.engine.records import Encoded
 from reelastic.engine.run import Run
 from reelastic.engine.scratch import checksum
-from reelastic.model.errors import Failure
-from reelastic.model.plan import Plan, Task
-from reelastic.model.results import TaskResult
-from reelastic.model.sources import LocalFile, Sources
+from reelastic.spec.failures import Failure
+from reelastic.spec.plan import Plan, Task
+from reelastic.spec.sources import LocalFile, Sources
+from reelastic.spec.tasks import TaskResult
 
 log = logging.getLogger(__name__)
 

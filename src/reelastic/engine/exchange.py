@@ -8,8 +8,8 @@ from reelastic.engine.protection import is_encrypted
 from reelastic.engine.records import Encoded
 from reelastic.engine.run import Run
 from reelastic.engine.scratch import checksum
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.sources import LocalFile
+from reelastic.spec.failures import JobError
+from reelastic.spec.sources import LocalFile
 from reelastic.storage.bucket import Upload, each
 from reelastic.storage.disk import whole_file
 
@@ -37,8 +37,8 @@ def send(run: Run, encoded: Encoded) -> None:
     try:
         bucket.put(uploads, job.id)
     except JobError as error:
-        message = f"{error} That is the service's own scratch space (REELASTIC_SCRATCH)."
-        raise JobError.of(Failure(error.failure.code, message)) from error
+        note = "That is the service's own scratch space (REELASTIC_SCRATCH)."
+        raise JobError.of(error.failure.adding(note)) from error
     for file in {*(folder / path for path in encoded.checksums), *(u.path for u in uploads)}:
         file.unlink()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from reelastic.engine.halting import Halted
-from reelastic.model.errors import Failure, JobError
+from reelastic.spec.failures import Failure, Fault, JobError
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def out_of_memory() -> JobError:
     return JobError(
-        9001,
+        Fault.OVER_LIMIT,
         cause="Processing the media passed its memory limit; check the input, ask for fewer "
         "outputs in one job, or raise REELASTIC_TASK_MEMORY_BYTES.",
     )
@@ -24,7 +24,7 @@ def out_of_memory() -> JobError:
 
 def ends_process(failure: Failure) -> bool:
     """A crash, or too much memory."""
-    return failure.code == 9000 or failure == out_of_memory().failure
+    return failure.kind == Fault.CRASHED or failure == out_of_memory().failure
 
 
 def _internal(error: Exception) -> JobError:
@@ -32,8 +32,8 @@ def _internal(error: Exception) -> JobError:
         return out_of_memory()
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         cause = "The scratch disk is full; free some space and submit the job again."
-        return JobError(9001, cause=cause)
-    return JobError(9999, cause="The details are in the log, under this job's ID.")
+        return JobError(Fault.OVER_LIMIT, cause=cause)
+    return JobError(Fault.INTERNAL, cause="The details are in the log, under this job's ID.")
 
 
 def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Failure:

@@ -18,12 +18,12 @@ from reelastic.engine.parcels import Owner, Parcel, wrap
 from reelastic.engine.publishing import Publication
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.run import Run
-from reelastic.model.errors import Failure
-from reelastic.model.job import Job, JobOutput, Playlist
-from reelastic.model.plan import Plan
-from reelastic.model.results import TaskResult
-from reelastic.model.times import format_rate, nearest, now_millis
-from reelastic.rules import status
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput, Playlist
+from reelastic.spec.failures import Failure
+from reelastic.spec.plan import Plan
+from reelastic.spec.tasks import TaskResult
+from reelastic.spec.times import format_rate, nearest, now_millis
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from reelastic.engine.run import Run
-from reelastic.model.errors import JobError
-from reelastic.model.job import Artwork, CaptionSource, JobInput, JobWatermark
-from reelastic.model.sources import Source
+from reelastic.frontends.elastictranscoder.wire.job import (
+    Artwork,
+    CaptionSource,
+    JobInput,
+    JobWatermark,
+)
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 from reelastic.storage.bucket import Bucket, ObjectInfo
 
 SideFile = JobWatermark | Artwork | CaptionSource
@@ -32,9 +37,15 @@ class Inputs:
         sizes = [found.size for found in self._run.each(self._stat, inputs, AT_ONCE)]
         for file, size in zip(inputs, sizes, strict=True):
             if size > limit:
-                raise self._bucket.error(4002, file.key, cause)
+                raise self._bucket.error(Fault.INPUT_TOO_LARGE, file.key, cause)
         if sum(sizes) > limit:
-            raise JobError(4022, cause, count=len(sizes), bucket=self._bucket.name, size=sum(sizes))
+            raise JobError(
+                Fault.INPUTS_TOO_LARGE,
+                cause,
+                count=len(sizes),
+                bucket=self._bucket.name,
+                size=sum(sizes),
+            )
         self._run.each(self._verify, inputs)
         return sizes
 
@@ -48,7 +59,7 @@ class Inputs:
         }[type(file)]
         if (size := self._stat(file).size) > limit:
             where = {"bucket": self._bucket.name, "key": key_of(file)}
-            raise JobError(4005, "", field=field, size=size, maximum=limit, **where)
+            raise JobError(Fault.FILE_TOO_LARGE, "", field=field, size=size, maximum=limit, **where)
         self._verify(file)
         return self.source(file)
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
-from reelastic.model.errors import Failure
-from reelastic.model.plan import OutputPlan, Plan, Task
-from reelastic.model.results import TaskResult
+from reelastic.spec.failures import Failure
+from reelastic.spec.plan import OutputPlan, Plan, Task
+from reelastic.spec.tasks import TaskResult
 
 
 def encodes_of(output: OutputPlan) -> list[str]:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from reelastic.engine.names import Name
 from reelastic.engine.run import Run
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.pipeline import PipelineOutputConfig
-from reelastic.model.protection import COUNTER_MODES, Encryption
-from reelastic.model.results import Artifact
+from reelastic.frontends.elastictranscoder.wire.pipeline import PipelineOutputConfig
+from reelastic.frontends.elastictranscoder.wire.protection import COUNTER_MODES, Encryption
 from reelastic.packaging.names import HLS_TYPE
+from reelastic.spec.failures import Failure, Fault, JobError
+from reelastic.spec.locations import Grant
+from reelastic.spec.tasks import Artifact
 from reelastic.storage.bucket import Upload
 
 if TYPE_CHECKING:
@@ -63,8 +64,18 @@ def wrap(
         artifact.key,
         folder / artifact.path,
         artifact.content_type,
-        config.storage_class,
-        config.permissions,
+        {"Standard": "STANDARD", "ReducedRedundancy": "REDUCED_REDUNDANCY"}.get(
+            config.storage_class or ""
+        ),
+        [
+            Grant(
+                {"Canonical": "id", "Email": "emailAddress", "Group": "group"}[p.grantee_type],
+                p.grantee,
+                a.replace("Acp", "ACP"),
+            )
+            for p in config.permissions or ()
+            for a in p.access or ()
+        ],  # type: ignore
         mode,
         run.order.pipeline.aws_kms_key_arn or None if mode == "s3-aws-kms" else None,
         secret=artifact.role == "key",
@@ -93,7 +104,7 @@ def _clashes(parcels: Parcels) -> dict[Owner, Failure]:
                     f"Another file of this job, from {first.kind} {first.number + 1}, has the "
                     "same name; give each its own key or pattern."
                 )
-                error = JobError(3002, cause, bucket=parcel.name[0], key=parcel.upload.key)
+                error = JobError(Fault.EXISTS, cause, bucket=parcel.name[0], key=parcel.upload.key)
                 failures[owner] = error.failure
                 break
         else:
@@ -117,5 +128,7 @@ def _reused_key_streams(parcels: Parcels) -> dict[Owner, Failure]:
                 "which in aes-ctr and aes-gcm gives their contents away; use aes-cbc-pkcs7, or "
                 "HLS content protection."
             )
-            failures |= dict.fromkeys((owner for owner, _ in uses), JobError(1000, cause).failure)
+            failures |= dict.fromkeys(
+                (owner for owner, _ in uses), JobError(Fault.INVALID, cause).failure
+            )
     return failures

@@ -12,8 +12,8 @@ from reelastic.engine.halting import Halt
 from reelastic.engine.messages import Call
 from reelastic.engine.process import Crashed, Errand, Process
 from reelastic.engine.watchdog import TICK
-from reelastic.model.errors import JobError
 from reelastic.settings import MIB, Settings, cores
+from reelastic.spec.failures import Fault, JobError
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Pool:
             finally:
                 self._put_back(process)
         cause = f"The media process crashed on each of {TRIES} tries ({how}); check the input."
-        raise JobError(9000, cause=cause)
+        raise JobError(Fault.CRASHED, cause=cause)
 
     def close(self) -> None:
         with self._changed:

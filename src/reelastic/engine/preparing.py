@@ -14,13 +14,13 @@ from reelastic.engine.parcels import Owner, Parcel, conflicts, wrap
 from reelastic.engine.protection import KeyMaker, is_encrypted
 from reelastic.engine.records import Prepared
 from reelastic.engine.run import Run
-from reelastic.model.errors import Failure
-from reelastic.model.facts import MediaFacts, Size
-from reelastic.model.job import JobInput, JobWatermark
-from reelastic.model.plan import OutputPlan, Plan
-from reelastic.model.results import Artifact
+from reelastic.frontends.elastictranscoder.wire.job import JobInput, JobWatermark
 from reelastic.packaging.names import first_keys
 from reelastic.plan.build import detected_properties, make_plan
+from reelastic.spec.facts import MediaFacts, Size
+from reelastic.spec.failures import Failure, Fault
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.tasks import Artifact
 
 _LEAST_BYTE_RATE = 1000  # bounds the length of a file whose length is not yet known
 
@@ -127,7 +127,7 @@ class Preparation:
             for parcel in foreseen:
                 bucket, key = run.bucket(parcel.name[0]), parcel.upload.key
                 if bucket.is_taken(key, run.order.job.id) and not run.order.options.overwrite:
-                    raise bucket.error(3002, key)
+                    raise bucket.error(Fault.EXISTS, key)
             parcels[Owner("output", output.index)] = foreseen
 
         outcomes = run.each(lambda output: attempt(check, output), plan.outputs, AT_ONCE)
@@ -139,12 +139,11 @@ class Preparation:
 def _with_hints(facts: MediaFacts | Failure, given: JobInput, count: int) -> MediaFacts | Failure:
     if not isinstance(facts, Failure):
         return facts
-    sentences = [facts.message]
     if count > 1:
-        sentences.append(f"The input at fault is {given.key}.")
-    if facts.code == 4000 and given.encryption and given.encryption.key:
-        sentences.append("A wrong key or initialization vector also gives this.")
-    return Failure(facts.code, " ".join(sentences))
+        facts = facts.adding(f"The input at fault is {given.key}.")
+    if facts.kind == Fault.UNRECOGNISED and given.encryption and given.encryption.key:
+        facts = facts.adding("A wrong key or initialization vector also gives this.")
+    return facts
 
 
 def _foreseen(run: Run, plan: Plan, output: OutputPlan) -> Iterator[Parcel]:

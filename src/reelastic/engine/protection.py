@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from reelastic.model.job import CaptionFormat, Job, JobOutput, Playlist
-from reelastic.model.protection import Encryption, HlsContentProtection, PlayReadyDrm
+from reelastic.frontends.elastictranscoder.wire.job import CaptionFormat, Job, JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.wire.protection import (
+    Encryption,
+    HlsContentProtection,
+    PlayReadyDrm,
+)
 
 if TYPE_CHECKING:
     from reelastic.storage.keys import Keys

@@ -13,7 +13,7 @@ from reelastic.engine.failures import attempt
 from reelastic.engine.names import Name, Names
 from reelastic.engine.parcels import Owner, Parcel, Parcels, conflicts
 from reelastic.engine.run import Run
-from reelastic.model.errors import Failure
+from reelastic.spec.failures import Failure
 from reelastic.storage.bucket import Bucket, each
 
 log = logging.getLogger(__name__)
@@ -134,12 +134,12 @@ class Publication:
 
     def _report_left(self, names: Set[Name]) -> None:
         log.warning("%d files could not be removed, among them %s", len(names), min(names))
-        note = " Some of its files were written and could not be removed; delete them."
+        note = "Some of its files were written and could not be removed; delete them."
         for bundle in self._bundles:
             if any(parcel.name in names for parcel in bundle.parcels):
                 for owner in bundle.owners:
                     if (failure := self.failures.get(owner)) and note not in failure.message:
-                        self.failures[owner] = Failure(failure.code, failure.message + note)
+                        self.failures[owner] = failure.adding(note)
 
 
 def _bundles(parcels: Parcels) -> list[_Bundle]:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from reelastic.engine.narrowing import first_failure
-from reelastic.model.errors import Failure
-from reelastic.model.job import Job
-from reelastic.model.order import Order
-from reelastic.model.plan import Plan
-from reelastic.model.results import TaskResult
-from reelastic.model.values import Value
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.spec.failures import Failure
+from reelastic.spec.plan import Plan
+from reelastic.spec.tasks import TaskResult
+from reelastic.spec.values import Value
 
 
 class Prepared(Value, frozen=True):

@@ -11,8 +11,8 @@ from reelastic.engine.halting import Halt
 from reelastic.engine.pool import Arguments, Pool
 from reelastic.engine.process import Errand
 from reelastic.engine.scratch import Scratch
-from reelastic.model.order import Order
-from reelastic.model.protection import Encryption
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.protection import Encryption
 from reelastic.settings import Settings
 from reelastic.storage.bucket import Bucket
 from reelastic.storage.buckets import open_bucket

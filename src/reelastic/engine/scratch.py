@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 
 from reelastic.engine.protection import is_encrypted
-from reelastic.model.errors import JobError
-from reelastic.model.job import Job
+from reelastic.frontends.elastictranscoder.wire.job import Job
 from reelastic.settings import Settings
+from reelastic.spec.failures import JobError
 from reelastic.storage.bucket import BLOCK, Bucket
 from reelastic.storage.buckets import scratch_bucket
 from reelastic.storage.folder import FolderBucket

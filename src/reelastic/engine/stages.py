@@ -16,8 +16,8 @@ from reelastic.engine.preparing import Preparation
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.run import Run
 from reelastic.engine.scratch import Scratch
-from reelastic.model.job import Job
-from reelastic.model.order import Order
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.settings import Settings
 from reelastic.storage.bucket import Bucket
 

@@ -4,8 +4,8 @@ import contextlib
 import time
 
 from reelastic.engine.failures import out_of_memory
-from reelastic.model.errors import JobError
 from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
 
 TICK = 0.1  # seconds between looks at a busy process
 
@@ -61,14 +61,14 @@ class Watchdog:
             raise out_of_memory()
         if self._quiet > self._settings.task_stall_seconds:
             raise JobError(
-                9001,
+                Fault.OVER_LIMIT,
                 cause=f"Processing the media made no progress for "
                 f"{self._settings.task_stall_seconds} seconds; check the input, or raise "
                 "REELASTIC_TASK_STALL_SECONDS.",
             )
         if self._elapsed > self._seconds:
             raise JobError(
-                9001,
+                Fault.OVER_LIMIT,
                 cause=f"Processing the media passed its time limit of {self._seconds:.0f} "
                 "seconds; check the input, or raise REELASTIC_TASK_STALL_SECONDS, on which the "
                 "limit is based.",

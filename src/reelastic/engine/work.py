@@ -1,22 +1,34 @@
 """What runs in media processes. Importing inside each function keeps PyAV out of the parent."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 
-from reelastic.model.captions import EmbeddedCaptions
-from reelastic.model.facts import MediaFacts, Size
-from reelastic.model.job import JobAlbumArt, JobInput
-from reelastic.model.plan import OutputPlan, Plan
-from reelastic.model.rendition import Rendition
-from reelastic.model.results import Artifact, TaskResult
-from reelastic.model.sources import Source, Sources
+from reelastic.frontends.elastictranscoder.wire.job import JobAlbumArt, JobInput
 from reelastic.settings import Settings
+from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.facts import InputOverrides, MediaFacts, Size
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.rendition import Rendition
+from reelastic.spec.sources import Source, Sources
+from reelastic.spec.tasks import Artifact, TaskResult
+from reelastic.spec.times import parse_rate
 
 
 def probe(source: Source, request: JobInput, settings: Settings, copy: bool) -> MediaFacts:
     from reelastic.media.probe import probe
 
-    return probe(source, request, settings, copy)
+    def given(value: str | None) -> str | None:
+        return None if value == "auto" else value
+
+    rate, shape = given(request.frame_rate), given(request.aspect_ratio)
+    overrides = InputOverrides(
+        given(request.container),
+        parse_rate(rate) if rate else None,
+        Fraction(shape.replace(":", "/")) if shape else None,
+        {"true": True, "false": False}.get(request.interlaced or ""),
+    )
+    return probe(source, overrides, settings, copy)
 
 
 def probe_watermark(source: Source, settings: Settings, bucket: str, key: str) -> Size:

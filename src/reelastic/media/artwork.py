@@ -12,17 +12,17 @@ import numpy as np
 from av.stream import Disposition
 from msgspec.structs import replace
 
+from reelastic.frontends.elastictranscoder.wire.job import Artwork, JobAlbumArt
 from reelastic.media.filters import Chain
 from reelastic.media.images import ImageTooLarge, UnreadableImage, read_image, write_image
 from reelastic.media.opening import open_media
 from reelastic.media.tagging import JPEG, PNG, Picture, add_pictures
 from reelastic.media.video.conversion import cropping, scaling
-from reelastic.model.encodes import Layout
-from reelastic.model.errors import JobError
-from reelastic.model.facts import RGB, Colour, Size
-from reelastic.model.job import Artwork, JobAlbumArt
-from reelastic.model.rendition import Rendition
-from reelastic.model.sources import Source
+from reelastic.spec.encodes import Layout
+from reelastic.spec.facts import RGB, Colour, Size
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.rendition import Rendition
+from reelastic.spec.sources import Source
 
 Fit = Callable[[Size, Size, str, str], Layout]  # source, box, sizing policy, padding policy
 
@@ -55,7 +55,7 @@ def add_album_art(
     wanted = [] if policy == "Fallback" and own else request.artwork or []
     if len(own) + len(wanted) > _MOST_PICTURES:
         cause = f"The input has {len(own)} pictures and the job adds {len(wanted)}; "
-        raise JobError(4009, f"{cause}a file holds {_MOST_PICTURES}.")
+        raise JobError(Fault.TOO_MUCH_ARTWORK, f"{cause}a file holds {_MOST_PICTURES}.")
     kept = [_kept(picture, number) for number, picture in enumerate(own, 1)]
     given = [_made(artwork, images[artwork.input_key], fit) for artwork in wanted]
     pictures = kept + given if policy == "Append" else given + kept
@@ -81,9 +81,13 @@ def _kept(embedded: _Embedded, number: int) -> Picture:
     try:
         frame = read_image(embedded, _LARGEST)
     except UnreadableImage:
-        raise JobError(4011, f"The input's picture {number} is damaged; {remedy}") from None
+        raise JobError(
+            Fault.EMBEDDED_ARTWORK_UNREADABLE, f"The input's picture {number} is damaged; {remedy}"
+        ) from None
     except ImageTooLarge as size:
-        raise JobError(4013, f"The input's picture {number} is {size}; {remedy}") from None
+        raise JobError(
+            Fault.EMBEDDED_ARTWORK_TOO_LARGE, f"The input's picture {number} is {size}; {remedy}"
+        ) from None
     data = embedded.data if embedded.data.startswith((PNG, JPEG)) else write_image(frame, "png")
     kind, title = embedded.tags.get("comment", ""), embedded.tags.get("title", "")
     return Picture(data, Size(frame.width, frame.height), kind, title)
@@ -94,9 +98,9 @@ def _made(artwork: Artwork, source: Source, fit: Fit) -> Picture:
     try:
         frame = read_image(source, _LARGEST)
     except UnreadableImage:
-        raise JobError(4010, f"Save {key} again as PNG or JPEG.") from None
+        raise JobError(Fault.ARTWORK_UNREADABLE, f"Save {key} again as PNG or JPEG.") from None
     except ImageTooLarge as size:
-        raise JobError(4012, f"{key} is {size}; make it smaller.") from None
+        raise JobError(Fault.ARTWORK_TOO_LARGE, f"{key} is {size}; make it smaller.") from None
     sides = (artwork.max_width, artwork.max_height)
     box = Size(*(int(side) if side and side != "auto" else _AUTO_SIDE for side in sides))
     policies = artwork.sizing_policy or "ShrinkToFit", artwork.padding_policy or "NoPad"

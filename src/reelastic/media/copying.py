@@ -7,10 +7,10 @@ from av.bitstream import BitStreamFilterContext
 
 from reelastic.media.demux import Damage, read_packets
 from reelastic.media.opening import open_media
-from reelastic.model.encodes import AudioEncode, VideoEncode
-from reelastic.model.facts import MediaFacts
-from reelastic.model.results import Piece
-from reelastic.model.sources import Source
+from reelastic.spec.encodes import AudioEncode, VideoEncode
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.sources import Source
+from reelastic.spec.tasks import Piece
 
 # SEI messages carry captions and notes on the recording device.
 _WITHOUT_SEI = "filter_units=remove_types=6"

@@ -11,8 +11,8 @@ from av.container import InputContainer
 from av.stream import Discard, Stream
 
 from reelastic.media.opening import MAX_PIXELS
-from reelastic.model.errors import JobError
-from reelastic.model.facts import MediaFacts
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.failures import Fault, JobError
 
 Packet = av.Packet[Any]
 
@@ -110,7 +110,7 @@ class Damage:
         """Raises when too much was lost to call the result the same film."""
         if self.lost > max(10, self.packets // 4):
             cause = f"{self.lost} of {self.packets} {track} packets are damaged; upload it again."
-            raise JobError(4007, cause)
+            raise JobError(Fault.DAMAGED, cause)
         if not (self.lost or self.concealed):
             return None
         return (
@@ -122,7 +122,9 @@ class Damage:
 def check_end(track: str, reached: float, expected: float) -> None:
     """For a track that gave no more frames: filling a long rest would hide the loss."""
     if reached < expected - _TOLERATED_LOSS:
-        raise JobError(4007, f"Its {track} cannot be read past {reached:.2f} s; upload it again.")
+        raise JobError(
+            Fault.DAMAGED, f"Its {track} cannot be read past {reached:.2f} s; upload it again."
+        )
 
 
 def decode(

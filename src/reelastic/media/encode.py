@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reelastic.media.audio.work import AudioWork
+from reelastic.media.audio.task import AudioTask
 from reelastic.media.task import RunningTask
-from reelastic.media.video.work import VideoWork
-from reelastic.model.plan import Plan
-from reelastic.model.results import TaskResult
-from reelastic.model.sources import Sources
+from reelastic.media.video.task import VideoTask
+from reelastic.spec.plan import Plan
+from reelastic.spec.sources import Sources
+from reelastic.spec.tasks import TaskResult
 
 _PROGRESS_INTERVAL = 0.2
 
@@ -30,7 +30,7 @@ def run_task(
     shutil.rmtree(own, ignore_errors=True)
     own.mkdir(parents=True)
     running = RunningTask(plan, plan.tasks[index], sources, own)
-    video, audio = VideoWork(running, threads), AudioWork(running)
+    video, audio = VideoTask(running, threads), AudioTask(running)
     with ThreadPoolExecutor(2) as executor:
         halves = [executor.submit(video.run), executor.submit(audio.run)]
         seen = None

@@ -8,10 +8,10 @@ from reelastic.media.filters import Chain
 from reelastic.media.opening import open_image
 from reelastic.media.probing.picture import colour_of, orientation_of
 from reelastic.media.video.conversion import orienting, retag, scaling
-from reelastic.model.errors import JobError
-from reelastic.model.facts import BT470BG, RGB, Colour, Size
-from reelastic.model.sources import Source
 from reelastic.settings import Settings
+from reelastic.spec.facts import BT470BG, RGB, Colour, Size
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 
 # The encoder, and the pixels and colour space that the format implies.
 _FORMATS = {
@@ -71,8 +71,10 @@ def probe_watermark(source: Source, settings: Settings, bucket: str, key: str) -
     try:
         frame = read_image(source, Size(side, side))
     except UnreadableImage:
-        raise JobError(4003, "Save it again as PNG or JPEG.", bucket=bucket, key=key) from None
+        raise JobError(
+            Fault.OVERLAY_UNREADABLE, "Save it again as PNG or JPEG.", bucket=bucket, key=key
+        ) from None
     except ImageTooLarge as error:
         cause = f"It is {error}, and the limit is {side} pixels each way."
-        raise JobError(4004, cause, bucket=bucket, key=key) from None
+        raise JobError(Fault.OVERLAY_TOO_LARGE, cause, bucket=bucket, key=key) from None
     return Size(frame.width, frame.height)

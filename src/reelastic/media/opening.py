@@ -7,7 +7,7 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from reelastic.model.sources import Source
+from reelastic.spec.sources import Source
 
 # Playlists, manifests and scripts (concat, hls, dash, imf, sdp, image2...) are left out on purpose.
 _MEDIA_DEMUXERS = (

@@ -11,10 +11,10 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from reelastic.media.opening import WITHOUT_TRIAL_DECODING
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.errors import JobError
-from reelastic.model.plan import Plan
-from reelastic.model.results import Piece, TaskResult
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.plan import Plan
+from reelastic.spec.tasks import Piece, TaskResult
 
 # Where a codec has a file format of its own, its piece is a finished file.
 _EXTENSIONS = {
@@ -50,7 +50,9 @@ def piece_paths(name: str, results: Sequence[TaskResult], folder: Path) -> list[
 
 def verify(found: int, planned: int, unit: str) -> None:
     if found != planned:
-        raise JobError(9999, f"The output has {found} {unit} where {planned} were planned.")
+        raise JobError(
+            Fault.INTERNAL, f"The output has {found} {unit} where {planned} were planned."
+        )
 
 
 @contextmanager
@@ -113,4 +115,6 @@ def _open_later_piece(path: Path) -> InputContainer:
 
 def _check_alike(header: bytes | None, first: bytes | None) -> None:
     if header != first:
-        raise JobError(9999, "Two chunks were encoded differently; run one version on all workers.")
+        raise JobError(
+            Fault.INTERNAL, "Two chunks were encoded differently; run one version on all workers."
+        )

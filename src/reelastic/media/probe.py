@@ -9,14 +9,13 @@ from av.video.stream import VideoStream
 from reelastic.media.demux import read_packets
 from reelastic.media.opening import open_media, reopen_media
 from reelastic.media.probing import truncation
-from reelastic.media.probing.describe import audio_facts, override, start_of, video_facts
+from reelastic.media.probing.describe import audio_facts, start_of, video_facts
 from reelastic.media.probing.scan import Scan, scan
 from reelastic.media.probing.tracks import candidates, choose_tracks
-from reelastic.model.errors import JobError
-from reelastic.model.facts import MediaFacts, Size
-from reelastic.model.job import JobInput
-from reelastic.model.sources import Source
 from reelastic.settings import Settings
+from reelastic.spec.facts import InputOverrides, MediaFacts, Size
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 
 _DEMUXERS = {
     **dict.fromkeys(("3gp", "m4a", "mp4"), "mov"),
@@ -29,22 +28,26 @@ _DEMUXERS = {
 _UNSEEKABLE = ("mpeg", "mpegvideo", "m4v", "h263", "vc1", "av1", "obu", "gif", "apng")
 
 
-def probe(source: Source, request: JobInput, settings: Settings, copy: bool = False) -> MediaFacts:
+def probe(
+    source: Source, overrides: InputOverrides, settings: Settings, copy: bool = False
+) -> MediaFacts:
     """`copy` also finds out what decides whether a stream can be copied."""
-    named = override(request.container)
+    named = overrides.container
     try:
-        return _probe(source, _DEMUXERS.get(named or "", named), request, settings, copy)
+        return _probe(source, _DEMUXERS.get(named or "", named), overrides, settings, copy)
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):
             raise
     truncation.check_boxes(source)
     if named:
-        raise JobError(4000, f"It cannot be read as {named}; set the input's Container to auto.")
-    raise JobError(4000, "It is not a video or audio file in a known format.")
+        raise JobError(
+            Fault.UNRECOGNISED, f"It cannot be read as {named}; set the input's Container to auto."
+        )
+    raise JobError(Fault.UNRECOGNISED, "It is not a video or audio file in a known format.")
 
 
 def _probe(
-    source: Source, demuxer: str | None, request: JobInput, settings: Settings, copy: bool
+    source: Source, demuxer: str | None, overrides: InputOverrides, settings: Settings, copy: bool
 ) -> MediaFacts:
     with open_media(source, demuxer) as container:
         if demuxer and not len(container.streams):
@@ -62,10 +65,12 @@ def _probe(
         for kind, chosen in (("video", video), ("audio", audio)):
             # Going on without a track that is there would lose it silently.
             if not chosen and _has_packets(source, container, kind):
-                raise JobError(4007, f"None of its {kind} can be decoded; upload it again.")
+                raise JobError(
+                    Fault.DAMAGED, f"None of its {kind} can be decoded; upload it again."
+                )
         if not tracks:
             truncation.check_length(declared, Fraction(0))
-            raise JobError(4007, "Its tracks are empty; upload it again.")
+            raise JobError(Fault.DAMAGED, "Its tracks are empty; upload it again.")
         timed = all(found.extents[track.stream.index].times for track in tracks)
         origin = min(start_of(track, found) for track in tracks)
         facts = MediaFacts(
@@ -73,7 +78,7 @@ def _probe(
             size=container.size or 0,
             origin=origin,
             seekable=timed and not found.jumped and container.format.name not in _UNSEEKABLE,
-            video=video_facts(video, found, origin, request) if video else None,
+            video=video_facts(video, found, origin, overrides) if video else None,
             audio=tuple(audio_facts(track, found, origin) for track in audio),
         )
     truncation.check_length(declared, max(found.end, facts.duration))
@@ -81,7 +86,7 @@ def _probe(
     if facts.video:
         _check_size(facts.video.coded, settings)
     if facts.duration <= 0:
-        raise JobError(4007, "Its tracks have no length.")
+        raise JobError(Fault.DAMAGED, "Its tracks have no length.")
     return facts
 
 
@@ -103,13 +108,13 @@ def _has_packets(source: Source, opened: InputContainer, kind: str) -> bool:
 def _check_size(size: Size, settings: Settings) -> None:
     if max(size.width, size.height) > settings.max_input_side:
         cause = f"The limit is {settings.max_input_side} pixels each way."
-        raise JobError(4001, cause, width=size.width, height=size.height)
+        raise JobError(Fault.PICTURE_TOO_LARGE, cause, width=size.width, height=size.height)
 
 
 def _check_duration(duration: Fraction, settings: Settings) -> None:
     if duration > settings.max_input_seconds:
         raise JobError(
-            1000,
+            Fault.INVALID,
             f"The input file is {round(duration)} s long, and the limit is "
             f"{settings.max_input_seconds} s; divide it into shorter files.",
         )

@@ -8,10 +8,10 @@ from urllib.parse import quote
 from reelastic.media.filters import Chain
 from reelastic.media.images import read_image, write_image
 from reelastic.media.pieces import piece_paths, verify
-from reelastic.model.encodes import StillEncode
-from reelastic.model.plan import OutputPlan, Plan, StillFiles
-from reelastic.model.results import Artifact, TaskResult
-from reelastic.model.sources import LocalFile
+from reelastic.spec.encodes import StillEncode
+from reelastic.spec.plan import OutputPlan, Plan, StillFiles
+from reelastic.spec.sources import LocalFile
+from reelastic.spec.tasks import Artifact, TaskResult
 
 _CONTENT_TYPES = {"png": "image/png", "jpg": "image/jpeg", "vtt": "text/vtt"}
 _SHEET_SIDE = 10  # in tiles

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from mutagen import flac, id3, mp3, mp4
 
-from reelastic.model.errors import JobError
-from reelastic.model.facts import Size
+from reelastic.spec.facts import Size
+from reelastic.spec.failures import Fault, JobError
 
 PNG, JPEG = b"\x89PNG", b"\xff\xd8"  # how such files begin
 
@@ -59,7 +59,9 @@ def _tag_flac(path: Path, pictures: Sequence[Picture]) -> None:
     file = flac.FLAC(path)
     for picture in pictures:
         if len(picture.data) + len(picture.title.encode()) > _FLAC_BLOCK:
-            raise JobError(1000, "A picture in a FLAC file has at most 16 MiB; use a smaller jpg.")
+            raise JobError(
+                Fault.INVALID, "A picture in a FLAC file has at most 16 MiB; use a smaller jpg."
+            )
         block = flac.Picture()
         block.data, block.mime, block.desc = picture.data, picture.mime, picture.title
         block.width, block.height = picture.size.width, picture.size.height

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from reelastic.media.demux import Damage
-from reelastic.media.lanes import Lane
-from reelastic.model.errors import JobError
-from reelastic.model.plan import Plan, Task
-from reelastic.model.results import Piece, TaskResult
-from reelastic.model.sources import Sources
+from reelastic.media.encoder_thread import EncoderThread
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
+from reelastic.spec.plan import Plan, Task
+from reelastic.spec.sources import Sources
+from reelastic.spec.tasks import Piece, TaskResult
 
 logger = logging.getLogger(__name__)
 
@@ -45,27 +45,28 @@ class RunningTask:
                 raise
             if not isinstance(error, JobError):
                 logger.exception("Encoding failed")
-            failure = (error if isinstance(error, JobError) else JobError(9999)).failure
+            failure = (error if isinstance(error, JobError) else JobError(Fault.INTERNAL)).failure
             self.result.failures.update(dict.fromkeys(encodes, failure))
 
     @contextmanager
-    def encoding(self, lanes: Mapping[str, Lane[W]]) -> Iterator[None]:
-        """Around feeding the lanes, by encode: closes their writers and collects the pieces."""
+    def encoding(self, encoders: Mapping[str, EncoderThread[W]]) -> Iterator[None]:
+        """Around feeding the encoders, by encode: closes their writers and collects the pieces."""
         try:
-            with self.failing(lanes):
+            with self.failing(encoders):
                 yield
-                for lane in lanes.values():
-                    lane.submit(lambda writer: writer.close())
+                for encoder in encoders.values():
+                    encoder.submit(lambda writer: writer.close())
         finally:
-            for lane in lanes.values():
-                lane.join()
-        for name, lane in lanes.items():
+            for encoder in encoders.values():
+                encoder.join()
+        for name, encoder in encoders.items():
             with self.failing([name]):
-                if lane.error:
-                    raise lane.error
-                if isinstance(lane.result, Piece):
-                    self.result.pieces[name] = lane.result
+                if encoder.error:
+                    raise encoder.error
+                if isinstance(encoder.result, Piece):
+                    self.result.pieces[name] = encoder.result
 
     def note(self, damage: Damage, track: str, encodes: Iterable[str]) -> None:
         if warning := damage.warning(track):
-            self.result.warnings.update(dict.fromkeys(encodes, warning))
+            kind = WarningKind.VIDEO_LOST if track == "video" else WarningKind.AUDIO_LOST
+            self.result.warnings.update(dict.fromkeys(encodes, (JobWarning(kind, warning),)))

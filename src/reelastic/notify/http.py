@@ -19,9 +19,9 @@ class Undelivered(Exception):
     Unless `passing`, trying again is of no use until the settings change.
     """
 
-    def __init__(self, reason: str, *, passing: bool = True) -> None:
+    def __init__(self, reason: str, *, transient: bool = True) -> None:
         super().__init__(reason)
-        self.passing = passing
+        self.transient = transient
 
 
 def post(address: str, headers: Mapping[str, str], body: bytes, seconds: float = SECONDS) -> None:

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from uuid import NAMESPACE_URL, uuid5
 
-from reelastic.model.job import Job, JobInput, JobOutput, Playlist
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.values import Value
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.notify.layout import render
+from reelastic.spec.values import Value
 
 _STATES = {"Progressing": "PROGRESSING", "Complete": "COMPLETED", "Error": "ERROR"}
 _SUBJECTS = {

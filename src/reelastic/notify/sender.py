@@ -9,12 +9,12 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from reelastic.model.errors import JobError
 from reelastic.notify.http import Undelivered, post
 from reelastic.notify.layout import render
 from reelastic.notify.message import Notification, timestamp
 from reelastic.notify.routes import NOWHERE, Route, route_of
 from reelastic.settings import Settings
+from reelastic.spec.failures import JobError
 
 if TYPE_CHECKING:
     from reelastic.notify.signing import Signer
@@ -59,7 +59,7 @@ class Sender:
                 request = {"QueueUrl": url, "MessageBody": self._signer.envelope(notification)}
                 self._call(notification, arn, "send_message", **request, **_fifo(notification, arn))
             case _:
-                raise Undelivered(NOWHERE, passing=False)
+                raise Undelivered(NOWHERE, transient=False)
 
     def topic_problem(self, topic: str, role: str) -> str | None:
         """Sends TestRole's message, and says what kept it from arriving."""

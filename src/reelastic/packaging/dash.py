@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from reelastic.model.captions import CaptionRendition
-from reelastic.model.rendition import Rendition
 from reelastic.packaging.members import Member, distinct_captions
 from reelastic.packaging.names import content_type, media_key, relative_uri
 from reelastic.packaging.text import document, element, printable
+from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.rendition import Rendition
 
 _CHANNELS = "urn:mpeg:dash:23003:3:audio_channel_configuration:2011"
 

@@ -13,10 +13,10 @@ from cryptography.hazmat.primitives.padding import PKCS7
 from msgspec.structs import replace
 
 from reelastic import boxes
-from reelastic.model.protection import HlsContentProtection
-from reelastic.model.rendition import Rendition, Segment
-from reelastic.model.results import Artifact
+from reelastic.frontends.elastictranscoder.wire.protection import HlsContentProtection
 from reelastic.packaging import names
+from reelastic.spec.rendition import Rendition, Segment
+from reelastic.spec.tasks import Artifact
 
 _FILLER = boxes.build(b"free", bytes(8))  # one cipher block
 _READ_SIZE = 2**20

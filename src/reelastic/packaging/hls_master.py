@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from reelastic.model.captions import CaptionRendition
-from reelastic.model.errors import JobError
-from reelastic.model.rendition import Rendition, Track
 from reelastic.packaging import names
 from reelastic.packaging.members import Member, distinct_captions
 from reelastic.packaging.text import lines, quoted
+from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.rendition import Rendition, Track
 
 _MAX_CLOSED_CAPTIONS = 4
 _CAPTION_GROUPS = {"webvtt": ("SUBTITLES", "subtitles"), "cea-708": ("CLOSED-CAPTIONS", "cc")}
@@ -94,7 +94,9 @@ def _caption_tags(
     kind: str, group: str, captions: Sequence[CaptionRendition], key: str
 ) -> Iterator[str]:
     if kind == "CLOSED-CAPTIONS" and len(captions) > _MAX_CLOSED_CAPTIONS:
-        raise JobError(4104, "Use fewer languages, or webvtt.", count=len(captions))
+        raise JobError(
+            Fault.TOO_MANY_CLOSED_CAPTIONS, "Use fewer languages, or webvtt.", count=len(captions)
+        )
     seen: Counter[str] = Counter()
     for caption in captions:
         name = caption.label or caption.language

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from reelastic.model.rendition import Rendition, Segment
 from reelastic.packaging.names import media_key, media_playlist_key, relative_uri
 from reelastic.packaging.text import lines
+from reelastic.spec.rendition import Rendition, Segment
 
 _VERSIONS = {"hls3": 3, "hls4": 4, "hls-fmp4": 7}
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from reelastic.model.captions import CaptionRendition
-from reelastic.model.errors import JobError
-from reelastic.model.rendition import Rendition
+from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.rendition import Rendition
 
 
 class Member(NamedTuple):
@@ -44,7 +44,7 @@ def check_alignment(renditions: Sequence[Rendition]) -> None:
         apart = any(abs(a - b) >= slack for a, b in zip(ours, theirs, strict=False))
         if apart or any(start < end for start in unmatched):
             raise JobError(
-                4015,
+                Fault.SEGMENTS_MISALIGNED,
                 f"The keyframes of outputs {first.index + 1} and {other.index + 1} fall at "
                 "different times; give their presets the same ratio of KeyframesMaxDist to "
                 "FrameRate.",

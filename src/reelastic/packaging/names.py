@@ -2,9 +2,9 @@
 
 from urllib.parse import quote
 
-from reelastic.model.job import CreateJobPlaylist
-from reelastic.model.plan import OutputPlan
-from reelastic.model.rendition import HLS_DELIVERIES, Rendition
+from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
+from reelastic.spec.plan import OutputPlan
+from reelastic.spec.rendition import HLS_DELIVERIES, Rendition
 
 HLS_TYPE = "application/x-mpegURL"
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from reelastic.model.errors import JobError
-from reelastic.model.job import CreateJobPlaylist
-from reelastic.model.rendition import Rendition
-from reelastic.model.results import Artifact
+from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
 from reelastic.packaging import names
 from reelastic.packaging.hls_media import iframe_playlist, media_playlist
 from reelastic.packaging.text import save_manifest
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.rendition import Rendition
+from reelastic.spec.tasks import Artifact
 
 _KEY_BITS = 128
 
@@ -26,9 +26,13 @@ def check_key(playlist: CreateJobPlaylist, key: bytes) -> None:
         return
     remedy = "Wrap a key of 16 bytes."
     if playlist.hls_content_protection:
-        raise JobError(4020, remedy, md5=playlist.hls_content_protection.key_md5, bits=bits)
+        raise JobError(
+            Fault.HLS_KEY_LENGTH, remedy, md5=playlist.hls_content_protection.key_md5, bits=bits
+        )
     if playlist.play_ready_drm:
-        raise JobError(4021, remedy, md5=playlist.play_ready_drm.key_md5, bits=bits)
+        raise JobError(
+            Fault.PLAYREADY_KEY_LENGTH, remedy, md5=playlist.play_ready_drm.key_md5, bits=bits
+        )
 
 
 def package_output(

@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
 from reelastic import boxes
-from reelastic.model.protection import PlayReadyDrm
-from reelastic.model.rendition import Rendition
+from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
 from reelastic.packaging.piff_header import IV_SIZE, protected_header
+from reelastic.spec.rendition import Rendition
 
 _SAMPLE_ENCRYPTION = UUID("A2394F52-5A9B-4F14-A244-6C427C648DF4").bytes
 _HAS_SUBSAMPLES = 0x2

@@ -4,7 +4,7 @@ import struct
 from uuid import UUID
 
 from reelastic import boxes
-from reelastic.model.protection import PlayReadyDrm
+from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
 from reelastic.packaging.playready_header import SYSTEM_ID, playready_object
 
 IV_SIZE = 8

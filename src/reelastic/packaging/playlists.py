@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from reelastic.model.job import CreateJobPlaylist
-from reelastic.model.results import Artifact
+from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
 from reelastic.packaging.dash import dash_manifest
 from reelastic.packaging.hls_master import master_playlist
 from reelastic.packaging.members import Member, check_alignment
 from reelastic.packaging.names import HLS_TYPE, playlist_keys
 from reelastic.packaging.smooth import client_manifest, server_manifest
 from reelastic.packaging.text import save_manifest
+from reelastic.spec.tasks import Artifact
 
 
 def package_playlist(

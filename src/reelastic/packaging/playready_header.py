@@ -5,7 +5,7 @@ import struct
 from uuid import UUID
 from xml.etree import ElementTree
 
-from reelastic.model.protection import PlayReadyDrm
+from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
 from reelastic.packaging.text import element, printable
 
 SYSTEM_ID = UUID("9A04F079-9840-4286-AB92-E65BE0885F95")

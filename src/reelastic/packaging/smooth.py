@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from reelastic.model.captions import CaptionRendition
-from reelastic.model.protection import PlayReadyDrm
-from reelastic.model.rendition import SMOOTH_TIMESCALE, AudioTrack, Track, VideoTrack
+from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
 from reelastic.packaging.members import Member, distinct_captions
 from reelastic.packaging.names import relative_uri
 from reelastic.packaging.playready_header import SYSTEM_ID, playready_object
 from reelastic.packaging.text import document, element
+from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.rendition import SMOOTH_TIMESCALE, AudioTrack, Track, VideoTrack
 
 _FOURCC = {
     "avc1": "H264",

@@ -6,11 +6,11 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from reelastic.model.catalogue import WARNING_CHANNELS
-from reelastic.model.encodes import AudioEncode
-from reelastic.model.preset import AudioCodecOptions, AudioParameters
-from reelastic.model.times import nearest
+from reelastic.frontends.elastictranscoder.wire.preset import AudioCodecOptions, AudioParameters
 from reelastic.plan.timeline import Timeline
+from reelastic.spec.encodes import AudioEncode
+from reelastic.spec.failures import JobWarning, WarningKind
+from reelastic.spec.times import nearest
 
 _MOST_CHANNELS = 8
 _MPEG1_RATES = (32000, 44100, 48000)
@@ -22,7 +22,7 @@ _DEFAULT_BIT_RATE = 128_000
 
 def plan_audio(
     audio: AudioParameters, container: str, timeline: Timeline
-) -> tuple[list[AudioEncode], list[str]]:
+) -> tuple[list[AudioEncode], list[JobWarning]]:
     """An encode for each track, and warnings."""
     options = audio.codec_options or AudioCodecOptions()
     tracks = timeline.inputs[0].audio
@@ -49,13 +49,18 @@ def plan_audio(
         bit_depth=bit_depth,
         signed=options.signed == "Signed" if options.signed else bit_depth > 8,
     )
-    warnings = [WARNING_CHANNELS.format(found=found, wanted=mix)] * (found > mix)
+    warnings = [_downmixed(found, mix)] * (found > mix)
     if audio.audio_packing_mode in (None, "SingleTrack"):
         return [whole], warnings
     picks: list[int | Literal["silence"]] = [*range(mix)]
     if audio.audio_packing_mode == "OneChannelPerTrackWithMosTo8Tracks":
         picks.extend("silence" for _ in range(_MOST_CHANNELS - mix))
     return [replace(whole, pick=pick) for pick in picks], warnings
+
+
+def _downmixed(found: int, wanted: int) -> JobWarning:
+    text = f"The input's {found} audio channels were mixed down to {wanted}."
+    return JobWarning(WarningKind.DOWNMIXED, text, (("found", str(found)), ("wanted", str(wanted))))
 
 
 def _aac_profile(options: AudioCodecOptions) -> str:

@@ -5,18 +5,18 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from reelastic.model.encodes import AudioEncode, StillEncode, VideoEncode
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.facts import MediaFacts, Size
-from reelastic.model.job import DetectedProperties
-from reelastic.model.order import Order
-from reelastic.model.plan import Cut, Plan, StillFiles
-from reelastic.model.times import format_rate, nearest
+from reelastic.frontends.elastictranscoder.wire.job import DetectedProperties
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.plan.chunks import make_tasks
 from reelastic.plan.outputs import Draft, draft_output
 from reelastic.plan.stills import plan_poster, plan_sprites
 from reelastic.plan.timeline import check_stitching
 from reelastic.settings import Settings
+from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
+from reelastic.spec.facts import MediaFacts, Size
+from reelastic.spec.failures import Failure, JobError
+from reelastic.spec.plan import Cut, Plan, StillFiles
+from reelastic.spec.times import format_rate, nearest
 
 E = TypeVar("E")
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-from reelastic.model.encodes import StillEncode, VideoEncode
-from reelastic.model.plan import Cut, Span, Task
-from reelastic.model.times import nearest
+from reelastic.spec.encodes import StillEncode, VideoEncode
+from reelastic.spec.plan import Cut, Span, Task
+from reelastic.spec.times import nearest
 
 # Rate control and B-frames need a few frames to work with.
 _SHORTEST_PIECE = 8

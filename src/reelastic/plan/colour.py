@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
-from reelastic.model.facts import BT470BG, BT601, BT709, Colour, Size, VideoFacts
-from reelastic.model.times import parse_rate
+from reelastic.spec.facts import BT470BG, BT601, BT709, Colour, Size, VideoFacts
+from reelastic.spec.times import parse_rate
 
 _SRGB = 13
 _STANDARD = (BT709, BT470BG, BT601)

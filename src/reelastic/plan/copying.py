@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from reelastic.model.encodes import AudioEncode, Layout, VideoEncode
-from reelastic.model.facts import MediaFacts, Orientation, Rect
-from reelastic.model.plan import Cut
 from reelastic.plan.timeline import Timeline
+from reelastic.spec.encodes import AudioEncode, Layout, VideoEncode
+from reelastic.spec.facts import MediaFacts, Orientation, Rect
+from reelastic.spec.plan import Cut
 
 _PROFILES = ("baseline", "main", "high")
 # Encoders overshoot, so a stream that was made for this very bit rate measures a little more.

@@ -4,9 +4,9 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from reelastic.model.encodes import Layout, Mark
-from reelastic.model.facts import Orientation, Rect, Size, VideoFacts
-from reelastic.model.preset import Thumbnails, VideoParameters
+from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails, VideoParameters
+from reelastic.spec.encodes import Layout, Mark
+from reelastic.spec.facts import Orientation, Rect, Size, VideoFacts
 
 _AUTO_BOX = Size(1920, 1080)
 _LARGEST_FRAME = Size(4096, 3072)

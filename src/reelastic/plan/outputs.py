@@ -7,24 +7,21 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from reelastic.model.encodes import AudioEncode, StillEncode, VideoEncode
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.facts import MediaFacts, Size
-from reelastic.model.job import JobOutput
-from reelastic.model.order import Order
-from reelastic.model.plan import OutputPlan
-from reelastic.model.preset import VideoParameters
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.preset import VideoParameters
 from reelastic.plan.audio import plan_audio
 from reelastic.plan.copying import can_copy_audio, can_copy_video
 from reelastic.plan.stills import plan_thumbnails
 from reelastic.plan.timeline import make_timeline
 from reelastic.plan.video import pictures_of, plan_video
 from reelastic.plan.watermarks import Watermark
+from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
+from reelastic.spec.facts import MediaFacts, Size
+from reelastic.spec.failures import Failure, Fault, JobError, JobWarning, WarningKind
+from reelastic.spec.plan import OutputPlan
 
-_NO_AUDIO = (
-    "The preset includes audio settings, but the input file has no audio. "
-    "Amazon Elastic Transcoder created an output file without audio."
-)
+_NO_AUDIO = JobWarning(WarningKind.NO_AUDIO, "The input has no audio, so the output has none.")
 
 
 @dataclass
@@ -79,12 +76,20 @@ def draft_output(
         elif video and not strict_tracks:
             warnings.append(_NO_AUDIO)
         else:
-            raise JobError(4008, "Use a preset without audio for this input.", track="audio")
+            raise JobError(
+                Fault.NO_TRACK, "Use a preset without audio for this input.", track="audio"
+            )
     if video and audio and preset.container == "mxf":
         video, audio = _in_whole_frames(video, audio)
     if not (video or audio):
-        raise JobError(1000, "The preset has no video and no audio channels, so it makes nothing.")
+        raise JobError(
+            Fault.INVALID, "The preset has no video and no audio channels, so it makes nothing."
+        )
 
+    for facts in inputs:
+        warnings += facts.warnings
+        warnings += facts.video.warnings if video and facts.video else ()
+        warnings += (each for track in facts.audio if audio for each in track.warnings)
     plan = OutputPlan(
         index=index,
         key=order.prefix + output.key,

@@ -2,9 +2,9 @@
 
 from fractions import Fraction
 
-from reelastic.model.preset import VideoParameters
-from reelastic.model.shapes import FRAME_RATES
-from reelastic.model.times import parse_rate
+from reelastic.frontends.elastictranscoder.wire.preset import VideoParameters
+from reelastic.frontends.elastictranscoder.wire.shapes import FRAME_RATES
+from reelastic.spec.times import parse_rate
 
 _SUPPORTED = [parse_rate(text) for text in FRAME_RATES]
 _MPEG2 = sorted([*(rate for rate in _SUPPORTED if rate > 15), Fraction(60000, 1001)])

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
-from reelastic.model.encodes import StillEncode, VideoEncode
-from reelastic.model.errors import JobError
-from reelastic.model.preset import Thumbnails
+from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails
 from reelastic.plan.colour import output_colour
 from reelastic.plan.geometry import resized, thumbnail_layout
 from reelastic.plan.video import Picture, size_mismatch
 from reelastic.plan.watermarks import Watermark, with_marks
+from reelastic.spec.encodes import StillEncode, VideoEncode
+from reelastic.spec.failures import Fault, JobError
 
 _POSTER_CANDIDATES = 24
 _SPRITE_SIDE = 160
@@ -29,7 +29,11 @@ def plan_thumbnails(
         pixel = Fraction(layout.content.height, on_video.content.height)
         layouts.append(with_marks(layout, watermarks, pixel=pixel))
         if layout.frame != layouts[0].frame:
-            raise JobError(4024, size_mismatch(layouts[0], layout, number), count=len(pictures))
+            raise JobError(
+                Fault.THUMBNAIL_SIZES_DIFFER,
+                size_mismatch(layouts[0], layout, number),
+                count=len(pictures),
+            )
     interval = Fraction(thumbnails.interval or 60)
     return StillEncode(
         kind="thumbnails",

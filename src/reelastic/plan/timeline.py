@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from reelastic.model.catalogue import WARNING_CLIP_SHORTENED
-from reelastic.model.errors import JobError
-from reelastic.model.facts import MediaFacts
-from reelastic.model.job import Job, JobOutput, TimeSpan
-from reelastic.model.plan import Cut
-from reelastic.model.times import parse_time
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput, TimeSpan
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
+from reelastic.spec.plan import Cut
+from reelastic.spec.times import parse_time
 
 # The API's times have three decimals, so a length that it reported may be this much too long.
 _ROUNDING = Fraction(1, 1000)
 # Streaming players stall at a segment that lacks one of the tracks.
 _TOLERATED_SHORTFALL = Fraction(1, 2)
+_SHORTENED = JobWarning(
+    WarningKind.CLIP_SHORTENED, "A clip runs past the end of its input, so the output is shorter."
+)
 
 
 class Timeline(NamedTuple):
     cuts: tuple[Cut, ...]
     inputs: Sequence[MediaFacts]
     segmented: bool
-    warnings: tuple[str, ...]
+    warnings: tuple[JobWarning, ...]
 
     def length(self, track_end: Fraction) -> Fraction:
         """How long a track runs, given where it ends in the last input."""
@@ -33,12 +35,12 @@ class Timeline(NamedTuple):
 
 
 def check_stitching(inputs: Sequence[MediaFacts]) -> None:
-    for code, track in ((4025, "video"), (4026, "audio")):
+    for kind, track in ((Fault.VIDEO_MISMATCH, "video"), (Fault.AUDIO_MISMATCH, "audio")):
         present = [bool(getattr(facts, track)) for facts in inputs]
         if len(set(present)) > 1:
             number = present.index(not present[0]) + 1
             lacking = number if present[0] else 1
-            raise JobError(code, f"Input #{lacking} has no {track}.", number=number)
+            raise JobError(kind, f"Input #{lacking} has no {track}.", number=number)
 
 
 def make_timeline(
@@ -53,10 +55,12 @@ def make_timeline(
         rest = facts.duration - start
         if rest <= 0:
             length = f"{float(facts.duration):.3f}"
-            raise JobError(4014, f"Input #{index + 1} is {length} s long; lower StartTime.")
+            raise JobError(
+                Fault.CLIP_OUTSIDE, f"Input #{index + 1} is {length} s long; lower StartTime."
+            )
         wanted = parse_time(span.duration) if span.duration else rest
         if not wanted:
-            raise JobError(1000, "The Duration of a clip must be greater than zero.")
+            raise JobError(Fault.INVALID, "The Duration of a clip must be greater than zero.")
         shortened |= wanted > rest + _ROUNDING
         cuts.append(Cut(index, start, min(wanted, rest), cuts[-1].end if cuts else Fraction(0)))
-    return Timeline(tuple(cuts), inputs, segmented, (WARNING_CLIP_SHORTENED,) * shortened)
+    return Timeline(tuple(cuts), inputs, segmented, (_SHORTENED,) * shortened)

@@ -6,18 +6,17 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from reelastic.model.encodes import Layout, VideoEncode
-from reelastic.model.errors import JobError
-from reelastic.model.facts import FieldOrder, Orientation, VideoFacts
-from reelastic.model.job import JobOutput
-from reelastic.model.options import Effort
-from reelastic.model.preset import VideoParameters
-from reelastic.model.times import nearest
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput
+from reelastic.frontends.elastictranscoder.wire.preset import VideoParameters
 from reelastic.plan.colour import CONVERSIONS, applied_conversion, output_colour
 from reelastic.plan.geometry import Shown, in_whole_fields, shown_size, video_layout
 from reelastic.plan.rates import output_rate
 from reelastic.plan.timeline import Timeline
 from reelastic.plan.watermarks import Watermark, with_marks
+from reelastic.spec.encodes import Effort, Layout, VideoEncode
+from reelastic.spec.facts import FieldOrder, Orientation, VideoFacts
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.times import nearest
 
 _HIGHEST_BIT_RATE = 62_500_000  # that a preset may name
 _LOWEST_BIT_RATE = 16_000
@@ -51,7 +50,7 @@ class Picture(NamedTuple):
 def pictures_of(timeline: Timeline, output: JobOutput) -> list[Picture]:
     videos = [facts.video for facts in timeline.inputs if facts.video]
     if not videos:
-        raise JobError(4008, "Use an audio-only preset for this input.", track="video")
+        raise JobError(Fault.NO_TRACK, "Use an audio-only preset for this input.", track="video")
     turn = Orientation(int(output.rotate)) if output.rotate and output.rotate != "auto" else None
     return [Picture(video, turn or video.orientation) for video in videos]
 
@@ -132,7 +131,9 @@ def _layouts(
     first, pixel_aspect = sized[0]
     for number, (layout, aspect) in enumerate(sized, 1):
         if (layout.frame, aspect) != (first.frame, pixel_aspect):
-            raise JobError(4023, size_mismatch(first, layout, number), count=len(pictures))
+            raise JobError(
+                Fault.SIZES_DIFFER, size_mismatch(first, layout, number), count=len(pictures)
+            )
     layouts = tuple(
         with_marks(picture.laid_out(layout), watermarks, pixel_aspect)
         for picture, (layout, _) in zip(pictures, sized, strict=True)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reelastic.model.encodes import Layout, Mark
-from reelastic.model.facts import Rect, Size
-from reelastic.model.preset import PresetWatermark
-from reelastic.model.times import nearest
+from reelastic.frontends.elastictranscoder.wire.preset import PresetWatermark
 from reelastic.plan.geometry import Shown, even, scale_factors
+from reelastic.spec.encodes import Layout, Mark
+from reelastic.spec.facts import Rect, Size
+from reelastic.spec.times import nearest
 
 
 class Watermark(NamedTuple):

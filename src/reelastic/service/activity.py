@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from reelastic.model.times import now_millis
+from reelastic.db import chunks, outbox, queue, workers
+from reelastic.db.gauges import SILENCE_MILLIS
+from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
 from reelastic.service.rights import READ_METRICS, require
-from reelastic.store import chunks, outbox, queue, workers
-from reelastic.store.gauges import SILENCE_MILLIS
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 
 class Worker(NamedTuple):

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError
-from reelastic.rules.capabilities import Capabilities, capabilities_of
+from reelastic.db.database import Database
+from reelastic.db.installation import shared_value
+from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities, capabilities_of
+from reelastic.refusals import ApiError, Refusal
 from reelastic.settings import Settings
 from reelastic.storage.master_key import derive_key
-from reelastic.store.database import Database
-from reelastic.store.installation import shared_value
 
 if TYPE_CHECKING:
     from reelastic.notify.sender import Sender

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError, JobError
-from reelastic.model.order import Order
-from reelastic.model.sources import LocalFile, Source
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.packaging import names
+from reelastic.refusals import ApiError, Refusal
 from reelastic.service.products import layouts, poster_key, products, thumbnail_series
 from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import LocalFile, Source
 from reelastic.storage.bucket import Bucket, ObjectInfo
 from reelastic.storage.buckets import open_bucket
 from reelastic.storage.placing import writer_of
@@ -24,9 +24,9 @@ class JobFile(NamedTuple):
     info: ObjectInfo
 
 
-def impatient_bucket(settings: Settings, name: str, role: str) -> Bucket:
-    patience = min(settings.retry_seconds, _RETRY_SECONDS)
-    return open_bucket(replace(settings, retry_seconds=patience), name, role)
+def interactive_bucket(settings: Settings, name: str, role: str) -> Bucket:
+    timeout = min(settings.retry_seconds, _RETRY_SECONDS)
+    return open_bucket(replace(settings, retry_seconds=timeout), name, role)
 
 
 def find_file(settings: Settings, order: Order, key: str, is_still: bool) -> JobFile | None:
@@ -36,7 +36,7 @@ def find_file(settings: Settings, order: Order, key: str, is_still: bool) -> Job
         return None
     config = pipeline.thumbnail_config if is_still else pipeline.content_config
     try:
-        bucket = impatient_bucket(settings, config.bucket, pipeline.role)
+        bucket = interactive_bucket(settings, config.bucket, pipeline.role)
         secrets = {bucket.canonical(names.stored_key_key(each)) for each in made}
         if bucket.canonical(key).casefold() in {each.casefold() for each in secrets}:
             return None
@@ -48,10 +48,10 @@ def find_file(settings: Settings, order: Order, key: str, is_still: bool) -> Job
             return file
         # Some file systems cannot mark a file with its writer. There the name must do.
         if _is_unmarked(file.source) and _is_named(order, key):
-            content = impatient_bucket(settings, pipeline.content_config.bucket, pipeline.role)
+            content = interactive_bucket(settings, pipeline.content_config.bucket, pipeline.role)
             return file if _is_unmarked(content.source(names.media_key(made[0]))) else None
     except JobError as error:
-        if settings.storage == "s3" and error.failure.code != 3001:
+        if settings.storage == "s3" and error.failure.kind != Fault.NOT_FOUND:
             raise ApiError(Refusal.UNAVAILABLE, error.failure.message) from error
     return None
 

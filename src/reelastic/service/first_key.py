@@ -3,12 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from reelastic.model.times import now_millis
+from reelastic.db.installation import shared_value
+from reelastic.db.keys import AccessKey, insert_key
 from reelastic.service.context import Context
 from reelastic.service.keys import configured_key, find_keys, new_key_id, new_secret
 from reelastic.settings import credentials_file
-from reelastic.store.installation import shared_value
-from reelastic.store.keys import AccessKey, insert_key
+from reelastic.spec.times import now_millis
 
 
 def ensure_first_key(context: Context) -> Path | None:

@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from reelastic.model.errors import ApiError, invalid
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.preset import Preset
-from reelastic.rules.imports import imported_pipeline, imported_preset
-from reelastic.rules.system_presets import system_preset
+from reelastic.db import pipelines, presets
+from reelastic.db.database import lock
+from reelastic.frontends.elastictranscoder.rules.imports import imported_pipeline, imported_preset
+from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.refusals import ApiError, invalid
 from reelastic.service.context import Context
 from reelastic.service.pipelines import add_pipelines
 from reelastic.service.presets import add_presets
 from reelastic.settings import Settings
-from reelastic.store import pipelines, presets
-from reelastic.store.database import lock
 
 Resource = Pipeline | Preset
 

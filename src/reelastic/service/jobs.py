@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 
-from reelastic.model import messages as m
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError
-from reelastic.model.job import Job
-from reelastic.model.order import Order
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.times import now_millis
-from reelastic.rules import status
-from reelastic.rules.ids import arn
-from reelastic.rules.jobs import echo
+from reelastic.db import jobs, pipelines
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.rules.ids import arn
+from reelastic.frontends.elastictranscoder.rules.jobs import echo
+from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.paging import page, window
 from reelastic.service.pipelines import existing_pipeline, require_pipeline
 from reelastic.service.rights import require
-from reelastic.store import jobs, pipelines
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 
 def read_job(context: Context, key: AccessKey, request: m.IdRequest) -> m.JobResponse:

@@ -7,14 +7,13 @@ import secrets
 import time
 from collections.abc import Collection, Sequence
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import invalid
-from reelastic.model.times import now_millis
+from reelastic.db import keys, pipelines
+from reelastic.db.keys import AccessKey
+from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
 from reelastic.service.rights import ACTIONS, FAR_REACHING
 from reelastic.settings import SettingError, Settings
-from reelastic.store import keys, pipelines
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 TRUSTED_SECONDS = 0.5  # how long a server goes on using a key without looking it up again
 

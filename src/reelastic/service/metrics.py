@@ -6,10 +6,10 @@ from typing import NamedTuple
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from reelastic.db import counters, gauges, pipelines, queue
+from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
 from reelastic.service.rights import READ_METRICS, require
-from reelastic.store import counters, gauges, pipelines, queue
-from reelastic.store.keys import AccessKey
 
 _PIPELINE = ["pipeline"]
 _COUNTERS = {

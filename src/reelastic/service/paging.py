@@ -2,11 +2,11 @@
 
 from typing import TypeVar
 
-from reelastic.model.job import Job
-from reelastic.model.messages import ListRequest
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.preset import Preset
-from reelastic.store.paging import Window
+from reelastic.db.paging import Window
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.messages import ListRequest
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.preset import Preset
 
 PAGE_SIZE = 50
 

@@ -5,19 +5,23 @@ from collections.abc import Callable
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from reelastic.model import messages as m
-from reelastic.model.catalogue import Refusal
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.times import now_millis
-from reelastic.rules.ids import arn, new_id
-from reelastic.rules.pipelines import new_pipeline, updated_pipeline, with_notifications
+from reelastic.db import counters, pipelines, queue
+from reelastic.db.database import lock
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules.ids import arn, new_id
+from reelastic.frontends.elastictranscoder.rules.pipelines import (
+    new_pipeline,
+    updated_pipeline,
+    with_notifications,
+)
+from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.refusals import Refusal
+from reelastic.service.access_checks import pipeline_warnings
 from reelastic.service.context import Context
 from reelastic.service.paging import page, window
-from reelastic.service.reach import pipeline_warnings
 from reelastic.service.rights import may, require
-from reelastic.store import counters, pipelines, queue
-from reelastic.store.database import lock
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 
 def create_pipeline(

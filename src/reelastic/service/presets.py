@@ -4,20 +4,20 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
-from reelastic.model import messages as m
-from reelastic.model.catalogue import Refusal
-from reelastic.model.preset import Preset
-from reelastic.model.times import now_millis
-from reelastic.rules.ids import arn, new_id
-from reelastic.rules.levels import level_warning
-from reelastic.rules.presets import new_preset
-from reelastic.rules.system_presets import current_presets, system_preset
+from reelastic.db import presets
+from reelastic.db.database import lock
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules.ids import arn, new_id
+from reelastic.frontends.elastictranscoder.rules.levels import level_warning
+from reelastic.frontends.elastictranscoder.rules.presets import new_preset
+from reelastic.frontends.elastictranscoder.system_presets import current_presets, system_preset
+from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.refusals import Refusal
 from reelastic.service.context import Context
 from reelastic.service.paging import page, window
 from reelastic.service.rights import require
-from reelastic.store import presets
-from reelastic.store.database import lock
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 
 def create_preset(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from reelastic.model.job import JobOutput, Playlist
-from reelastic.model.order import Order
-from reelastic.model.plan import OutputPlan
-from reelastic.model.preset import Thumbnails
-from reelastic.model.protection import Encryption
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails
+from reelastic.frontends.elastictranscoder.wire.protection import Encryption
 from reelastic.packaging import names
 from reelastic.plan.geometry import Shown, thumbnail_layout
+from reelastic.spec.plan import OutputPlan
 
 _MOST_THUMBNAILS = 12
 

@@ -1,9 +1,8 @@
 """What an access key may do."""
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError
-from reelastic.model.operations import OPERATIONS
-from reelastic.store.keys import AccessKey
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
+from reelastic.refusals import ApiError, Refusal
 
 READ_METRICS = "ReadMetrics"
 ACTIONS = frozenset({*OPERATIONS, READ_METRICS})

@@ -4,11 +4,11 @@ import hmac
 import secrets
 from hashlib import sha256
 
-from reelastic.model.times import now_millis
+from reelastic.db import sessions
+from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
 from reelastic.service.keys import configured_key, find_keys
-from reelastic.store import sessions
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 SESSION_SECONDS = 12 * 3600
 

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 import msgspec
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import invalid
-from reelastic.model.job import Job, JobOutput
-from reelastic.model.messages import CreateJobRequest
-from reelastic.model.options import PREFIX
-from reelastic.model.protection import COUNTER_MODES
-from reelastic.rules.drafts import draft_job, short_stem
-from reelastic.rules.requests import check_request
-from reelastic.rules.status import error_code
+from reelastic.frontends.elastictranscoder.rules.drafts import draft_job, short_stem
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.rules.status import error_code
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput
+from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest
+from reelastic.frontends.elastictranscoder.wire.options import PREFIX
+from reelastic.frontends.elastictranscoder.wire.protection import COUNTER_MODES
+from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
 from reelastic.service.presets import find_presets
 from reelastic.service.uploads import plain_name

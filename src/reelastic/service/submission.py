@@ -9,19 +9,18 @@ import msgspec
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError
-from reelastic.model.job import Job
-from reelastic.model.messages import CreateJobRequest, JobResponse
-from reelastic.model.options import PREFIX, job_options
-from reelastic.model.times import now_millis
-from reelastic.rules.ids import new_id
-from reelastic.rules.jobs import echo, new_job, preset_ids
+from reelastic.db import pipelines, queue
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules.ids import new_id
+from reelastic.frontends.elastictranscoder.rules.jobs import echo, new_job, preset_ids
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest, JobResponse
+from reelastic.frontends.elastictranscoder.wire.options import PREFIX, job_options
+from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.pipelines import require_pipeline
 from reelastic.service.presets import find_presets
-from reelastic.store import pipelines, queue
-from reelastic.store.keys import AccessKey
+from reelastic.spec.times import now_millis
 
 _sorted_json = msgspec.json.Encoder(order="deterministic").encode
 

@@ -9,17 +9,17 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from reelastic.model.catalogue import Refusal
-from reelastic.model.errors import ApiError, JobError, invalid
-from reelastic.model.pipeline import Pipeline
-from reelastic.rules.drafts import short_stem
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service.context import Context
-from reelastic.service.files import impatient_bucket
+from reelastic.service.files import interactive_bucket
 from reelastic.service.pipelines import existing_pipeline, require_pipeline
 from reelastic.settings import Settings
+from reelastic.spec.failures import JobError
 from reelastic.storage.bucket import Upload
 from reelastic.storage.disk import disk_cause
-from reelastic.store.keys import AccessKey
 
 _SPARE_BYTES = 256 * 2**20  # the database may be on the same disk
 _ABANDONED_SECONDS = 24 * 3600
@@ -57,7 +57,7 @@ def store_upload(
     token = secrets.token_hex(6)
     object_key, writer = f"uploads/{token}/{plain_name(name)}", f"upload-{token}"
     try:
-        bucket = impatient_bucket(settings, pipeline.input_bucket, pipeline.role)
+        bucket = interactive_bucket(settings, pipeline.input_bucket, pipeline.role)
         if missing := bucket.missing_right(write=True):  # before the wait, not after it
             raise invalid(f"The input bucket {bucket.name} takes no uploads. {missing}")
         with tempfile.NamedTemporaryFile(dir=_room_for(settings, size)) as file:

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from reelastic.model.errors import JobError
-from reelastic.model.pipeline import Permission
-from reelastic.model.sources import Source
-from reelastic.model.values import Value
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.locations import Grant
+from reelastic.spec.sources import Source
+from reelastic.spec.values import Value
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK = 2**20
-READING, WRITING = 3003, 3004  # the codes for being refused each
+READING, WRITING = Fault.READ_DENIED, Fault.WRITE_DENIED  # for being refused each
 CHANGED = "The object was replaced or removed while the job was reading it; submit the job again."
 _AT_ONCE = 8
 
@@ -33,8 +33,8 @@ class Upload:
     key: str
     path: Path
     content_type: str = "application/octet-stream"
-    storage_class: str | None = None  # as pipelines name it
-    permissions: Sequence[Permission] | None = None
+    storage_class: str | None = None  # as S3 names it
+    grants: Sequence[Grant] = ()
     encryption_mode: str | None = None  # "s3" and "s3-aws-kms" ask S3 to encrypt
     kms_key: str | None = None  # for "s3-aws-kms"
     secret: bool = False  # encrypted by the server if it can, and stored all the same if not
@@ -107,15 +107,15 @@ class Bucket(ABC):
         """Raises 3002 for the first key that is taken."""
         taken = each(lambda key: self.is_taken(key, writer), keys)
         if any(taken):
-            raise self.error(3002, keys[taken.index(True)])
+            raise self.error(Fault.EXISTS, keys[taken.index(True)])
 
-    def error(self, code: int, key: str, cause: str = "") -> JobError:
-        return JobError(code, cause, bucket=self.name, key=key)
+    def error(self, kind: Fault, key: str, cause: str = "") -> JobError:
+        return JobError(kind, cause, bucket=self.name, key=key)
 
     def require_version(self, key: str, version: str | None) -> ObjectInfo:
         info = self.stat(key)
         if version not in (None, info.version):
-            raise self.error(3000, key, CHANGED)
+            raise self.error(Fault.STORAGE, key, CHANGED)
         return info
 
 

@@ -1,8 +1,8 @@
 """Opens the buckets that the settings describe. The S3 libraries load only when they are needed."""
 
-from reelastic.model.errors import JobError
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
 from reelastic.storage.bucket import Bucket
 from reelastic.storage.folder import FolderBucket
 
@@ -16,8 +16,8 @@ def open_bucket(settings: Settings, name: str, role: str | None = None) -> Bucke
 
         return S3Bucket(settings, name, role)
     if name in ("", ".", "..") or "/" in name:
-        raise JobError(3005, "A folder cannot have that name.", bucket=name)
-    backoff = Backoff(patience=settings.retry_seconds)
+        raise JobError(Fault.NO_BUCKET, "A folder cannot have that name.", bucket=name)
+    backoff = Backoff(timeout=settings.retry_seconds)
     return FolderBucket(name, settings.data / "buckets" / name, backoff)
 
 

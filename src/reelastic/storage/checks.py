@@ -4,8 +4,8 @@ import contextlib
 
 from msgspec.structs import replace
 
-from reelastic.model.errors import JobError
 from reelastic.settings import Settings
+from reelastic.spec.failures import JobError
 from reelastic.storage.buckets import open_bucket
 
 

@@ -10,8 +10,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from reelastic.model.errors import JobError
-from reelastic.model.sources import Source
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 from reelastic.storage.bucket import BLOCK
 from reelastic.storage.disk import whole_file
 from reelastic.storage.reader import RangeReader
@@ -32,7 +32,9 @@ class FileCipher:
     def encrypt(self, source: Path, target: Path) -> None:
         size = source.stat().st_size
         if self.mode == GCM and size > _GCM_LONGEST:
-            raise JobError(1000, "aes-gcm cannot encrypt more than 64 GiB; use aes-cbc-pkcs7.")
+            raise JobError(
+                Fault.INVALID, "aes-gcm cannot encrypt more than 64 GiB; use aes-cbc-pkcs7."
+            )
         encryptor = self._cipher().encryptor()
         with source.open("rb") as plain, whole_file(target) as partial, partial.open("wb") as out:
             for block in _blocks(plain, size):
@@ -58,7 +60,9 @@ class FileCipher:
                         decryptor.update(block)
                     decryptor.finalize()
             except (ValueError, InvalidTag):
-                raise JobError(4016, _WRONG, location=location, mode=self.mode) from None
+                raise JobError(
+                    Fault.DECRYPTION_FAILED, _WRONG, location=location, mode=self.mode
+                ) from None
         return size
 
     def decrypted(self, source: Source) -> Source:

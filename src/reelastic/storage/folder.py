@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from reelastic.model.errors import Failure, JobError
-from reelastic.model.sources import LocalFile, Source
 from reelastic.retry import Backoff
+from reelastic.spec.failures import Failure, Fault, JobError
+from reelastic.spec.sources import LocalFile, Source
 from reelastic.storage.bucket import CHANGED, READING, WRITING, Bucket, ObjectInfo, Upload, each
 from reelastic.storage.disk import disk_cause, whole_file
 from reelastic.storage.placing import place, sync_folder, writer_of
@@ -71,13 +71,15 @@ class FolderBucket(Bucket):
         with self._faults(key, READING):
             path = self._path(key, READING)
             if not stat.S_ISREG(path.stat().st_mode):
-                raise self.error(3001, key, "The key names a folder or a device, not a file.")
+                raise self.error(
+                    Fault.NOT_FOUND, key, "The key names a folder or a device, not a file."
+                )
             path.open("rb").close()
             return path
 
     def source(self, key: str, version: str | None = None) -> Source:
         info = self.require_version(key, version)
-        return _PinnedFile(self._file(key), info, self.error(3000, key, CHANGED).failure)
+        return _PinnedFile(self._file(key), info, self.error(Fault.STORAGE, key, CHANGED).failure)
 
     def download(self, key: str, target: Path, version: str | None = None) -> None:
         self.require_version(key, version)
@@ -125,7 +127,9 @@ class FolderBucket(Bucket):
 
     def _put(self, upload: Upload, writer: str, overwrite: bool) -> Path:
         if upload.encryption_mode in ("s3", "s3-aws-kms"):
-            raise self.error(3000, upload.key, "A folder bucket has no server-side encryption.")
+            raise self.error(
+                Fault.STORAGE, upload.key, "A folder bucket has no server-side encryption."
+            )
 
         def attempt() -> Path:
             target = self._target(upload.key)
@@ -140,13 +144,13 @@ class FolderBucket(Bucket):
                 # Where files cannot name their writer, only equal bytes show an earlier try.
                 unmarked = owner is None and writer_of(upload.path) is None
                 if not (unmarked and _same_bytes(upload.path, target)):
-                    raise self.error(3002, upload.key) from None
+                    raise self.error(Fault.EXISTS, upload.key) from None
             except OSError:
                 self._prune(target)
                 raise
             return target
 
-        def is_passing(error: Exception) -> bool:
+        def is_transient(error: Exception) -> bool:
             # The first two: another job pruned a folder while it was still empty.
             if isinstance(error, FileNotFoundError):
                 return upload.path.exists()
@@ -155,7 +159,7 @@ class FolderBucket(Bucket):
             return isinstance(error, OSError) and error.errno in _PASSING
 
         with self._faults(upload.key, WRITING):
-            target = self._backoff.run(attempt, is_passing)
+            target = self._backoff.run(attempt, is_transient)
             if writer_of(target) is None:
                 self._unmarked[target, _info(target.stat())] = writer
             return target
@@ -173,11 +177,15 @@ class FolderBucket(Bucket):
     def _folders_above(self, path: Path) -> Sequence[Path]:
         return path.parents[: len(path.parts) - len(self._root.parts) - 1]
 
-    def _path(self, key: str, refusal: int) -> Path:
+    def _path(self, key: str, refusal: Fault) -> Path:
         if not self._root.is_dir():
-            raise self.error(3005, key, "Create a folder of that name among the buckets.")
+            raise self.error(
+                Fault.NO_BUCKET, key, "Create a folder of that name among the buckets."
+            )
         if "\0" in key:
-            raise self.error(3000, key, "A key in a folder bucket cannot hold a NUL character.")
+            raise self.error(
+                Fault.STORAGE, key, "A key in a folder bucket cannot hold a NUL character."
+            )
         path = Path(os.path.realpath(self._root / self.canonical(key)))
         if ".." in key.split("/") or not path.is_relative_to(self._root):
             raise self.error(refusal, key, _LEAVES)
@@ -186,7 +194,7 @@ class FolderBucket(Bucket):
     def _target(self, key: str) -> Path:
         """Like `_path`, but a link of that very name is an object, not a way to another."""
         if self._path(key, WRITING).is_dir() or key.endswith("/"):
-            raise self.error(3000, key, _CLASH)
+            raise self.error(Fault.STORAGE, key, _CLASH)
         folder, _, name = self.canonical(key).rpartition("/")
         longest = os.pathconf(self._root, "PC_NAME_MAX")
         if any(len(os.fsencode(part)) > longest for part in key.split("/")):
@@ -194,7 +202,7 @@ class FolderBucket(Bucket):
         return self._path(folder, WRITING) / name
 
     @contextlib.contextmanager
-    def _faults(self, key: str, refusal: int) -> Iterator[None]:
+    def _faults(self, key: str, refusal: Fault) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -203,6 +211,6 @@ class FolderBucket(Bucket):
             if error.errno == errno.EROFS:
                 raise self.error(WRITING, key, "The file system is read-only.") from error
             if refusal == READING and error.errno in (errno.ENOENT, errno.ENOTDIR):
-                raise self.error(3001, key) from error
+                raise self.error(Fault.NOT_FOUND, key) from error
             clash = error.errno in (errno.ENOTDIR, errno.EISDIR, errno.EEXIST)
-            raise self.error(3000, key, _CLASH if clash else disk_cause(error)) from error
+            raise self.error(Fault.STORAGE, key, _CLASH if clash else disk_cause(error)) from error

@@ -8,10 +8,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from reelastic.model.errors import JobError
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.protection import Encryption, HlsContentProtection, PlayReadyDrm
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.protection import (
+    Encryption,
+    HlsContentProtection,
+    PlayReadyDrm,
+)
 from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
 from reelastic.storage.cipher import CBC, CTR, GCM, KEY_BYTES, FileCipher
 from reelastic.storage.key_services import KeyRefused, KeyService, open_key_service
 
@@ -44,7 +48,9 @@ class Keys:
         try:
             return replace(protection, **key_fields(self._service.generate()))
         except KeyRefused as refusal:
-            raise JobError(4019, str(refusal), arn=self._pipeline.aws_kms_key_arn) from None
+            raise JobError(
+                Fault.KEY_GENERATION_FAILED, str(refusal), arn=self._pipeline.aws_kms_key_arn
+            ) from None
 
     def unwrap(self, protection: Protection) -> bytes:
         """The plain key, of whatever length. 4018."""
@@ -53,7 +59,7 @@ class Keys:
             try:
                 self._plain[wrapped] = self._service.unwrap(b64decode(wrapped))
             except KeyRefused as refusal:
-                raise JobError(4018, str(refusal), md5=protection.key_md5) from None
+                raise JobError(Fault.UNWRAP_FAILED, str(refusal), md5=protection.key_md5) from None
         return self._plain[wrapped]
 
     def cipher(self, encryption: Encryption | None) -> FileCipher | None:
@@ -63,13 +69,15 @@ class Keys:
         key = self.unwrap(encryption)
         if len(key) not in KEY_BYTES:
             cause = "Wrap the key's raw bytes, not its hex or base64 text."
-            raise JobError(4017, cause, bits=8 * len(key), md5=encryption.key_md5)
+            raise JobError(Fault.KEY_LENGTH, cause, bits=8 * len(key), md5=encryption.key_md5)
         return FileCipher(encryption.mode, key, b64decode(encryption.initialization_vector or ""))
 
     @cached_property
     def _service(self) -> KeyService:
         if not self._pipeline.aws_kms_key_arn:  # an update can clear it while a job waits
-            raise JobError(1000, "The job uses encryption, but its pipeline has no AwsKmsKeyArn.")
+            raise JobError(
+                Fault.INVALID, "The job uses encryption, but its pipeline has no AwsKmsKeyArn."
+            )
         return open_key_service(self._settings, self._pipeline.aws_kms_key_arn, self._pipeline.role)
 
 

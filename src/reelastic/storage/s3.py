@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from reelastic import aws
-from reelastic.model.errors import JobError
-from reelastic.model.sources import Source
 from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 from reelastic.storage.bucket import BLOCK, READING, WRITING, Bucket, ObjectInfo, Upload, each
 from reelastic.storage.disk import whole_file
 from reelastic.storage.s3_api import WRITER, S3Api
@@ -114,7 +114,7 @@ class S3Bucket(Bucket):
             self._api.abort_uploads(_shared_start(keys), set(keys).__contains__)
             present = self._maybe_present(keys)
         except JobError as error:
-            return [] if error.failure.code == 3005 else list(keys)
+            return [] if error.failure.kind == Fault.NO_BUCKET else list(keys)
         return list(itertools.compress(present, each(stays, present)))
 
     def delete(self, keys: Sequence[str]) -> None:
@@ -148,7 +148,7 @@ class S3Bucket(Bucket):
                     if not page.get("IsTruncated"):
                         listed_to = max(keys)
         except JobError as error:
-            if error.failure.code != READING:
+            if error.failure.kind != READING:
                 raise
         return [key for key in keys if key in found or key > listed_to]
 

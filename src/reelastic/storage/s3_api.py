@@ -25,14 +25,14 @@ class S3Api:
     def __init__(self, settings: Settings, bucket: str, role: str | None) -> None:
         self.settings = settings
         self.bucket = bucket
-        self.backoff = Backoff(patience=settings.retry_seconds)
+        self.backoff = Backoff(timeout=settings.retry_seconds)
         self._role = role
 
     def client(self, region: str | None = None) -> aws.Client:
         return aws.client(self.settings, "s3", self._role, region)
 
     def retrying(self, action: Callable[[], T]) -> T:
-        return self.backoff.run(action, aws.is_passing)
+        return self.backoff.run(action, aws.is_transient)
 
     def call(self, operation: str, **request: Any) -> Any:
         def attempt() -> Any:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from reelastic import aws
-from reelastic.model.errors import JobError
+from reelastic.spec.failures import Fault, JobError
 from reelastic.storage.bucket import CHANGED, READING, WRITING
 from reelastic.storage.disk import disk_cause
 
@@ -35,27 +35,30 @@ _REMEDIES = {
 
 
 @contextlib.contextmanager
-def job_errors(bucket: str, key: str, refusal: int, hint: str = "") -> Iterator[None]:
+def job_errors(bucket: str, key: str, refusal: Fault, hint: str = "") -> Iterator[None]:
     """`refusal` is the code for being denied; `hint` explains a request that S3 calls invalid."""
     try:
         yield
     except aws.FAULTS as error:
-        code, cause = _meaning(error, refusal, hint)
-        raise JobError(code, cause.strip(), bucket=bucket, key=key) from error
+        kind, cause = _meaning(error, refusal, hint)
+        raise JobError(kind, cause.strip(), bucket=bucket, key=key) from error
     except OSError as error:
-        raise JobError(3000, disk_cause(error), bucket=bucket, key=key) from error
+        raise JobError(Fault.STORAGE, disk_cause(error), bucket=bucket, key=key) from error
 
 
-def _meaning(error: Exception, refusal: int, hint: str) -> tuple[int, str]:
+def _meaning(error: Exception, refusal: Fault, hint: str) -> tuple[Fault, str]:
     name, reply = aws.error_code(error), aws.describe(error, "S3")
     if name in ("NoSuchBucket", "InvalidBucketName"):
-        return 3005, ""
+        return Fault.NO_BUCKET, ""
     if name == "NoSuchKey":
-        return 3001, ""
+        return Fault.NOT_FOUND, ""
     if name in _REMEDIES:
-        return 3000, f"{reply} {_REMEDIES[name]}"
+        return Fault.STORAGE, f"{reply} {_REMEDIES[name]}"
     if aws.http_status(error) == 403:
         return refusal, f"{reply} {_NEEDS[refusal]}"
-    if aws.is_passing(error):
-        return 3000, f"{reply} It was tried again for a while; submit the job when S3 is back."
-    return 3000, f"{reply} {hint}"
+    if aws.is_transient(error):
+        return (
+            Fault.STORAGE,
+            f"{reply} It was tried again for a while; submit the job when S3 is back.",
+        )
+    return Fault.STORAGE, f"{reply} {hint}"

@@ -1,18 +1,11 @@
-"""A pipeline's Permissions as the grant headers of S3."""
+"""Grants as S3's request headers."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from reelastic.model.pipeline import Permission
+from reelastic.spec.locations import Grant
 
-_GRANTS = {
-    "Read": "GrantRead",
-    "ReadAcp": "GrantReadACP",
-    "WriteAcp": "GrantWriteACP",
-    "FullControl": "GrantFullControl",
-}
-_GRANTEES = {"Canonical": "id", "Email": "emailAddress", "Group": "uri"}
 _GROUPS = {
     "AllUsers": "http://acs.amazonaws.com/groups/global/AllUsers",
     "AuthenticatedUsers": "http://acs.amazonaws.com/groups/global/AuthenticatedUsers",
@@ -20,20 +13,20 @@ _GROUPS = {
 }
 
 
-def grants(permissions: Iterable[Permission]) -> dict[str, str]:
+def grants(wanted: Iterable[Grant]) -> dict[str, str]:
     """Raises ValueError, with a sentence for users, for a grantee that S3 cannot have."""
     grantees = defaultdict(list)
-    for permission in permissions:
-        for access in dict.fromkeys(permission.access or ()):
-            grantees[_GRANTS[access]].append(_grantee(permission))
+    for grant in dict.fromkeys(wanted):
+        grantees[f"Grant{grant.permission}"].append(_grantee(grant))
     return {header: ", ".join(names) for header, names in grantees.items()}
 
 
-def _grantee(permission: Permission) -> str:
-    kind, name = permission.grantee_type, permission.grantee or ""
-    if kind == "Group":
-        name = _GROUPS.get(name, "")
+def _grantee(grant: Grant) -> str:
+    kind: str = grant.grantee_type
+    name = grant.grantee
+    if kind == "group":
+        kind, name = "uri", _GROUPS.get(name, "")
     # A quote or a comma would end this grant and begin another.
-    if not kind or not re.fullmatch(r"[\w.+'@:/-]+", name, re.ASCII):
+    if not re.fullmatch(r"[\w.+'@:/-]+", name, re.ASCII):
         raise ValueError("A Grantee in the pipeline's Permissions is not valid.")
-    return f'{_GRANTEES[kind]}="{name}"'
+    return f'{kind}="{name}"'

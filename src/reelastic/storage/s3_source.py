@@ -17,8 +17,8 @@ from botocore.parsers import RestXMLParser
 from botocore.utils import get_environ_proxies
 
 from reelastic import aws
-from reelastic.model.errors import JobError
 from reelastic.retry import Backoff
+from reelastic.spec.failures import JobError
 from reelastic.storage.bucket import READING, ObjectInfo
 from reelastic.storage.disk import whole_file
 from reelastic.storage.reader import RangeReader
@@ -125,4 +125,4 @@ class _Blocks:
             return bytes(reply.content)
 
         with job_errors(file.bucket, file.key, READING):
-            return file.backoff.run(attempt, aws.is_passing)
+            return file.backoff.run(attempt, aws.is_transient)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from reelastic import aws
-from reelastic.model.errors import JobError
+from reelastic.spec.failures import Fault, JobError
 from reelastic.storage.bucket import BLOCK, WRITING, Upload, each
 from reelastic.storage.reader import RangeReader
 from reelastic.storage.s3_api import DIGEST, WRITER, S3Api
@@ -18,7 +18,6 @@ from reelastic.storage.s3_grants import grants
 
 PART = 16 * 2**20
 _MOST_PARTS = 10_000
-_CLASSES = {"Standard": "STANDARD", "ReducedRedundancy": "REDUCED_REDUNDANCY"}
 _ENCRYPTIONS = {"s3": "AES256", "s3-aws-kms": "aws:kms"}
 
 
@@ -37,7 +36,7 @@ class Uploader:
     def run(self) -> None:
         upload = self._upload
         asked = {
-            "the grantees in the pipeline's Permissions": upload.permissions,
+            "the grantees in the pipeline's Permissions": upload.grants,
             "the pipeline's StorageClass": upload.storage_class,
             "server-side encryption": upload.encryption_mode in _ENCRYPTIONS,
         }
@@ -116,7 +115,7 @@ class Uploader:
         found = self._api.metadata(self._key)
         foreign = taken if found is None else found.get(WRITER) != self._writer
         if foreign and not self._overwrite:
-            raise self._error(3002)
+            raise self._error(Fault.EXISTS)
         return found is not None and self._marks.items() <= found.items()
 
     @cached_property
@@ -146,18 +145,20 @@ class Uploader:
     def _properties(self, upload: Upload) -> dict[str, Any]:
         properties = {"ContentType": upload.content_type, "Metadata": self._marks}
         if upload.storage_class:
-            properties["StorageClass"] = _CLASSES[upload.storage_class]
+            properties["StorageClass"] = upload.storage_class
         if upload.encryption_mode in _ENCRYPTIONS:
             properties["ServerSideEncryption"] = _ENCRYPTIONS[upload.encryption_mode]
         if upload.encryption_mode == "s3-aws-kms" and upload.kms_key:
             regions = {aws.region_of(upload.kms_key), self._api.region} - {None}
             if len(regions) > 1:
-                raise self._error(3006, "Give the pipeline a KMS key in the bucket's region.")
+                raise self._error(
+                    Fault.KMS_REGION, "Give the pipeline a KMS key in the bucket's region."
+                )
             properties["SSEKMSKeyId"] = upload.kms_key
         try:
-            return properties | grants(upload.permissions or ())
+            return properties | grants(upload.grants)
         except ValueError as error:
-            raise self._error(3000, str(error)) from None
+            raise self._error(Fault.STORAGE, str(error)) from None
 
-    def _error(self, code: int, cause: str = "") -> JobError:
-        return JobError(code, cause, bucket=self._api.bucket, key=self._key)
+    def _error(self, kind: Fault, cause: str = "") -> JobError:
+        return JobError(kind, cause, bucket=self._api.bucket, key=self._key)

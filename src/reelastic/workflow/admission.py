@@ -7,13 +7,13 @@ from collections import Counter
 
 from sqlalchemy import Connection
 
-from reelastic.model.order import Order
-from reelastic.model.times import now_millis
-from reelastic.rules import status
+from reelastic.db import queue
+from reelastic.db.jobs import save_job
+from reelastic.db.workers import total_slots
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.settings import Settings
-from reelastic.store import queue
-from reelastic.store.jobs import save_job
-from reelastic.store.workers import total_slots
+from reelastic.spec.times import now_millis
 from reelastic.workflow.courier import Courier
 from reelastic.workflow.durable import Workflows
 from reelastic.workflow.ledger import Ledger

@@ -13,15 +13,15 @@ from functools import partial
 from sqlalchemy import Connection
 
 from reelastic import logs
+from reelastic.db import chunks
+from reelastic.db.chunks import Backlog, Chunk
 from reelastic.engine.failures import attempt, need
 from reelastic.engine.halting import Halted
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
-from reelastic.model.errors import Failure
-from reelastic.model.results import TaskResult
-from reelastic.model.values import Value, dumps, loads
-from reelastic.store import chunks
-from reelastic.store.chunks import Backlog, Chunk
+from reelastic.spec.failures import Failure
+from reelastic.spec.tasks import TaskResult
+from reelastic.spec.values import Value, dumps, loads
 from reelastic.workflow.ledger import Abandoned, Ledger
 from reelastic.workflow.slots import Slots
 

@@ -9,18 +9,18 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection
 
 from reelastic import logs
-from reelastic.model.job import Job
-from reelastic.model.pipeline import Pipeline
-from reelastic.model.times import now_millis
-from reelastic.model.values import dumps, loads
+from reelastic.db import outbox
+from reelastic.db.database import DatabaseError
+from reelastic.db.outbox import Letter
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.notify.message import Notification, notifications_for
 from reelastic.notify.routes import route_of
 from reelastic.notify.sender import Sender, Undelivered
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
-from reelastic.store import outbox
-from reelastic.store.database import StoreError
-from reelastic.store.outbox import Letter
+from reelastic.spec.times import now_millis
+from reelastic.spec.values import dumps, loads
 from reelastic.workflow.ledger import Abandoned, Ledger
 from reelastic.workflow.loop import Loop
 
@@ -35,7 +35,7 @@ class Courier:
         self._settings = settings
         self._ledger = ledger
         self._sender = sender
-        self._backoff = Backoff(first=1, longest=600, patience=settings.notification_seconds)
+        self._backoff = Backoff(first=1, longest=600, timeout=settings.notification_seconds)
         self._loop = Loop("outbox", LOOK_SECONDS, self._send_due)
         self._sending: set[Letter] = set()
 
@@ -66,7 +66,7 @@ class Courier:
     @property
     def busy(self) -> bool:
         """False while the database is away: the letters keep, and nothing can be sent."""
-        with suppress(StoreError), self._ledger.database.reading() as connection:
+        with suppress(DatabaseError), self._ledger.database.reading() as connection:
             return outbox.anything_to_send(connection, self._ledger.worker_id)
         return False
 
@@ -111,7 +111,7 @@ class Courier:
     def _after(self, letter: Letter, failure: Undelivered) -> Letter:
         now = now_millis()
         attempts, since = letter.attempts + 1, letter.failing_since or now
-        again = failure.passing and now - since < self._backoff.patience * 1000
+        again = failure.transient and now - since < self._backoff.timeout * 1000
         outcome = "will be tried again" if again else "is given up on"
         log.warning("A notification %s: %s", outcome, failure, extra={"attempts": attempts})
         return letter._replace(

@@ -9,9 +9,9 @@ from dbos import DBOS, DBOSClient, Serializer
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from reelastic.model.order import Order
-from reelastic.model.values import dumps, loads
-from reelastic.store.database import Database
+from reelastic.db.database import Database
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.spec.values import dumps, loads
 from reelastic.workflow.ledger import Abandoned
 
 log = logging.getLogger(__name__)

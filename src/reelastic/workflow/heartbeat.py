@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from reelastic.db import workers
+from reelastic.db.database import Database, DatabaseError
 from reelastic.settings import Settings
-from reelastic.store import workers
-from reelastic.store.database import Database, StoreError
 from reelastic.workflow.ledger import Abandoned
 from reelastic.workflow.presence import Presence
 
@@ -48,7 +48,7 @@ class Heartbeat:
             with self._database.writing() as connection:
                 alive = workers.beat(connection, self._worker_id)
                 members = workers.list_workers(connection)
-        except StoreError as error:
+        except DatabaseError as error:
             if not self._cut_off:
                 log.warning("The database cannot be written; work waits for it: %s", error)
             self._cut_off = True

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from reelastic.db import retention, running
 from reelastic.engine.stages import Engine
-from reelastic.model.times import now_millis
 from reelastic.settings import Settings
-from reelastic.store import retention, running
+from reelastic.spec.times import now_millis
 from reelastic.workflow.durable import Workflows
 from reelastic.workflow.ledger import Ledger
 

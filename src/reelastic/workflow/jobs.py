@@ -6,18 +6,18 @@ import threading
 from sqlalchemy import Connection
 
 from reelastic import logs
+from reelastic.db import chunks, reservations, running
+from reelastic.db.jobs import save_job
 from reelastic.engine.failures import attempt
 from reelastic.engine.halting import Halted
 from reelastic.engine.records import Encoded, Prepared
 from reelastic.engine.stages import Engine
-from reelastic.model.errors import Failure
-from reelastic.model.job import Job
-from reelastic.model.order import Order
-from reelastic.model.times import now_millis
-from reelastic.model.values import dumps, loads
-from reelastic.rules import status
-from reelastic.store import chunks, reservations, running
-from reelastic.store.jobs import save_job
+from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.spec.failures import Failure
+from reelastic.spec.times import now_millis
+from reelastic.spec.values import dumps, loads
 from reelastic.workflow.chunks import Outcome
 from reelastic.workflow.courier import Courier
 from reelastic.workflow.durable import step

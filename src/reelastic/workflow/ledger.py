@@ -6,15 +6,15 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
+from reelastic.db.database import Database, DatabaseError
+from reelastic.db.workers import has_worker
 from reelastic.retry import Backoff
-from reelastic.store.database import Database, StoreError
-from reelastic.store.workers import has_worker
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Query = Callable[Concatenate[Connection, P], T]
 
-_FOR_EVER = Backoff(longest=2, patience=math.inf)
+_FOR_EVER = Backoff(longest=2, timeout=math.inf)
 
 
 class Abandoned(BaseException):
@@ -34,7 +34,7 @@ class Ledger:
             with self.database.reading() as connection:
                 return query(connection, *args, **kwargs)
 
-        return _FOR_EVER.run(attempt, _is_passing)
+        return _FOR_EVER.run(attempt, _is_transient)
 
     def write(self, change: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """One transaction. It may be repeated after it has committed, if the answer was lost."""
@@ -44,7 +44,7 @@ class Ledger:
                 self._fence(connection)
                 return change(connection, *args, **kwargs)
 
-        return _FOR_EVER.run(attempt, _is_passing)
+        return _FOR_EVER.run(attempt, _is_transient)
 
     def fence(self) -> None:
         """Raises if this worker was taken for dead. Its row goes before any of its work does."""
@@ -55,5 +55,5 @@ class Ledger:
             raise Abandoned
 
 
-def _is_passing(error: Exception) -> bool:
-    return isinstance(error, StoreError)
+def _is_transient(error: Exception) -> bool:
+    return isinstance(error, DatabaseError)

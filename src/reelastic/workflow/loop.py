@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from sqlalchemy.exc import OperationalError
 
-from reelastic.store.database import StoreError
+from reelastic.db.database import DatabaseError
 from reelastic.workflow.ledger import Abandoned
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,10 @@ class Loop:
                 self._turn()
             except Abandoned:
                 return
-            except (StoreError, OperationalError) as error:  # the heartbeat reports an outage, once
+            except (
+                DatabaseError,
+                OperationalError,
+            ) as error:  # the heartbeat reports an outage, once
                 log.debug("The %s loop cannot use the database: %s", self._name, error)
             except Exception:
                 log.exception("The %s loop failed, and goes on", self._name)

@@ -4,10 +4,10 @@ import time
 
 from sqlalchemy import Connection
 
+from reelastic.db import chunks, running
+from reelastic.db.jobs import save_job, set_progress
 from reelastic.engine.stages import Engine
-from reelastic.model.job import Job, Progress
-from reelastic.store import chunks, running
-from reelastic.store.jobs import save_job, set_progress
+from reelastic.frontends.elastictranscoder.wire.job import Job, Progress
 from reelastic.workflow.chunks import ChunkRunner
 from reelastic.workflow.jobs import JobRunner
 from reelastic.workflow.ledger import Ledger

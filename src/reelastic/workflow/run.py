@@ -5,11 +5,11 @@ from collections.abc import Sequence, Set
 
 from sqlalchemy import Connection
 
+from reelastic.db import reservations, running
 from reelastic.engine.halting import Halted
 from reelastic.engine.names import Name
-from reelastic.model.job import Progress
-from reelastic.model.order import Order
-from reelastic.store import reservations, running
+from reelastic.frontends.elastictranscoder.wire.job import Progress
+from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.workflow.ledger import Ledger
 from reelastic.workflow.progress import Pace
 

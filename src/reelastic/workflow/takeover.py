@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from reelastic.store import chunks, outbox
-from reelastic.store.workers import list_workers
+from reelastic.db import chunks, outbox
+from reelastic.db.workers import list_workers
 from reelastic.workflow.durable import Workflows
 from reelastic.workflow.jobs import JobRunner
 from reelastic.workflow.ledger import Ledger

@@ -5,10 +5,10 @@ import uuid
 from collections.abc import Callable
 from functools import partial
 
+from reelastic.db.database import Database, DatabaseError
 from reelastic.engine.stages import Engine
 from reelastic.notify.sender import Sender
 from reelastic.settings import Settings
-from reelastic.store.database import Database, StoreError
 from reelastic.workflow.admission import Admission
 from reelastic.workflow.chunks import ChunkRunner
 from reelastic.workflow.courier import Courier
@@ -89,5 +89,5 @@ class Worker:
         self._engine.close()
         try:
             self._heartbeat.remove(self.id)
-        except StoreError as error:
+        except DatabaseError as error:
             log.warning("The others will take this worker's jobs once they miss it: %s", error)

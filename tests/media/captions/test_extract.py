@@ -7,9 +7,9 @@ import pytest
 from reelastic.captions.read.cc_data import read_cc_data
 from reelastic.media.captions.extract import find_captions
 from reelastic.media.probe import probe
-from reelastic.model.job import JobInput
-from reelastic.model.sources import LocalFile
 from reelastic.settings import Settings
+from reelastic.spec.facts import InputOverrides
+from reelastic.spec.sources import LocalFile
 from tests.captions.clips import RATE, broadcast_clip, cc_data, subtitled_clip
 from tests.captions.readback import entries, near
 from tests.support.media import add_video, encode_pictures, mux, numbered_picture
@@ -19,7 +19,7 @@ FILM = [(1, 1.5, "One é"), (1.5, 2.5, "Two\nrows")]
 
 def find(path):
     source = LocalFile(path)
-    return find_captions(source, probe(source, JobInput(), Settings()), Fraction(100))
+    return find_captions(source, probe(source, InputOverrides(), Settings()), Fraction(100))
 
 
 def closed_captions(path):

@@ -9,7 +9,7 @@ import m3u8
 import numpy as np
 import pytest
 
-from reelastic.model.catalogue import WARNING_PEAK_BIT_RATE
+from reelastic.frontends.elastictranscoder.warnings import WARNING_PEAK_BIT_RATE
 from tests.support.media import add_video, decode, encode_pictures, mux, numbered_picture
 from tests.support.streams import (
     FRAMES,

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reelastic.media.video.encoders import add_encoder
-from reelastic.media.video.encoders.portion import Portion
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.facts import BT709, Colour, Size
+from reelastic.media.video.encoders.chunk_settings import ChunkSettings
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.facts import BT709, Colour, Size
 
 CODECS = ["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2"]
 WIDTH, HEIGHT, RATE = 128, 96, 25
@@ -45,7 +45,7 @@ def encode(folder, spec, picture=panning, joined=False, overran=False):
     path = folder / ("piece.nut" if spec.codec in ("vp8", "vp9", "mpeg2") else "piece.mp4")
     forced = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
     with av.open(path, "w") as container:
-        stream = add_encoder(container, Portion(spec, spec.frames, 1, joined, overran))
+        stream = add_encoder(container, ChunkSettings(spec, spec.frames, 1, joined, overran))
         for number in range(spec.frames):
             frame = av.VideoFrame.from_ndarray(picture(number), "yuv420p")
             frame = frame.reformat(format=spec.pixel_format)
@@ -180,9 +180,9 @@ def test_the_buffer_holds_across_joins(tmp_path, codec):
 def test_a_chunk_repays_what_it_borrows(rate, seconds, frames):
     size = round(rate * seconds)
     spec = spec_for(bit_rate=rate, max_bit_rate=rate, buffer_size=size)
-    portion = Portion(spec, frames, 1, joined=True)
-    buffer = portion.buffer()
-    assert buffer.initial + buffer.rate * portion.seconds <= rate * portion.seconds
+    chunk = ChunkSettings(spec, frames, 1, joined=True)
+    buffer = chunk.buffer()
+    assert buffer.initial + buffer.rate * chunk.seconds <= rate * chunk.seconds
     assert 0 < buffer.initial <= buffer.size <= size - buffer.initial
 
 

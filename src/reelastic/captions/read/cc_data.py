@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from reelastic.captions.commands import FIELD_1, FIELD_2, PACKET_DATA, PACKET_START
 from reelastic.captions.read import cea608, cea708
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 Pictures = Sequence[tuple[Fraction, bytes]]  # when each is shown, and its triplets
 

@@ -9,7 +9,7 @@ from ttconv.scc.codes.preambles_address_codes import SccPreambleAddressCode
 from reelastic.captions.charsets import EXTENDED, SPECIAL, STANDARD
 from reelastic.captions.commands import Cea608
 from reelastic.captions.read.screen import Rows, Screen, rows_text
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _LAST_COLUMN = 79  # the standard has 32, but files with longer rows are common
 _ROLL_UP = (Cea608.RU2, Cea608.RU3, Cea608.RU4)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from reelastic.captions.charsets import G0_G1, G2
 from reelastic.captions.commands import Cea708
 from reelastic.captions.read.screen import Rows, Screen, rows_text
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _LAST_COLUMN = 63
 _EXTENDED_SERVICE = 7

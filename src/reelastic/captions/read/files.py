@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from reelastic.captions.read import scc, subrip, ttml
 from reelastic.captions.read.text import MAX_SHOWN, Unreadable
-from reelastic.model.captions import Cue
-from reelastic.model.errors import JobError
+from reelastic.spec.captions import Cue
+from reelastic.spec.failures import Fault, JobError
 
 _SCC = re.compile(r"\s*(Scenarist_SCC|\d\d(?:[:;.,]\d\d){3}[ \t]+[0-9a-f]{4}\b)", re.IGNORECASE)
 _XML = re.compile(r"\s*<")
@@ -21,14 +21,14 @@ def read_captions(data: bytes, language: str, bucket: str, key: str) -> tuple[Cu
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         cause = f"Line {line} is in another encoding; save the file as UTF-8."
-        raise JobError(4102, cause, bucket=bucket, key=key) from None
+        raise JobError(Fault.CAPTIONS_NOT_UTF8, cause, bucket=bucket, key=key) from None
     if "\0" in text[:4]:  # UTF-16 with no byte order mark can be valid UTF-8
-        raise JobError(4102, "Save the file as UTF-8.", bucket=bucket, key=key)
+        raise JobError(Fault.CAPTIONS_NOT_UTF8, "Save the file as UTF-8.", bucket=bucket, key=key)
     try:
         cues = sorted(_parse(text, language), key=lambda cue: cue.start)
         _check_overlaps(cues)
     except Unreadable as error:
-        raise JobError(4101, str(error), bucket=bucket, key=key) from None
+        raise JobError(Fault.CAPTIONS_UNREADABLE, str(error), bucket=bucket, key=key) from None
     return tuple(cues)
 
 

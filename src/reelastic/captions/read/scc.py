@@ -9,7 +9,7 @@ from ttconv.time_code import FPS_29_97, SmpteTimeCode
 
 from reelastic.captions.read import cea608
 from reelastic.captions.read.text import Unreadable
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _LINE = re.compile(r"(\d\d?):([0-5]\d)[:;]([0-5]\d)([:;.,])([0-2]\d|30)(\s.*)?", re.ASCII)
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from fractions import Fraction
 
 from reelastic.captions.read.text import FOREVER, plain
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 Rows = dict[int, dict[int, str]]  # characters by row and column
 

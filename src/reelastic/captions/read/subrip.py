@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from reelastic.captions.read.text import Unreadable, plain
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _CLOCK = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[,.](\d{1,9})|:(\d{3}))?"
 _TIMING = re.compile(rf"{_CLOCK}\s*(?:-{{1,3}}|[\u2013\u2014]) ?>\s*{_CLOCK}(?:\s.*)?")

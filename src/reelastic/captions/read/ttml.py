@@ -14,7 +14,7 @@ from reelastic.captions.languages import standard_tag
 from reelastic.captions.read.text import FOREVER, MAX_SHOWN, Unreadable, plain
 from reelastic.captions.read.ttml_times import Clock
 from reelastic.captions.timeline import stretches
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _HIDDEN = {"head", "metadata", "desc", "title", "copyright", "set", "region", "animate"}
 _WHITE = re.compile("[ \t\n]+")

@@ -6,7 +6,7 @@ from fractions import Fraction
 from reelastic.captions.commands import FIELD_1, FIELD_2, PACKET_DATA, PACKET_START
 from reelastic.captions.write import cea608, cea708
 from reelastic.captions.write.popon import schedule
-from reelastic.model.captions import CaptionTrack, FrameCaptions
+from reelastic.spec.captions import CaptionTrack, FrameCaptions
 
 RATES = (Fraction(30000, 1001), Fraction(30))
 # The CEA-608 channel of each track. The first two have a field, and its bandwidth, to themselves.

@@ -12,7 +12,7 @@ from reelastic.captions.charsets import EXTENDED, SPECIAL, STANDARD
 from reelastic.captions.commands import Cea608
 from reelastic.captions.write.pages import Page, indent, paginate
 from reelastic.captions.write.popon import PopOn, Run
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _BYTES = {character: byte for byte, character in STANDARD.items()}
 _CODES = {c: word for word, c in (EXTENDED | SPECIAL).items() if c not in _BYTES}

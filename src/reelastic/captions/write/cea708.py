@@ -7,7 +7,7 @@ from reelastic.captions.charsets import G0_G1, G2
 from reelastic.captions.commands import Cea708
 from reelastic.captions.write.pages import COLUMNS, Page, indent, paginate
 from reelastic.captions.write.popon import PopOn, Run
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _CODES = {character: bytes([Cea708.EXT1, code]) for code, character in G2.items()} | {
     character: bytes([code]) for code, character in G0_G1.items()

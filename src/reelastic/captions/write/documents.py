@@ -7,8 +7,8 @@ from fractions import Fraction
 from xml.sax.saxutils import escape, quoteattr
 
 from reelastic.captions.read.text import plain
-from reelastic.model.captions import Cue
-from reelastic.model.times import nearest
+from reelastic.spec.captions import Cue
+from reelastic.spec.times import nearest
 
 # SRT has no escapes. An invisible word joiner keeps players from taking text for a tag, an
 # entity, a style or a timing line.

@@ -9,10 +9,10 @@ from reelastic.boxes import TFXD, build
 from reelastic.captions.languages import three_letter_code
 from reelastic.captions.timeline import place, segment
 from reelastic.captions.write.documents import dfxp
-from reelastic.model.captions import CaptionTrack
-from reelastic.model.plan import Cut
-from reelastic.model.rendition import SMOOTH_TIMESCALE
-from reelastic.model.times import nearest
+from reelastic.spec.captions import CaptionTrack
+from reelastic.spec.plan import Cut
+from reelastic.spec.rendition import SMOOTH_TIMESCALE
+from reelastic.spec.times import nearest
 
 _TRACK = 1
 _VERSION_1 = 1 << 24  # in the word that holds a box's version and flags; times have 64 bits

@@ -8,8 +8,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from reelastic.captions.timeline import flatten
-from reelastic.model.captions import Cue
-from reelastic.model.times import nearest
+from reelastic.spec.captions import Cue
+from reelastic.spec.times import nearest
 
 COLUMNS, ROWS = 32, 4
 

@@ -7,7 +7,7 @@ from ttconv.time_code import FPS_29_97, SmpteTimeCode
 
 from reelastic.captions.write.cea608 import pop_ons
 from reelastic.captions.write.popon import schedule
-from reelastic.model.captions import Cue
+from reelastic.spec.captions import Cue
 
 _LAST_FRAME = 100 * 3600 * 30000 // 1001 - 1  # a timecode has two digits for the hours
 _ON_TIME = (b"\x94\x2f", b"\x94\x2c")  # show and erase

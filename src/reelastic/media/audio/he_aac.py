@@ -9,8 +9,8 @@ import av
 
 from reelastic.media.audio.mixing import Format
 from reelastic.media.audio.writers import AudioWriter
-from reelastic.model.encodes import AudioEncode
-from reelastic.model.errors import JobError
+from reelastic.spec.encodes import AudioEncode
+from reelastic.spec.failures import Fault, JobError
 
 # The audio object type, and the samples by which encoder and decoder together delay the sound.
 _PROFILES = {"HE-AAC": (5, 5058), "HE-AACv2": (29, 7106)}
@@ -29,7 +29,7 @@ class HeAacWriter(AudioWriter):
             self._encoder = subprocess.Popen(command, stdin=subprocess.PIPE)
         except FileNotFoundError:
             cause = f"{spec.profile} needs the program aac-enc on every worker; install it."
-            raise JobError(1000, cause) from None
+            raise JobError(Fault.INVALID, cause) from None
         self._to_pcm = av.AudioResampler("s16", Format(spec.sample_rate, spec.channels).layout)
         rate, block = spec.sample_rate, 2 * spec.channels
         wave_format = struct.pack("<IHHIIHH", 16, 1, spec.channels, rate, rate * block, block, 16)
@@ -47,7 +47,7 @@ class HeAacWriter(AudioWriter):
     def _close(self) -> None:
         self._encoder.communicate()
         if self._encoder.returncode:
-            raise JobError(1000, f"aac-enc refused these {self.spec.profile} settings.")
+            raise JobError(Fault.INVALID, f"aac-enc refused these {self.spec.profile} settings.")
         spec, tick = self.spec, Fraction(1, self.spec.sample_rate)
         options = {"movie_timescale": str(spec.sample_rate)}
         with (

@@ -11,7 +11,7 @@ import av
 
 from reelastic.media.audio.mixing import Format
 from reelastic.media.audio.writers import CodecWriter
-from reelastic.model.encodes import AudioEncode
+from reelastic.spec.encodes import AudioEncode
 
 
 class Mp3Writer(CodecWriter):

@@ -10,10 +10,10 @@ import av
 from reelastic.media.audio.mixing import Format, Sound, blocks, combine
 from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
 from reelastic.media.opening import reopen_media
-from reelastic.model.facts import AudioFacts, MediaFacts
-from reelastic.model.plan import Cut
-from reelastic.model.sources import Source
-from reelastic.model.times import nearest
+from reelastic.spec.facts import AudioFacts, MediaFacts
+from reelastic.spec.plan import Cut
+from reelastic.spec.sources import Source
+from reelastic.spec.times import nearest
 
 # Decoders need a run-up after a seek.
 _RUN_UP = 1

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from reelastic.media.audio.writers import AudioWriter
-from reelastic.model.encodes import AudioEncode
+from reelastic.spec.encodes import AudioEncode
 
 # libsndfile takes only a quality. These are the nominal kbit/s of qualities 0 to 10 at 44.1 kHz.
 _STEREO_RATES = (64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 500)

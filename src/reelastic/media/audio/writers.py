@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 
 from reelastic.media.audio.mixing import Format, combine
-from reelastic.model.encodes import AudioEncode
-from reelastic.model.results import Piece
+from reelastic.spec.encodes import AudioEncode
+from reelastic.spec.tasks import Piece
 
 _ENCODERS = {"AAC": "aac", "mp3": "libmp3lame", "opus": "libopus"}
 _AMPLE_AAC_CHANNEL = 64_000  # bit/s

@@ -11,8 +11,8 @@ from av.subtitles.stream import SubtitleStream
 
 from reelastic.media.captions.a53 import with_sei
 from reelastic.media.demux import Packet
-from reelastic.model.captions import CaptionTrack, FrameCaptions
-from reelastic.model.times import nearest
+from reelastic.spec.captions import CaptionTrack, FrameCaptions
+from reelastic.spec.times import nearest
 
 _MILLISECOND = Fraction(1, 1000)
 _MAX_SAMPLE_BYTES = 0xFFFF

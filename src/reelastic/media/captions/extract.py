@@ -13,7 +13,7 @@ from reelastic.media.captions.a53 import MARKERS, without_padding
 from reelastic.media.captions.pictures import PacketScanner, Pictures, decode_pictures
 from reelastic.media.demux import Clock, Packet, read_packets
 from reelastic.media.opening import open_media
-from reelastic.model.captions import (
+from reelastic.spec.captions import (
     MAX_TRACKS,
     UNDETERMINED,
     CaptionTrack,
@@ -21,9 +21,9 @@ from reelastic.model.captions import (
     FoundCaptions,
     too_many_tracks,
 )
-from reelastic.model.errors import JobError
-from reelastic.model.facts import MediaFacts
-from reelastic.model.sources import Source
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 
 _TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "webvtt", "ass", "ssa"}
 _CEA608_TRACK = "cc_dec"  # QuickTime's closed captions; the demuxer gives them as triplets
@@ -111,7 +111,7 @@ def _cc_data(packet: Packet, time: Fraction) -> bytes:
 
 def _damaged(packet: Packet, time: Fraction) -> JobError:
     return JobError(
-        4100,
+        Fault.EMBEDDED_CAPTIONS_UNREADABLE,
         f"The caption at {float(time):.3f} seconds in stream {packet.stream_index} is damaged or "
         "not Unicode; use the merge policy Override to leave the input's own captions out.",
     )

@@ -10,8 +10,8 @@ from av.sidedata.sidedata import Type
 from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
 from reelastic.media.demux import Damage, Packet
 from reelastic.media.video.decoding import decode_video
-from reelastic.model.facts import MediaFacts
-from reelastic.model.sources import Source
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.sources import Source
 
 Pictures = list[tuple[Fraction, bytes]]
 

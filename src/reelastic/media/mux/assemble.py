@@ -11,10 +11,10 @@ from reelastic.media.mux.describe import describe, duration_of, with_measurement
 from reelastic.media.mux.feeds import Feed, Programme, without_delay
 from reelastic.media.mux.layout import Written
 from reelastic.media.pieces import piece_paths, pieces_of, read_track, verify
-from reelastic.model.captions import EmbeddedCaptions
-from reelastic.model.plan import OutputPlan, Plan
-from reelastic.model.rendition import Rendition
-from reelastic.model.results import TaskResult
+from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.rendition import Rendition
+from reelastic.spec.tasks import TaskResult
 
 _NO_CAPTIONS = EmbeddedCaptions()
 

@@ -1,7 +1,7 @@
 """What manifests say of a track, read from the decoder configuration that it really has."""
 
 from reelastic.media.mux.feeds import Feed
-from reelastic.model.encodes import AudioEncode, VideoEncode
+from reelastic.spec.encodes import AudioEncode, VideoEncode
 
 _START_CODE = b"\0\0\0\1"
 _AAC_EXTENSIONS: dict[str | None, int] = {"HE-AAC": 5, "HE-AACv2": 29}

@@ -11,7 +11,7 @@ from reelastic.media.mux.smooth import write_smooth
 from reelastic.media.mux.transport import TS_OPTIONS, write_segments
 from reelastic.media.mux.writer import write
 from reelastic.media.pieces import verify
-from reelastic.model.plan import OutputPlan, Plan
+from reelastic.spec.plan import OutputPlan, Plan
 
 _MUXERS: dict[str, tuple[str, dict[str, str]]] = {
     "mp4": ("mp4", {"movflags": "faststart"}),

@@ -9,14 +9,18 @@ from msgspec.structs import replace
 from reelastic.media.mux.codecs import codec_string, decoder_setup
 from reelastic.media.mux.feeds import Feed, Programme
 from reelastic.media.mux.layout import Written
-from reelastic.model.catalogue import WARNING_PEAK_BIT_RATE
-from reelastic.model.encodes import AudioEncode, VideoEncode
-from reelastic.model.plan import OutputPlan, Plan
-from reelastic.model.rendition import HLS_DELIVERIES, AudioTrack, Rendition, Track, VideoTrack
+from reelastic.spec.encodes import AudioEncode, VideoEncode
+from reelastic.spec.failures import JobWarning, WarningKind
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.rendition import HLS_DELIVERIES, AudioTrack, Rendition, Track, VideoTrack
 
 TrackT = TypeVar("TrackT", bound=Track)
 
 _UNEVEN_RATIO = 1.5  # of the densest segment's bit rate to the average
+_UNEVEN = JobWarning(
+    WarningKind.PEAK_BIT_RATE,
+    "Some segments have a much higher bit rate than the average, and manifests state that peak.",
+)
 
 
 def duration_of(plan: Plan, output: OutputPlan) -> Fraction:
@@ -69,7 +73,7 @@ def with_measurements(rendition: Rendition, programme: Programme) -> Rendition:
         video = _measured(video, programme.video, programme.duration)
     if audio:
         audio = _measured(audio, programme.audio[0], programme.duration)
-    warnings = (WARNING_PEAK_BIT_RATE,) if _is_uneven(rendition, programme) else ()
+    warnings = (_UNEVEN,) if _is_uneven(rendition, programme) else ()
     return replace(rendition, video=video, audio=audio, warnings=warnings)
 
 

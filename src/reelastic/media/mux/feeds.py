@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import av
 from av.stream import Stream
 
-from reelastic.model.captions import CaptionTrack
-from reelastic.model.encodes import AudioEncode, VideoEncode
-from reelastic.model.errors import JobError
+from reelastic.spec.captions import CaptionTrack
+from reelastic.spec.encodes import AudioEncode, VideoEncode
+from reelastic.spec.failures import Fault, JobError
 
 Packet: TypeAlias = "av.Packet[Any]"
 EncodeT = TypeVar("EncodeT", bound=VideoEncode | AudioEncode, covariant=True)
@@ -71,4 +71,6 @@ def decoded_at(packet: Packet) -> float:
 
 def verify_keyframes(found: object, planned: object) -> None:
     if found != planned:
-        raise JobError(9999, "The encoder did not put the keyframes where they were planned.")
+        raise JobError(
+            Fault.INTERNAL, "The encoder did not put the keyframes where they were planned."
+        )

@@ -10,8 +10,8 @@ from reelastic import boxes
 from reelastic.media.mux.feeds import Programme, verify_keyframes
 from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import write
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.errors import JobError
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.failures import Fault, JobError
 
 _MAX_INDEX_ENTRIES = 0xFFFF
 _DEFAULT_LENGTH = Fraction(2)
@@ -31,7 +31,7 @@ class Fragment(NamedTuple):
 def write_indexed(programme: Programme, length: Fraction | None, path: Path) -> Written:
     if programme.video and sum(1 for _ in programme.video.encode.gop_starts()) > _MAX_INDEX_ENTRIES:
         raise JobError(
-            1000,
+            Fault.INVALID,
             f"A fragmented MP4 file can index at most {_MAX_INDEX_ENTRIES} keyframes; "
             "raise the preset's KeyframesMaxDist.",
         )

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-from reelastic.model.rendition import Segment
+from reelastic.spec.rendition import Segment
 
 
 class Written(NamedTuple):

@@ -11,7 +11,7 @@ from reelastic.media.mux.feeds import Packet, Programme
 from reelastic.media.mux.fragments import cutting_options, read_fragments, verify_gops
 from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import write
-from reelastic.model.rendition import SMOOTH_TIMESCALE
+from reelastic.spec.rendition import SMOOTH_TIMESCALE
 
 _OPTIONS = {"movflags": "frag_keyframe+delay_moov", "use_editlist": "1"}
 

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from reelastic.media.mux.feeds import Packet, Programme, shown_at, verify_keyframes
 from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import TS_PACKET, write
-from reelastic.model.rendition import TS_ORIGIN
+from reelastic.spec.rendition import TS_ORIGIN
 
 # The PIDs differ in their low byte, so that one column of bytes tells the packets apart.
 _PAT, _PMT, _FIRST_TRACK = 0x00, 0xE0, 0xE1

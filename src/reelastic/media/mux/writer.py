@@ -12,7 +12,7 @@ from av.video.reformatter import ColorRange
 
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
-from reelastic.model.encodes import VideoEncode
+from reelastic.spec.encodes import VideoEncode
 
 TS_PACKET = 188
 

@@ -11,17 +11,11 @@ from reelastic.media.probing import picture
 from reelastic.media.probing.rate import SLOWEST_MOTION, is_constant, measured_rate
 from reelastic.media.probing.scan import Extent, Scan
 from reelastic.media.probing.tracks import Sampled
-from reelastic.model.errors import JobError
-from reelastic.model.facts import AudioFacts, Copyable, Size, VideoFacts
-from reelastic.model.job import JobInput
-from reelastic.model.times import parse_rate
+from reelastic.spec.facts import AudioFacts, Copyable, InputOverrides, Size, VideoFacts
+from reelastic.spec.failures import Fault, JobError
 
 _H264_PROFILES = {"Constrained Baseline": "baseline", "Main": "main", "High": "high"}
 _SAMPLE_RATES = range(1000, 768_001)
-
-
-def override(value: str | None) -> str | None:
-    return None if value == "auto" else value
 
 
 def start_of(track: Sampled, found: Scan) -> Fraction:
@@ -68,7 +62,9 @@ def _overall_rate(stream: VideoStream, found: Scan) -> int:
     return stream.cctx.bit_rate or max(container.bit_rate - sound_rate, 0)
 
 
-def video_facts(track: Sampled, found: Scan, origin: Fraction, request: JobInput) -> VideoFacts:
+def video_facts(
+    track: Sampled, found: Scan, origin: Fraction, overrides: InputOverrides
+) -> VideoFacts:
     stream, frame, extent = track.stream, track.frame, found.extents[track.stream.index]
     assert isinstance(stream, VideoStream) and isinstance(frame, av.VideoFrame)
     picture.check_colours(stream, frame)
@@ -76,14 +72,13 @@ def video_facts(track: Sampled, found: Scan, origin: Fraction, request: JobInput
     visible = picture.visible_part(stream, coded)
     coded_aspect = picture.fraction(stream.cctx.sample_aspect_ratio) or Fraction(1)
     pixel_aspect = picture.fraction(stream.sample_aspect_ratio) or coded_aspect
-    if shape := override(request.aspect_ratio):
-        pixel_aspect = Fraction(shape.replace(":", "/")) * visible.height / visible.width
+    if shape := overrides.display_aspect:
+        pixel_aspect = shape * visible.height / visible.width
     stated = picture.fraction(stream.guessed_rate)
     rate = measured_rate(extent.times, extent.tick, stated)
     if frame.interlaced_frame and rate > 45:
         rate /= 2  # each field came in a packet of its own
-    if named_rate := override(request.frame_rate):
-        rate = parse_rate(named_rate)
+    rate = overrides.frame_rate or rate
     start = start_of(track, found) - origin
     end = start + (_length(track, extent, 1 / rate) or 1 / rate)
     last_frame = extent.last * extent.tick - origin
@@ -106,9 +101,9 @@ def video_facts(track: Sampled, found: Scan, origin: Fraction, request: JobInput
         last_frame=last_frame,
         bit_rate=_bit_rate(extent, 1 / rate) if found.whole else _overall_rate(stream, found),
     )
-    if request.interlaced == "true":
+    if overrides.interlaced:
         return replace(facts, interlaced=True, deinterlace="all")
-    if request.interlaced == "false":
+    if overrides.interlaced is False:
         return replace(facts, interlaced=False, deinterlace="none")
     profile = _H264_PROFILES.get(stream.profile or "") if facts.codec == "h264" else None
     plain = frame.format.name == "yuv420p" and not (facts.interlaced or extent.hidden or start)
@@ -131,7 +126,7 @@ def audio_facts(track: Sampled, found: Scan, origin: Fraction) -> AudioFacts:
     assert stream.cctx and isinstance(frame, av.AudioFrame)
     if frame.sample_rate not in _SAMPLE_RATES:
         cause = f"Its sound has {frame.sample_rate} Hz; resample it to between 1 and 768 kHz."
-        raise JobError(4006, cause)
+        raise JobError(Fault.UNSUPPORTED, cause)
     unit = Fraction(max(frame.samples, 1024), frame.sample_rate)
     start, length = start_of(track, found) - origin, _length(track, extent, unit)
     gapless = found.whole and abs(extent.ticks * extent.tick - length) <= 2 * unit

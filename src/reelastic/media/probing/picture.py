@@ -7,8 +7,7 @@ from fractions import Fraction
 import av
 from av.video.stream import VideoStream
 
-from reelastic.model.errors import JobError
-from reelastic.model.facts import (
+from reelastic.spec.facts import (
     BT470BG,
     BT601,
     BT709,
@@ -20,6 +19,7 @@ from reelastic.model.facts import (
     Rect,
     Size,
 )
+from reelastic.spec.failures import Fault, JobError
 
 _FULL_RANGE = 2
 _RESERVED = (0, 3)
@@ -65,9 +65,10 @@ def visible_part(stream: VideoStream, coded: Size) -> Rect:
 def check_colours(stream: VideoStream, frame: av.VideoFrame) -> None:
     if colour_of(frame).matrix not in _CONVERTIBLE:
         cause = f"Its colour matrix ({frame.colorspace}) cannot be converted; export it as BT.709."
-        raise JobError(4006, cause)
+        raise JobError(Fault.UNSUPPORTED, cause)
     configuration = stream.cctx.coded_side_data.get("dovi_conf")
     if configuration and configuration[2] == 5:
         raise JobError(
-            4006, "Dolby Vision profile 5 has no standard colours; export it as HDR10 or HLG."
+            Fault.UNSUPPORTED,
+            "Dolby Vision profile 5 has no standard colours; export it as HDR10 or HLG.",
         )

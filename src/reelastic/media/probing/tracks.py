@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from reelastic.media.demux import Damage, Packet, decode, read_packets
-from reelastic.model.errors import JobError
+from reelastic.spec.failures import Fault, JobError
 
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
 # A track that gives no frame in this many packets is taken not to decode.
@@ -59,7 +59,7 @@ class Sampler:
 def choose_tracks(container: InputContainer) -> tuple[Sampled | None, list[Sampled]]:
     videos, audios = candidates(container, "video"), candidates(container, "audio")
     if not (videos or audios):
-        raise JobError(4006, "It has no video or audio track.")
+        raise JobError(Fault.UNSUPPORTED, "It has no video or audio track.")
     sampler = Sampler(container, [*videos, *audios])
     video = next(filter(None, map(sampler.sample, videos)), None)
     if video:
@@ -75,7 +75,9 @@ def choose_tracks(container: InputContainer) -> tuple[Sampled | None, list[Sampl
         undecodable = [stream for stream in streams if stream.cctx is None]
         if undecodable and not chosen:
             name = undecodable[0].name or "unknown"
-            raise JobError(4006, f"Its {streams[0].type} codec ({name}) has no decoder here.")
+            raise JobError(
+                Fault.UNSUPPORTED, f"Its {streams[0].type} codec ({name}) has no decoder here."
+            )
     return video, audio
 
 

@@ -9,8 +9,8 @@ import av
 from av.container import InputContainer
 
 from reelastic.media.demux import time_base
-from reelastic.model.errors import JobError
-from reelastic.model.sources import Source
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
 
 # Recorders that cannot go back to the header leave a huge length in it.
 _OPEN_ENDED_WAV = 0x7F000000
@@ -70,7 +70,7 @@ def falls_short(declared: Fraction, found: Fraction) -> bool:
 def check_length(declared: Fraction | None, found: Fraction) -> None:
     if declared and falls_short(declared, found):
         raise JobError(
-            4007,
+            Fault.DAMAGED,
             f"The file declares {float(declared):.2f} s but ends after {float(found):.2f} s, "
             "as a cut-off upload does; upload it again.",
         )
@@ -89,7 +89,7 @@ def check_boxes(source: Source) -> None:
             position += length
             if position > size and kind in (b"mdat", b"moov"):
                 raise JobError(
-                    4007,
+                    Fault.DAMAGED,
                     f"The file declares at least {position} bytes but ends after {size}, "
                     "as a cut-off upload does; upload it again.",
                 )

@@ -2,7 +2,7 @@
 
 import av
 
-from reelastic.model.facts import RGB, Colour, Orientation, Rect, Size
+from reelastic.spec.facts import RGB, Colour, Orientation, Rect, Size
 
 _LIMITED, _FULL = 1, 2
 

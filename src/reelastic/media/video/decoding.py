@@ -12,8 +12,8 @@ from reelastic.media.demux import Damage, check_end, decode, stamp_of, time_base
 from reelastic.media.filters import Chain
 from reelastic.media.opening import reopen_media
 from reelastic.media.probing.picture import fraction
-from reelastic.model.facts import MediaFacts, VideoFacts
-from reelastic.model.sources import Source
+from reelastic.spec.facts import MediaFacts, VideoFacts
+from reelastic.spec.sources import Source
 
 _TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
 _MOST_THREADS = 16  # FFmpeg advises against more

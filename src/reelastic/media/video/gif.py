@@ -7,13 +7,13 @@ import av
 
 from reelastic.media.filters import Chain
 from reelastic.media.pieces import piece_name
+from reelastic.media.video.compositing import Images
 from reelastic.media.video.conversion import scaling
-from reelastic.media.video.finishing import Images
 from reelastic.media.video.writers import FrameWriter
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.facts import RGB, Colour
-from reelastic.model.plan import Span
-from reelastic.model.results import Piece
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.facts import RGB, Colour
+from reelastic.spec.plan import Span
+from reelastic.spec.tasks import Piece
 
 # A stretch waits in memory until its palette is known.
 _STRETCH_BYTES = 128 * 2**20

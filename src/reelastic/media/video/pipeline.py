@@ -6,14 +6,14 @@ from contextlib import closing
 from fractions import Fraction
 
 from reelastic.media.demux import Damage
-from reelastic.media.lanes import Lane
+from reelastic.media.encoder_thread import EncoderThread
 from reelastic.media.video.decoding import Decoded, decode_video, deinterlaced
 from reelastic.media.video.scaling import Scaler
 from reelastic.media.video.writers import Writer
-from reelastic.model.errors import JobError
-from reelastic.model.facts import MediaFacts, VideoFacts
-from reelastic.model.plan import Cut
-from reelastic.model.sources import Source
+from reelastic.spec.facts import MediaFacts, VideoFacts
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.plan import Cut
+from reelastic.spec.sources import Source
 
 # Deinterlacing a frame takes the one before it.
 _RUN_UP_FRAMES = 2
@@ -26,8 +26,10 @@ class _Feed:
     times alone, so chunks agree with each other and with a run in one piece.
     """
 
-    def __init__(self, lane: Lane[Writer], cut: Cut, is_last: bool, video: VideoFacts) -> None:
-        self.lane, writer = lane, lane.worker
+    def __init__(
+        self, encoder: EncoderThread[Writer], cut: Cut, is_last: bool, video: VideoFacts
+    ) -> None:
+        self.encoder, writer = encoder, encoder.worker
         self._step = writer.step
         slack = min(1 / video.rate, writer.step) / 2 if writer.timely else writer.step / 2
         self._offset = cut.start - cut.position + slack
@@ -60,26 +62,26 @@ def encode_cut(
     is_last: bool,
     source: Source,
     facts: MediaFacts,
-    lanes: Sequence[Lane[Writer]],
+    encoders: Sequence[EncoderThread[Writer]],
     threads: int,
     damage: Damage,
 ) -> None:
     video = facts.video
     assert video
-    feeds = [_Feed(lane, cut, is_last, video) for lane in lanes]
+    feeds = [_Feed(encoder, cut, is_last, video) for encoder in encoders]
     feeds = [feed for feed in feeds if feed.next < feed.stop]
     if not feeds:
         return
-    scaler = Scaler(video, [feed.lane.worker.target(cut.input) for feed in feeds], threads)
-    fields = any(feed.lane.worker.step * video.rate < Fraction(2, 3) for feed in feeds)
+    scaler = Scaler(video, [feed.encoder.worker.target(cut.input) for feed in feeds], threads)
+    fields = any(feed.encoder.worker.step * video.rate < Fraction(2, 3) for feed in feeds)
     start = min(feed.deadline for feed in feeds) - _RUN_UP_FRAMES / video.rate
 
     def show(picture: Decoded, until: Fraction | None) -> bool:
         """Whether any slot is still empty."""
         for number, feed in enumerate(feeds):
             if count := feed.take(until):
-                feed.lane.submit(Writer.write, scaler.picture(picture, number), cut.input, count)
-        return any(feed.next < feed.stop and not feed.lane.failed for feed in feeds)
+                feed.encoder.submit(Writer.write, scaler.picture(picture, number), cut.input, count)
+        return any(feed.next < feed.stop and not feed.encoder.failed for feed in feeds)
 
     showing: Decoded | None = None
     with closing(decode_video(source, facts, start, threads, damage)) as decoded:
@@ -90,5 +92,5 @@ def encode_cut(
                 return
             showing = picture
     if showing is None:
-        raise JobError(4007, f"No picture of input #{cut.input + 1} can be decoded.")
+        raise JobError(Fault.DAMAGED, f"No picture of input #{cut.input + 1} can be decoded.")
     show(showing, None)

@@ -10,8 +10,8 @@ from reelastic.media.filters import Chain
 from reelastic.media.probing.picture import colour_of
 from reelastic.media.video.conversion import cropping, orienting, padding, scaling
 from reelastic.media.video.decoding import Decoded
-from reelastic.model.encodes import Layout
-from reelastic.model.facts import BT2020, Colour, Orientation, Rect, Size, VideoFacts
+from reelastic.spec.encodes import Layout
+from reelastic.spec.facts import BT2020, Colour, Orientation, Rect, Size, VideoFacts
 
 Operation = Callable[[av.VideoFrame], av.VideoFrame]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from reelastic.media.filters import Chain
 from reelastic.media.video.conversion import retag
-from reelastic.model.facts import BT709, BT2020, DCI_P3, DISPLAY_P3, HLG, PQ, Colour
+from reelastic.spec.facts import BT709, BT2020, DCI_P3, DISPLAY_P3, HLG, PQ, Colour
 
 Floats = NDArray[np.float32]
 

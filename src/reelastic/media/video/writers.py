@@ -9,14 +9,14 @@ from av.video.frame import PictureType
 
 from reelastic.media.images import write_image
 from reelastic.media.pieces import piece_name
+from reelastic.media.video.compositing import Finisher, Images, Weaver
 from reelastic.media.video.encoders import add_encoder
+from reelastic.media.video.encoders.chunk_settings import ChunkSettings
 from reelastic.media.video.encoders.h264_levels import LevelWatch, Overrun
-from reelastic.media.video.encoders.portion import Portion
-from reelastic.media.video.finishing import Finisher, Images, Weaver
 from reelastic.media.video.scaling import Target
-from reelastic.model.encodes import StillEncode, VideoEncode
-from reelastic.model.plan import Span
-from reelastic.model.results import Piece
+from reelastic.spec.encodes import StillEncode, VideoEncode
+from reelastic.spec.plan import Span
+from reelastic.spec.tasks import Piece
 
 
 class Writer(ABC):
@@ -74,14 +74,14 @@ class FrameWriter(Writer):
 
 class VideoWriter(FrameWriter):
     def __init__(
-        self, span: Span, portion: Portion, images: Images, folder: Path, woven: bool
+        self, span: Span, chunk: ChunkSettings, images: Images, folder: Path, woven: bool
     ) -> None:
         """With `woven`, the two fields of an interlaced frame show different moments."""
-        spec = portion.spec
+        spec = chunk.spec
         super().__init__(span, spec, images, fields=2 if woven else 1)
         self._weaver = Weaver(spec.field_order) if woven else None
         self._path = folder / piece_name(span.encode, spec.codec)
-        self._portion, self._level = portion, LevelWatch(portion)
+        self._chunk, self._level = chunk, LevelWatch(chunk)
         self._keyframes = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
         self._stream: av.VideoStream | None = None
         self._tick = av.AVRational(1 / spec.rate)
@@ -89,7 +89,7 @@ class VideoWriter(FrameWriter):
 
     def _open(self) -> av.VideoStream:
         self._container = av.open(str(self._path), "w")
-        return add_encoder(self._container, self._portion)
+        return add_encoder(self._container, self._chunk)
 
     def _write(self, picture: av.VideoFrame) -> None:
         for frame in self._weaver.feed(picture) if self._weaver else (picture,):

@@ -2,7 +2,12 @@
 
 import os
 
-from reelastic.media.video.encoders.portion import Options, Portion, parameter_list, quality_scale
+from reelastic.media.video.encoders.chunk_settings import (
+    ChunkSettings,
+    Options,
+    parameter_list,
+    quality_scale,
+)
 
 # FFmpeg's default is 8.
 _PRESETS = {"fast": 11, "balanced": 9, "best": 5}
@@ -10,12 +15,12 @@ _LEVELS_OF_PARALLELISM = 6
 _LOWEST_CRF = 10
 
 
-def options(portion: Portion) -> Options:
-    spec = portion.spec
+def options(chunk: ChunkSettings) -> Options:
+    spec = chunk.spec
     os.environ.setdefault("SVT_LOG", "1")  # errors only; it has no option for this
-    parameters: Options = {"lp": min(portion.threads, _LEVELS_OF_PARALLELISM), "keyint": spec.gop}
-    average = portion.average_rate(portion.buffer())
-    if spec.quality is None and not portion.has_tight_buffer and spec.gop > 1:
+    parameters: Options = {"lp": min(chunk.threads, _LEVELS_OF_PARALLELISM), "keyint": spec.gop}
+    average = chunk.average_rate(chunk.buffer())
+    if spec.quality is None and not chunk.has_tight_buffer and spec.gop > 1:
         rate: Options = {"b": average}
     else:
         # Its mode for an average rate knows no maximum, and hangs if every frame is a keyframe.

@@ -2,23 +2,28 @@
 
 import math
 
+from reelastic.media.video.encoders.chunk_settings import (
+    ChunkSettings,
+    Options,
+    parameter_list,
+    x26x_rate,
+)
 from reelastic.media.video.encoders.h264_levels import LEVELS, minded_buffer
 from reelastic.media.video.encoders.h264_tuning import tuning
-from reelastic.media.video.encoders.portion import Options, Portion, parameter_list, x26x_rate
-from reelastic.model.encodes import VideoEncode
+from reelastic.spec.encodes import VideoEncode
 
 
-def options(portion: Portion) -> Options:
-    spec = portion.spec
-    preset, parameters = tuning(portion)
-    parameters |= _references(spec, parameters) | _keyframes(portion)
+def options(chunk: ChunkSettings) -> Options:
+    spec = chunk.spec
+    preset, parameters = tuning(chunk)
+    parameters |= _references(spec, parameters) | _keyframes(chunk)
     if spec.profile == "main" and (parameters.get("bframes") == 0 or spec.gop == 1):
         parameters["cabac"] = 1  # x264 declares the lowest profile that has the tools in use
     if spec.level:
         parameters["level"] = spec.level  # x264 declares it even where the stream exceeds it
     if spec.field_order != "progressive":
         parameters["tff" if spec.field_order == "top" else "bff"] = 1
-    if portion.joined:
+    if chunk.joined:
         parameters["stitchable"] = 1  # parameter sets that do not depend on the content
     return {
         "preset": preset,
@@ -27,7 +32,7 @@ def options(portion: Portion) -> Options:
         "a53cc": 0,  # captions are written only where the job asks for them
         "x264-params": parameter_list(parameters),
         **({} if spec.field_order == "progressive" else {"flags": "+ildct+ilme"}),
-        **x26x_rate(portion, minded_buffer(portion), worst=45, best=10),
+        **x26x_rate(chunk, minded_buffer(chunk), worst=45, best=10),
     }
 
 
@@ -49,9 +54,9 @@ def _references(spec: VideoEncode, tuned: Options) -> Options:
     return limits
 
 
-def _keyframes(portion: Portion) -> Options:
-    if portion.spec.reference_frames == 0:
+def _keyframes(chunk: ChunkSettings) -> Options:
+    if chunk.spec.reference_frames == 0:
         return {"keyint": 1}  # with nothing to refer to, every frame stands alone
-    if portion.spec.fixed_gop:
+    if chunk.spec.fixed_gop:
         return {"keyint": "infinite", "scenecut": 0}
-    return {"keyint": portion.spec.gop}
+    return {"keyint": chunk.spec.gop}

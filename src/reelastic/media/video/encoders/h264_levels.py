@@ -4,9 +4,9 @@ An encoder that minds a buffer is slower and starves its keyframes. So a stream 
 level's rate is only watched, and is encoded again in the rare case that it overruns.
 """
 
-from reelastic.media.video.encoders.portion import Buffer, Portion
-from reelastic.model.encodes import VideoEncode
-from reelastic.model.errors import JobError
+from reelastic.media.video.encoders.chunk_settings import Buffer, ChunkSettings
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.failures import Fault, JobError
 
 # Table A-1 of H.264: kbit/s, kbit of coded buffer, macroblocks of decoded buffer.
 LEVELS = {
@@ -31,13 +31,13 @@ class Overrun(JobError):
     """A watched stream has emptied its level's buffer. The next try takes this failure's place."""
 
     def __init__(self) -> None:
-        super().__init__(9999)
+        super().__init__(Fault.INTERNAL)
 
 
 class LevelWatch:
-    def __init__(self, portion: Portion) -> None:
-        self._buffer = portion.buffer(_ceiling(portion.spec)) if _is_watched(portion) else None
-        self._rate = float(portion.spec.rate)
+    def __init__(self, chunk: ChunkSettings) -> None:
+        self._buffer = chunk.buffer(_ceiling(chunk.spec)) if _is_watched(chunk) else None
+        self._rate = float(chunk.spec.rate)
         self._bits: float = self._buffer.initial if self._buffer else 0
 
     def admits(self, size: int) -> bool:
@@ -49,13 +49,13 @@ class LevelWatch:
         return left >= 0
 
 
-def minded_buffer(portion: Portion) -> Buffer | None:
-    return None if _is_watched(portion) else portion.buffer(_ceiling(portion.spec))
+def minded_buffer(chunk: ChunkSettings) -> Buffer | None:
+    return None if _is_watched(chunk) else chunk.buffer(_ceiling(chunk.spec))
 
 
-def _is_watched(portion: Portion) -> bool:
-    spec = portion.spec
-    if portion.overran or portion.buffer():
+def _is_watched(chunk: ChunkSettings) -> bool:
+    spec = chunk.spec
+    if chunk.overran or chunk.buffer():
         return False
     ceiling = _ceiling(spec)
     return ceiling is not None and _HEADROOM * spec.bit_rate <= ceiling[0]

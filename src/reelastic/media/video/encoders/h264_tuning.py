@@ -1,6 +1,6 @@
 """Where x264 spends its time. docs/performance.md has what these settings achieve."""
 
-from reelastic.media.video.encoders.portion import Options, Portion
+from reelastic.media.video.encoders.chunk_settings import ChunkSettings, Options
 
 # Pictures up to this size cost so little that a longer look ahead is worth its time.
 _SMALL_PICTURE = 480 * 360
@@ -45,9 +45,9 @@ _FAST: Options = {
 _BEST: Options = {"ref": 5, "psy": 0, "aq-strength": 0.7}
 
 
-def tuning(portion: Portion) -> tuple[str, Options]:
+def tuning(chunk: ChunkSettings) -> tuple[str, Options]:
     """The x264 preset to start from, and what is changed in it."""
-    spec = portion.spec
+    spec = chunk.spec
     if spec.effort == "best":
         return "slow", dict(_BEST)
     settings = dict(_BALANCED)
@@ -57,44 +57,44 @@ def tuning(portion: Portion) -> tuple[str, Options]:
     small = spec.size.width * spec.size.height <= _SMALL_PICTURE
     if small:
         settings["rc-lookahead"] = 30
-    if portion.has_ample_bits and not _is_demanding(portion):
+    if chunk.has_ample_bits and not _is_demanding(chunk):
         settings |= _AMPLE
-    if portion.seconds > _SETTLED_SECONDS:
+    if chunk.seconds > _SETTLED_SECONDS:
         settings["ratetol"] = 1
-        if spec.profile == "baseline" and not _is_easy(portion):
+        if spec.profile == "baseline" and not _is_easy(chunk):
             settings["subme"] = 2  # without B-frames to average them, errors of motion add up
-    if _is_rich(portion):
+    if _is_rich(chunk):
         settings |= _RICH
-    if _is_demanding(portion):
+    if _is_demanding(chunk):
         settings |= _DEMANDING
-    if not small and _is_dwarfed(portion):
+    if not small and _is_dwarfed(chunk):
         settings["subme"] = 4
-    if _is_easy(portion):
+    if _is_easy(chunk):
         settings["qpmin"] = _TRANSPARENT_QUANTISER
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
 
 
-def _is_rich(portion: Portion) -> bool:
-    spec = portion.spec
-    packed = (spec.source_bit_rate or 0) >= _PACKED_BITS * portion.pixel_rate
+def _is_rich(chunk: ChunkSettings) -> bool:
+    spec = chunk.spec
+    packed = (spec.source_bit_rate or 0) >= _PACKED_BITS * chunk.pixel_rate
     return packed or spec.source_bits_per_pixel >= _RICH_BITS
 
 
-def _is_demanding(portion: Portion) -> bool:
+def _is_demanding(chunk: ChunkSettings) -> bool:
     """High profile, fields and a buffer of the preset's own each widen the gap to `medium`."""
-    spec = portion.spec
+    spec = chunk.spec
     return spec.profile == "high" or spec.field_order != "progressive" or bool(spec.buffer_size)
 
 
-def _is_dwarfed(portion: Portion) -> bool:
+def _is_dwarfed(chunk: ChunkSettings) -> bool:
     """Decoding so large a source takes the time, and a deeper search hardly adds to it."""
-    spec = portion.spec
-    large = _DWARFING * portion.pixel_rate * spec.source_bits_per_pixel
+    spec = chunk.spec
+    large = _DWARFING * chunk.pixel_rate * spec.source_bits_per_pixel
     return 0 < large < (spec.source_bit_rate or 0)
 
 
-def _is_easy(portion: Portion) -> bool:
+def _is_easy(chunk: ChunkSettings) -> bool:
     """The source, such as a screen recording, has so few bits that more would only copy noise."""
-    spec = portion.spec
+    spec = chunk.spec
     sparse = 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate
     return spec.quality is None and (sparse or 0 < spec.source_bits_per_pixel < _STILL_BITS)

@@ -1,6 +1,11 @@
 """H.265 through x265."""
 
-from reelastic.media.video.encoders.portion import Options, Portion, parameter_list, x26x_rate
+from reelastic.media.video.encoders.chunk_settings import (
+    ChunkSettings,
+    Options,
+    parameter_list,
+    x26x_rate,
+)
 
 _EFFORTS: dict[str, tuple[str, Options]] = {
     "fast": ("ultrafast", {}),
@@ -19,15 +24,15 @@ _EFFORTS: dict[str, tuple[str, Options]] = {
 }
 
 
-def options(portion: Portion) -> Options:
-    spec = portion.spec
+def options(chunk: ChunkSettings) -> Options:
+    spec = chunk.spec
     preset, tuned = _EFFORTS[spec.effort]
     parameters: Options = {
         "log-level": "none",  # x265 writes to stderr by itself
         "info": 0,  # its note of the settings would differ between the headers of chunks
         "open-gop": 0,  # a segment must decode on its own
         "keyint": -1 if spec.fixed_gop else spec.gop,
-        "pools": portion.threads,
+        "pools": chunk.threads,
         **tuned,
     }
     if spec.fixed_gop:
@@ -37,5 +42,5 @@ def options(portion: Portion) -> Options:
         "forced-idr": 1,
         "a53cc": 0,  # captions are written only where the job asks for them
         "x265-params": parameter_list(parameters),
-        **x26x_rate(portion, portion.buffer(), worst=47, best=12),
+        **x26x_rate(chunk, chunk.buffer(), worst=47, best=12),
     }

@@ -1,7 +1,12 @@
 """MPEG-2 through FFmpeg's own encoder."""
 
-from reelastic.media.video.encoders.portion import Buffer, Options, Portion, buffer_options
-from reelastic.model.encodes import VideoEncode
+from reelastic.media.video.encoders.chunk_settings import (
+    Buffer,
+    ChunkSettings,
+    Options,
+    buffer_options,
+)
+from reelastic.spec.encodes import VideoEncode
 
 _EFFORTS: dict[str, Options] = {
     "fast": {"bidir_refine": 0, "mepre": 0, "bf": 0},
@@ -14,9 +19,9 @@ _MAIN_LEVEL, _HIGH_LEVEL = (15_000_000, 1_835_008), (80_000_000, 9_781_248)
 _XDCAM = (300_000_000, 17_825_792)
 
 
-def options(portion: Portion) -> Options:
-    spec = portion.spec
-    buffer = portion.buffer(_ceiling(spec))
+def options(chunk: ChunkSettings) -> Options:
+    spec = chunk.spec
+    buffer = chunk.buffer(_ceiling(spec))
     assert buffer
     interlacing = "" if spec.field_order == "progressive" else "+ildct+ilme"
     return {
@@ -28,7 +33,7 @@ def options(portion: Portion) -> Options:
         "strict": "experimental",  # allows GOPs over 600 frames, and any frame rate
         "a53cc": 0,  # captions are written only where the job asks for them
         **_EFFORTS[spec.effort],
-        **_rate(portion, buffer),
+        **_rate(chunk, buffer),
         **buffer_options(buffer),
     }
 
@@ -41,8 +46,8 @@ def _ceiling(spec: VideoEncode) -> tuple[int, int]:
     return _MAIN_LEVEL if standard and spec.bit_rate <= _MAIN_LEVEL[0] else _HIGH_LEVEL
 
 
-def _rate(portion: Portion, buffer: Buffer) -> Options:
-    spec, rate = portion.spec, portion.average_rate(buffer)
+def _rate(chunk: ChunkSettings, buffer: Buffer) -> Options:
+    spec, rate = chunk.spec, chunk.average_rate(buffer)
     if spec.pixel_format == "yuv422p" and spec.max_bit_rate == spec.bit_rate:
         return {
             "b": rate,

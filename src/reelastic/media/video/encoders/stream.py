@@ -8,9 +8,9 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange
 
 from reelastic.media.video.encoders import av1, h264, h265, mpeg2, vpx
-from reelastic.media.video.encoders.portion import Options, Portion
+from reelastic.media.video.encoders.chunk_settings import ChunkSettings, Options
 
-ENCODERS: dict[str, tuple[str, Callable[[Portion], Options]]] = {
+ENCODERS: dict[str, tuple[str, Callable[[ChunkSettings], Options]]] = {
     "H.264": ("libx264", h264.options),
     "H.265": ("libx265", h265.options),
     "av1": ("libsvtav1", av1.options),
@@ -23,15 +23,15 @@ ENCODERS: dict[str, tuple[str, Callable[[Portion], Options]]] = {
 FIELD_ORDERS = {"progressive": 1, "top": 4, "bottom": 5}
 
 
-def add_encoder(container: OutputContainer, portion: Portion) -> av.VideoStream:
-    """Adds a stream for the portion's frames, with pts from 0 in steps of 1.
+def add_encoder(container: OutputContainer, chunk: ChunkSettings) -> av.VideoStream:
+    """Adds a stream for the chunk's frames, with pts from 0 in steps of 1.
 
     The caller marks segment starts, and each start of a fixed GOP, as I pictures. For interlaced
     output its frames carry their field order.
     """
-    spec = portion.spec
+    spec = chunk.spec
     name, options_for = ENCODERS[spec.codec]
-    options = options_for(portion)
+    options = options_for(chunk)
     stream = cast(av.VideoStream, container.add_stream(name, rate=spec.rate))
     stream.time_base = 1 / spec.rate
     context = stream.cctx
@@ -44,7 +44,7 @@ def add_encoder(container: OutputContainer, portion: Portion) -> av.VideoStream:
     context.color_trc = spec.colour.transfer
     context.color_range = ColorRange.JPEG if spec.colour.full_range else ColorRange.MPEG
     context.field_order = FIELD_ORDERS[spec.field_order]
-    context.thread_count = portion.threads
+    context.thread_count = chunk.threads
     # PyAV's default of slices would cost x264 quality and speed; MPEG-2 has only slices.
     context.thread_type = "SLICE" if spec.codec == "mpeg2" else "FRAME"
     context.options = {key: str(value) for key, value in options.items()}

@@ -1,41 +1,46 @@
 """VP8 and VP9 through libvpx."""
 
-from reelastic.media.video.encoders.portion import Options, Portion, buffer_options, quality_scale
+from reelastic.media.video.encoders.chunk_settings import (
+    ChunkSettings,
+    Options,
+    buffer_options,
+    quality_scale,
+)
 
 # FFmpeg's default is 1. VP8 gives up its rate-distortion search above 3, and VP9 gains no more.
 _VP8_SPEEDS = {"fast": 5, "balanced": 3, "best": 0}
 _VP9_SPEEDS = {"fast": 6, "balanced": 4, "best": 0}
 
 
-def vp8_options(portion: Portion) -> Options:
-    spec = portion.spec
+def vp8_options(chunk: ChunkSettings) -> Options:
+    spec = chunk.spec
     return {
         "cpu-used": _VP8_SPEEDS[spec.effort],
         "profile": spec.profile or 0,
-        **_common(portion, constant=portion.has_tight_buffer),
+        **_common(chunk, constant=chunk.has_tight_buffer),
     }
 
 
-def vp9_options(portion: Portion) -> Options:
-    spec = portion.spec
+def vp9_options(chunk: ChunkSettings) -> Options:
+    spec = chunk.spec
     # The real-time mode is several times faster, but keeps its bit rate only when that is constant.
-    real_time = spec.effort == "fast" or portion.has_tight_buffer
+    real_time = spec.effort == "fast" or chunk.has_tight_buffer
     return {
         "deadline": "realtime" if real_time else "good",
         "cpu-used": _VP9_SPEEDS[spec.effort],
         "row-mt": 1,  # or threads would have only the few columns of tiles to share
         # A still picture drives the quantiser to its floor, and from 0 it recovers only after
         # spending several times the bit rate.
-        "qmin": 3 if portion.has_ample_bits else 8,
-        **_common(portion, constant=real_time),
+        "qmin": 3 if chunk.has_ample_bits else 8,
+        **_common(chunk, constant=real_time),
     }
 
 
-def _common(portion: Portion, constant: bool) -> Options:
-    spec = portion.spec
-    buffer = portion.buffer()
-    rate = portion.average_rate(buffer)
-    options: Options = {"g": portion.keyframe_interval, "b": rate, **buffer_options(buffer)}
+def _common(chunk: ChunkSettings, constant: bool) -> Options:
+    spec = chunk.spec
+    buffer = chunk.buffer()
+    rate = chunk.average_rate(buffer)
+    options: Options = {"g": chunk.keyframe_interval, "b": rate, **buffer_options(buffer)}
     if spec.fixed_gop:
         options["keyint_min"] = options["g"]  # equal bounds turn off keyframes at scene cuts
     if spec.quality is not None:

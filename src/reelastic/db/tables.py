@@ -1,0 +1,196 @@
+"""The tables. Times are epoch milliseconds. A change here needs a migration."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from reelastic.frontends.elastictranscoder.wire.job import Job, Progress
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.spec.values import dumps, loads
+
+# IDs sort by age only if they are compared byte by byte.
+Identifier = Text().with_variant(Text(collation="C"), "postgresql")
+# SQLite counts up only in a column that is declared exactly INTEGER.
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class DamagedRecord(Exception):
+    """What is stored is not the value that it should be."""
+
+
+class Document(TypeDecorator[Any]):
+    """One of the model's values, as JSON."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, kind: Any) -> None:
+        super().__init__()
+        self.kind = kind
+
+    def process_bind_param(self, value: object, dialect: Dialect) -> str | None:
+        return None if value is None else dumps(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> object:
+        try:
+            return None if value is None else loads(value, self.kind)
+        except msgspec.DecodeError as error:
+            raise DamagedRecord(str(error)) from error
+
+
+metadata = MetaData()
+
+pipelines = Table(
+    "pipelines",
+    metadata,
+    Column("id", Identifier, primary_key=True),
+    Column("paused", Boolean, nullable=False),
+    # Its Submitted jobs: counting a million of them would slow every CreateJob.
+    Column("queued", BigInteger, nullable=False, default=0),
+    Column("pipeline", Document(Pipeline), nullable=False),
+)
+
+presets = Table(
+    "presets",
+    metadata,
+    Column("id", Identifier, primary_key=True),
+    Column("preset", Document(Preset), nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    # The order of arrival, which does not depend on any machine's clock.
+    Column("number", Serial, primary_key=True),
+    Column("id", Identifier, nullable=False),
+    Column("pipeline_id", Identifier, nullable=False),
+    Column("status", Identifier, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("finished_at", BigInteger),
+    Column("stop_requested", Boolean, nullable=False, default=False),
+    Column("publishing", Boolean, nullable=False, default=False),
+    Column("progress", Document(Progress)),
+    Column("idempotency_digest", LargeBinary),
+    Column("request_digest", LargeBinary),
+    Column("job", Document(Job), nullable=False),
+    Column("presets", Document(dict[str, Preset]), nullable=False),
+    Index("jobs_by_id", "id", unique=True),
+    Index("jobs_by_status", "status", "id"),
+    Index("jobs_by_status_and_pipeline", "status", "pipeline_id", "id"),
+    Index("jobs_by_idempotency", "idempotency_digest", unique=True),
+)
+Index("jobs_in_turn", jobs.c.pipeline_id, jobs.c.status, jobs.c.priority.desc(), jobs.c.number)
+
+access_keys = Table(
+    "access_keys",
+    metadata,
+    Column("id", Identifier, primary_key=True),
+    Column("name", Text, nullable=False),
+    # SigV4 is symmetric: checking a signature takes the secret itself, not a hash of it.
+    Column("secret", Text, nullable=False),
+    Column("actions", Document(frozenset[str])),
+    Column("pipelines", Document(frozenset[str])),
+    Column("created_at", BigInteger, nullable=False),
+    Column("revoked_at", BigInteger),
+)
+
+# Sign-ins to the console. Nothing here is enough to make a cookie.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("key_id", Text, nullable=False),
+    Column("proof", LargeBinary, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+installation = Table(
+    "installation",
+    metadata,
+    Column("name", Identifier, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Identifier, primary_key=True),
+    Column("labels", Identifier, primary_key=True),
+    Column("value", Double, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("message_id", Identifier, nullable=False),
+    Column("job_id", Identifier, nullable=False),
+    Column("pipeline_id", Identifier, nullable=False),
+    Column("topic", Text, nullable=False),
+    Column("receiver", Text, nullable=False),  # a job's messages reach each receiver in order
+    Column("state", Text, nullable=False),
+    Column("notification", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("failing_since", BigInteger),
+    Column("due_at", BigInteger),  # null once it has been given up on
+    Column("last_error", Text),
+    Column("worker_id", Identifier),  # who is sending it now
+    Index("outbox_by_job", "job_id", "number"),
+    Index("outbox_by_due", "due_at"),
+    Index("outbox_by_worker", "worker_id"),
+)
+
+reservations = Table(
+    "reservations",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),  # a name may be too long for an index
+    Column("name", Document(tuple[str, str]), nullable=False),  # bucket and key
+    Column("job_id", Identifier, nullable=False),
+    Index("reservations_by_job", "job_id"),
+)
+
+# What any machine needs to run the chunks of a job.
+plans = Table(
+    "plans",
+    metadata,
+    Column("job_id", Identifier, primary_key=True),
+    Column("prepared", Text, nullable=False),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("job_id", Identifier, primary_key=True),
+    Column("task", Integer, primary_key=True),
+    Column("weight", Double, nullable=False),
+    Column("worker_id", Identifier),  # null while it waits
+    Column("fraction", Double, nullable=False, default=0),
+    Column("outcome", Text),
+    Index("chunks_by_worker", "worker_id", "job_id"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Identifier, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("slots", Integer, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    Column("seen_at", BigInteger, nullable=False),
+)

@@ -1,0 +1,137 @@
+"""Rules for the encryption of the files that a job reads and writes."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities
+from reelastic.frontends.elastictranscoder.rules.captions import caption_source_lists
+from reelastic.frontends.elastictranscoder.rules.keys import (
+    decoded,
+    key_problems,
+    partial_key_problems,
+)
+from reelastic.frontends.elastictranscoder.rules.playlists import playlists_of
+from reelastic.frontends.elastictranscoder.rules.problems import Problems
+from reelastic.frontends.elastictranscoder.wire.job import (
+    Artwork,
+    CaptionSource,
+    Job,
+    JobInput,
+    JobOutput,
+    JobWatermark,
+)
+from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.frontends.elastictranscoder.wire.protection import COUNTER_MODES, Encryption
+
+_SERVER_SIDE = ("s3", "s3-aws-kms")
+_REUSE = (
+    "one key and InitializationVector on several files gives their contents away in aes-ctr and "
+    "aes-gcm. Use aes-cbc-pkcs7, HLS content protection, or a new InitializationVector for "
+    "each file."
+)
+
+
+class _Use(NamedTuple):
+    subject: str
+    encryption: Encryption
+    file: Hashable  # equal where two settings are about the same file
+    written: bool
+    segmented: bool = False
+
+
+def tidy_encryption(job: Job) -> None:
+    """Drops, in place, the settings that say nothing and the keys that S3's modes do not use."""
+    for _, source in _files_read(job):
+        source.encryption = _tidied(source.encryption)
+    for output in job.outputs:
+        output.encryption = _tidied(output.encryption)
+        output.thumbnail_encryption = _tidied(output.thumbnail_encryption)
+        for caption in (output.captions and output.captions.caption_formats) or []:
+            caption.encryption = _tidied(caption.encryption)
+
+
+def encryption_problems(order: Order, capabilities: Capabilities) -> Problems:
+    uses = list(_uses(order))
+    for use in uses:
+        yield from _use_problems(use, order, capabilities)
+
+    first_uses: dict[tuple[bytes, bytes], _Use] = {}
+    for use in uses:  # those that read come first
+        settings = use.encryption
+        if settings.mode in COUNTER_MODES and settings.key and settings.initialization_vector:
+            secret = (decoded(settings.key), decoded(settings.initialization_vector))
+            first = first_uses.setdefault(secret, use)
+            if use.written and first.file != use.file:
+                yield f"{use.subject} has a key that the job uses elsewhere, and {_REUSE}"
+
+
+def _use_problems(use: _Use, order: Order, capabilities: Capabilities) -> Problems:
+    subject, settings, mode = use.subject, use.encryption, use.encryption.mode
+    if not mode:
+        yield f"{subject} needs a Mode."
+    elif mode in _SERVER_SIDE:
+        if use.written and capabilities.folder_storage:
+            yield (
+                f"{subject} asks for {mode}, but this server keeps buckets in folders, which "
+                "have no server-side encryption. Use an aes mode, or REELASTIC_STORAGE=s3."
+            )
+    else:
+        yield from partial_key_problems(subject, settings)
+        if not (use.written or settings.key):
+            yield f"{subject} needs the Key, KeyMd5 and InitializationVector to decrypt with."
+        vector_bytes = (12, 16) if mode == "aes-gcm" else (16,)
+        yield from key_problems(subject, settings, vector_bytes, order.pipeline)
+        if use.segmented and mode in COUNTER_MODES:
+            yield f"{subject} covers a file for each segment, and {_REUSE}"
+
+
+def _tidied(settings: Encryption | None) -> Encryption | None:
+    if not settings:
+        return None
+    if settings.mode in _SERVER_SIDE:
+        return Encryption(mode=settings.mode)
+    key, md5, vector = settings.key, settings.key_md5, settings.initialization_vector
+    if key or md5 or vector:
+        return settings
+    return Encryption(mode=settings.mode) if settings.mode else None
+
+
+def _files_read(
+    job: Job,
+) -> Iterator[tuple[str, JobInput | CaptionSource | JobWatermark | Artwork]]:
+    for source in job.inputs:
+        yield source.key, source
+    for captions in caption_source_lists(job):
+        yield from ((caption.key, caption) for caption in captions)
+    for output in job.outputs:
+        for mark in output.watermarks:
+            yield mark.input_key, mark
+        for picture in (output.album_art and output.album_art.artwork) or []:
+            yield picture.input_key, picture
+
+
+def _uses(order: Order) -> Iterator[_Use]:
+    for key, source in _files_read(order.job):
+        if source.encryption:
+            yield _Use(f"The Encryption of '{key}'", source.encryption, key, written=False)
+    for output in order.job.outputs:
+        if output.encryption or output.thumbnail_encryption or output.captions:
+            yield from _output_uses(output, order)
+
+
+def _output_uses(output: JobOutput, order: Order) -> Iterator[_Use]:
+    key, preset = output.key, order.presets[output.preset_id]
+    formats = {playlist.format for playlist in playlists_of(output, order)}
+    cut_up = bool(output.segment_duration) and (preset.container == "ts" or "HLSv4" in formats)
+    if output.encryption:
+        subject = f"The Encryption of output '{key}'"
+        many_files = cut_up and "HLSv4" not in formats
+        yield _Use(subject, output.encryption, ("output", key), True, many_files)
+    if output.thumbnail_encryption:
+        subject = f"The ThumbnailEncryption of output '{key}'"
+        yield _Use(subject, output.thumbnail_encryption, ("thumbnails", key), True)
+    for caption in (output.captions and output.captions.caption_formats) or []:
+        if caption.encryption:
+            subject = f"The Encryption of the {caption.format} captions of output '{key}'"
+            file = (caption.format, caption.pattern or key)
+            yield _Use(subject, caption.encryption, file, True, cut_up)

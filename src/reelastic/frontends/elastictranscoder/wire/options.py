@@ -1,0 +1,30 @@
+"""What a job asks for beyond the original service, in `reelastic:` keys of its UserMetadata."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+import msgspec
+
+from reelastic.spec.encodes import Effort
+
+PREFIX = "reelastic:"
+
+FileName = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class JobOptions(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    effort: Effort = "balanced"  # for presets that name none
+    idempotency_key: str | None = None
+    priority: Annotated[int, msgspec.Meta(ge=-50, le=50)] = 0  # higher starts first
+    overwrite: bool = False
+    poster: FileName | None = None
+    sprites: FileName | None = None
+    sprite_interval: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 5
+    hls_container: Literal["ts", "fmp4"] = "ts"
+    copy: bool = False  # copy a stream that already meets the preset
+
+
+def job_options(metadata: Mapping[str, str] | None) -> JobOptions:
+    """Raises `msgspec.ValidationError` for an unknown key or a bad value."""
+    ours = {k.removeprefix(PREFIX): v for k, v in (metadata or {}).items() if k.startswith(PREFIX)}
+    return msgspec.convert(ours, JobOptions, strict=False)

@@ -1,0 +1,107 @@
+"""What an encoder is asked for, and the limits on its bit rate that follow."""
+
+import math
+from collections.abc import Mapping
+
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.values import Value
+
+Options = dict[str, str | int | float]
+
+# A keyframe interval that no input reaches: 24 hours at 60 frames a second is half of it.
+NEVER = 10_000_000
+_SWING_SECONDS = 4
+_LOAN_SECONDS = 3
+_AMPLE_BITS = 0.2
+
+
+class Buffer(Value, frozen=True):
+    """A decoder's buffer: filled at `rate` bit/s up to `size` bits, with `initial` at the start."""
+
+    rate: int
+    size: int
+    initial: int
+
+
+class ChunkSettings(Value, frozen=True):
+    """`frames` frames of an encode; if `joined`, one of several that will be concatenated."""
+
+    spec: VideoEncode
+    frames: int
+    threads: int
+    joined: bool
+    overran: bool = False  # an earlier try broke the buffer of its level
+
+    @property
+    def seconds(self) -> float:
+        return float(max(self.frames, 1) / self.spec.rate)
+
+    @property
+    def pixel_rate(self) -> float:
+        return float(self.spec.size.width * self.spec.size.height * self.spec.rate)
+
+    @property
+    def has_ample_bits(self) -> bool:
+        """Twice what streaming presets give each pixel, or more."""
+        return self.spec.bit_rate >= _AMPLE_BITS * self.pixel_rate
+
+    @property
+    def keyframe_interval(self) -> int:
+        """The caller forces every keyframe of a fixed GOP, so the encoder must add none."""
+        return NEVER if self.spec.fixed_gop else self.spec.gop
+
+    @property
+    def has_tight_buffer(self) -> bool:
+        """Too small for the swings of an encoder that minds only its average."""
+        spec = self.spec
+        return spec.buffer_size is not None and spec.buffer_size < _SWING_SECONDS * spec.bit_rate
+
+    def buffer(self, ceiling: tuple[int, int] | None = None) -> Buffer | None:
+        """The buffer to encode for, within a level's `ceiling` of rate and size."""
+        spec = self.spec
+        limits = [ceiling] if ceiling else []
+        if spec.buffer_size:
+            limits.append((spec.max_bit_rate or spec.bit_rate, spec.buffer_size))
+        if spec.quality is not None:
+            limits.append((spec.bit_rate, spec.buffer_size or 2 * spec.bit_rate))
+        if not limits:
+            return None
+        rate, size = min(rate for rate, _ in limits), min(size for _, size in limits)
+        size = max(size, math.ceil(rate / spec.rate) + 1)  # no encoder works with less than a frame
+        if not self.joined:
+            return Buffer(rate, size, size * 9 // 10)
+        # A chunk cannot know how full the one before left the buffer. So each borrows a buffer
+        # of its own, less than half of the real one, and repays it over its length. That starts
+        # nearly full, since encoders starve the picture until theirs is half full.
+        own = int(min(size / 2, rate * _LOAN_SECONDS, rate * self.seconds / 4))
+        loan = own * 9 // 10
+        return Buffer(rate - math.ceil(loan / self.seconds), own, loan)
+
+    def average_rate(self, buffer: Buffer | None) -> int:
+        return min(self.spec.bit_rate, buffer.rate) if buffer else self.spec.bit_rate
+
+
+def x26x_rate(chunk: ChunkSettings, buffer: Buffer | None, *, worst: int, best: int) -> Options:
+    """Rate control for x264 and x265, whose CRF runs from `worst` to `best`."""
+    if chunk.spec.quality is not None:
+        crf = quality_scale(chunk.spec.quality, worst, best)
+        return {"b": 0, "crf": crf, **buffer_options(buffer)}
+    # Given the maximum itself they stop watching the average, and spend the buffer on top of it.
+    rate = min(chunk.spec.bit_rate, buffer.rate - 1000) if buffer else chunk.spec.bit_rate
+    return {"b": rate, **buffer_options(buffer)}
+
+
+def quality_scale(quality: int, worst: int, best: int) -> int:
+    """Our quality of 1 to 100 on an encoder's own scale."""
+    return round(worst + (best - worst) * (quality - 1) / 99)
+
+
+def buffer_options(buffer: Buffer | None) -> Options:
+    if buffer is None:
+        return {}
+    return {"maxrate": buffer.rate, "bufsize": buffer.size, "rc_init_occupancy": buffer.initial}
+
+
+def parameter_list(parameters: Mapping[str, object]) -> str:
+    """The form in which FFmpeg hands options on to x264, x265 and SVT-AV1."""
+    return ":".join(f"{name}={value}" for name, value in parameters.items())

@@ -1,0 +1,134 @@
+"""What probing finds out about a file. Times count from the start of its earlier track."""
+
+from fractions import Fraction
+from typing import Literal
+
+from reelastic.spec.failures import JobWarning
+from reelastic.spec.values import Value
+
+FieldOrder = Literal["progressive", "top", "bottom"]
+
+# Code points of ITU-T H.273, which FFmpeg uses too.
+RGB, BT709, UNSPECIFIED, BT470BG, BT601, BT2020 = 0, 1, 2, 5, 6, 9
+DCI_P3, DISPLAY_P3, PQ, HLG = 11, 12, 16, 18
+
+
+class Size(Value, frozen=True):
+    width: int
+    height: int
+
+
+class Rect(Value, frozen=True):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
+
+
+class Orientation(Value, frozen=True):
+    """What makes a stored picture upright: mirror it left to right, then turn it clockwise."""
+
+    rotation: int = 0
+    mirrored: bool = False
+
+    def turn(self, size: Size) -> Size:
+        return Size(size.height, size.width) if self.rotation % 180 else size
+
+
+class Colour(Value, frozen=True):
+    matrix: int = UNSPECIFIED
+    primaries: int = UNSPECIFIED
+    transfer: int = UNSPECIFIED
+    full_range: bool = False
+
+    @property
+    def hdr(self) -> bool:
+        return self.transfer in (PQ, HLG)
+
+    @property
+    def wide_gamut(self) -> bool:
+        return self.primaries in (BT2020, DCI_P3, DISPLAY_P3)
+
+    def assumed(self, size: Size, matrix: int | None = None) -> "Colour":
+        """With missing tags filled in as players do; `matrix` replaces the guess by size."""
+        by_size = BT709 if size.width >= 1280 or size.height > 576 else BT601
+        if self.hdr:
+            matrix = BT2020
+        matrix = (matrix or by_size) if self.matrix == UNSPECIFIED else self.matrix
+        primaries = BT2020 if matrix == BT2020 or self.hdr else BT709
+        return Colour(
+            matrix,
+            primaries if self.primaries == UNSPECIFIED else self.primaries,
+            BT709 if self.transfer == UNSPECIFIED else self.transfer,
+            self.full_range,
+        )
+
+
+class InputOverrides(Value, frozen=True):
+    """What a job says of an input in place of what probing would find."""
+
+    container: str | None = None  # by its usual extension
+    frame_rate: Fraction | None = None
+    display_aspect: Fraction | None = None
+    interlaced: bool | None = None
+
+
+class Copyable(Value, frozen=True):
+    """What decides whether an H.264 stream already meets a preset."""
+
+    profile: str
+    level: Fraction
+    reference_frames: int
+    longest_gop: int
+
+
+class VideoFacts(Value, frozen=True, kw_only=True):
+    index: int  # of the stream in the file
+    codec: str
+    coded: Size
+    visible: Rect  # what the container's crop leaves of it
+    pixel_aspect: Fraction = Fraction(1)
+    coded_pixel_aspect: Fraction = Fraction(1)  # the codec's, which a container may overrule
+    orientation: Orientation = Orientation()
+    interlaced: bool = False
+    deinterlace: Literal["flagged", "all", "none"] = "flagged"  # which frames
+    colour: Colour = Colour()
+    rate: Fraction
+    start: Fraction = Fraction(0)
+    lag: Fraction = Fraction(0)  # by which decoded frames are stamped too late
+    end: Fraction
+    last_frame: Fraction = Fraction(0)  # when it starts; it may stay for long
+    bit_rate: int
+    copyable: Copyable | None = None
+    warnings: tuple[JobWarning, ...] = ()  # for every output that has this track
+
+
+class AudioFacts(Value, frozen=True, kw_only=True):
+    index: int
+    codec: str
+    sample_rate: int
+    channels: int
+    start: Fraction = Fraction(0)
+    end: Fraction
+    bit_rate: int
+    copyable: bool = False  # AAC-LC from time zero, without gaps
+    warnings: tuple[JobWarning, ...] = ()  # for every output that has this track
+
+
+class MediaFacts(Value, frozen=True, kw_only=True):
+    container: str  # FFmpeg's name for the demuxer
+    size: int
+    origin: Fraction = Fraction(0)  # the file's own timestamp at time zero
+    seekable: bool = True  # seeking finds the same frames, at the same times, as reading through
+    video: VideoFacts | None = None
+    audio: tuple[AudioFacts, ...] = ()  # the tracks in use: one, or two mono ones
+    warnings: tuple[JobWarning, ...] = ()  # for every output
+
+    @property
+    def duration(self) -> Fraction:
+        ends = [track.end for track in self.audio]
+        return max([*ends, self.video.end] if self.video else ends)
