@@ -7,6 +7,7 @@ from reelastic.spec.failures import JobWarning
 from reelastic.spec.values import Value
 
 FieldOrder = Literal["progressive", "top", "bottom"]
+Stereo = Literal["left_right", "right_left", "top_bottom", "bottom_top"]  # the left eye's first
 
 # Code points of ITU-T H.273, which FFmpeg uses too.
 RGB, BT709, UNSPECIFIED, BT470BG, BT601, BT2020 = 0, 1, 2, 5, 6, 9
@@ -86,6 +87,22 @@ class Copyable(Value, frozen=True):
     longest_gop: int
 
 
+class Spherical(Value, frozen=True):
+    """How a 360-degree picture maps onto the sphere, as in Spherical Video V2."""
+
+    projection: Literal["equirectangular", "cubemap"]
+    pose: tuple[float, float, float] = (0, 0, 0)  # yaw, pitch and roll, in degrees
+    bounds: tuple[int, int, int, int] = (0, 0, 0, 0)  # left out at top, bottom, left, right; 0.32
+    padding: int = 0  # around each face of a cube map, in pixels
+
+
+class Tiles(Value, frozen=True):
+    """The streams of a HEIF file that make one picture, row by row."""
+
+    indices: tuple[int, ...]
+    columns: int = 1
+
+
 class VideoFacts(Value, frozen=True, kw_only=True):
     index: int  # of the stream in the file
     codec: str
@@ -96,6 +113,15 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     orientation: Orientation = Orientation()
     interlaced: bool = False
     deinterlace: Literal["flagged", "all", "none"] = "flagged"  # which frames
+    field_order: FieldOrder | None = None  # where frames do not say it themselves
+    separate_fields: bool = False  # each coded picture is one field
+    pulldown: Fraction | None = None  # the video rate to which flags stretch this film
+    alpha: Literal["straight", "premultiplied", "unused"] = "straight"  # where frames have any
+    alpha_tiles: Tiles | None = None  # transparency that is stored as a picture of its own
+    tiles: Tiles | None = None  # what is shown in place of the stream's own picture
+    still: bool = False  # only its first picture counts
+    spherical: Spherical | None = None
+    stereo: Stereo | None = None
     colour: Colour = Colour()
     rate: Fraction
     start: Fraction = Fraction(0)
