@@ -6,10 +6,12 @@ Credentials and endpoints come from the SDK's usual variables and files.
 import functools
 import threading
 from typing import Any
+from urllib.parse import urlsplit
 
 import botocore.session
 from botocore import exceptions
 from botocore.config import Config
+from botocore.configprovider import ConfiguredEndpointProvider
 from botocore.credentials import DeferredRefreshableCredentials
 
 from reelastic.retry import Backoff
@@ -18,6 +20,11 @@ from reelastic.spec.failures import Fault, JobError
 
 Client = Any
 FAULTS = (exceptions.BotoCoreError, exceptions.ClientError)
+NO_EMAIL_GRANTEES = (
+    "Amazon S3 has refused grants to email addresses since October 2025; name the account by its "
+    "canonical user ID."
+)
+_AWS_DOMAINS = (".amazonaws.com", ".amazonaws.com.cn", ".api.aws")
 
 _CONFIG = Config(
     retries={"total_max_attempts": 1},  # Backoff does the repeating
@@ -29,7 +36,7 @@ _CONFIG = Config(
     response_checksum_validation="when_required",
 )
 _S3_CONFIG = _CONFIG.merge(Config(signature_version="s3v4"))  # presigning defaults to version 2
-_PASSING_CODES = {
+_TRANSIENT_CODES = {
     *("RequestTimeout", "SlowDown", "OperationAborted"),
     *("BadDigest", "IncompleteBody", "InternalError"),
     *("Throttling", "Throttled", "ThrottlingException", "RequestThrottled", "KMSThrottling"),
@@ -67,7 +74,7 @@ def is_transient(error: Exception) -> bool:
         return is_transient(error.__cause__)
     if isinstance(error, _BROKEN_CONNECTION):
         return not isinstance(error, exceptions.SSLError)
-    return http_status(error) in {429, 500, 502, 503, 504} or error_code(error) in _PASSING_CODES
+    return http_status(error) in {429, 500, 502, 503, 504} or error_code(error) in _TRANSIENT_CODES
 
 
 def describe(error: Exception, service: str) -> str:
@@ -102,10 +109,24 @@ def call(
     operation: str,
     **request: Any,
 ) -> Any:
-    """One operation, repeated through passing faults."""
+    """One operation, repeated through transient faults."""
     return Backoff(timeout=settings.retry_seconds).run(
         lambda: getattr(client(settings, service, role, region), operation)(**request), is_transient
     )
+
+
+def is_amazon_s3(settings: Settings) -> bool:
+    """Whether buckets are at AWS itself, by the SDK's configuration. It calls nothing."""
+    if settings.storage != "s3":
+        return False
+    with _sessions:
+        session = _session(None, settings.region)
+        if session.get_config_variable("ignore_configured_endpoint_urls"):
+            return True
+        url = ConfiguredEndpointProvider(
+            session.full_config, session.get_scoped_config(), "s3"
+        ).provide()
+    return not url or (urlsplit(url).hostname or "").endswith(_AWS_DOMAINS)
 
 
 def ca_bundle(settings: Settings) -> str | None:
@@ -129,6 +150,7 @@ def _client(service: str, region: str, role: str | None, sts_region: str) -> Cli
 @functools.lru_cache(maxsize=256)
 def _session(role: str | None, sts_region: str) -> botocore.session.Session:
     session = botocore.session.Session()
+    session.register("before-parameter-build.s3", _use_regional_host)
     if role:
         # Sessions would each load their own copy of the service models.
         loader = _session(None, sts_region).get_component("data_loader")
@@ -137,6 +159,14 @@ def _session(role: str | None, sts_region: str) -> botocore.session.Session:
         assume = functools.partial(_assume, role, sts_region)
         session._credentials = DeferredRefreshableCredentials(assume, "sts-assume-role")
     return session
+
+
+def _use_regional_host(context: dict[str, Any], **_: Any) -> None:
+    """botocore presigns for S3's global host, which knows no new bucket and no newer region.
+
+    Its setting against that, virtual addressing, would break most compatible servers.
+    """
+    context["use_global_endpoint"] = False
 
 
 def _assume(role: str, region: str) -> dict[str, str]:

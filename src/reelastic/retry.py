@@ -1,4 +1,4 @@
-"""The one policy for passing faults: exponential back-off with jitter."""
+"""The one policy for transient faults: exponential back-off with jitter."""
 
 import itertools
 import random
@@ -24,7 +24,7 @@ class Backoff:
         return random.uniform(ceiling / 2, ceiling)
 
     def run(self, action: Callable[[], T], is_transient: Callable[[Exception], bool]) -> T:
-        """Repeats `action` through passing faults; raises any other, or the last, as it is."""
+        """Repeats `action` through transient faults; raises any other, or the last, as it is."""
         deadline = None
         failures = itertools.count(1)
         while True:

@@ -5,11 +5,14 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-_ERRORS = {409: b"ConditionalRequestConflict", 503: b"SlowDown"}
+_ERRORS = {409: (409, "ConditionalRequestConflict"), 503: (503, "SlowDown")}
 
 
 class Proxy:
-    """`fault(request)` may give a status to answer with, or "lose" or "cut" for the reply."""
+    """`fault(request)` may give an error to answer with, or "lose" or "cut" for the reply.
+
+    An error is 409, 503, or a tuple of a status, S3's code and perhaps headers.
+    """
 
     def __init__(self, upstream):
         self.upstream = urlsplit(upstream).netloc
@@ -43,13 +46,8 @@ class _Relay(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         proxy.requests.append((self.command, self.path))
         fault = proxy.fault(self)
-        if fault in _ERRORS:
-            body = (
-                b""
-                if self.command == "HEAD"
-                else b"<Error><Code>%s</Code></Error>" % _ERRORS[fault]
-            )
-            self._answer(fault, [("Content-Length", str(len(body)))], body)
+        if isinstance(fault, tuple) or fault in _ERRORS:
+            self._refuse(*fault if isinstance(fault, tuple) else _ERRORS[fault])
             return
         upstream = http.client.HTTPConnection(proxy.upstream)
         upstream.request(self.command, self.path, self.body, dict(self.headers))
@@ -65,6 +63,10 @@ class _Relay(BaseHTTPRequestHandler):
         self.close_connection |= bool(fault)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def _refuse(self, status, code, headers=()):
+        body = b"" if self.command == "HEAD" else f"<Error><Code>{code}</Code></Error>".encode()
+        self._answer(status, [*dict(headers).items(), ("Content-Length", str(len(body)))], body)
 
     def _answer(self, status, headers, body):
         self.send_response_only(status)

@@ -1,4 +1,4 @@
-"""What the rest of the program knows of a bucket. Every failure is a JobError, 2000 to 3006."""
+"""What the rest of the program knows of a bucket. Every failure is a JobError."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +17,12 @@ R = TypeVar("R")
 
 BLOCK = 2**20
 READING, WRITING = Fault.READ_DENIED, Fault.WRITE_DENIED  # for being refused each
-CHANGED = "The object was replaced or removed while the job was reading it; submit the job again."
+CHANGED = (
+    "The object was changed, replaced or removed while the job was reading it; submit the job "
+    "again once the object is complete."
+)
+RECEIPT_LENGTH = 1600  # all of an S3 object's metadata must fit in 2 KB
+_WRITERS_KEPT = 8
 _AT_ONCE = 8
 
 
@@ -38,6 +43,22 @@ class Upload:
     encryption_mode: str | None = None  # "s3" and "s3-aws-kms" ask S3 to encrypt
     kms_key: str | None = None  # for "s3-aws-kms"
     secret: bool = False  # encrypted by the server if it can, and stored all the same if not
+    canned_acl: str | None = None  # as S3 names it, in place of grants
+    receipt: str = ""  # ASCII, at most RECEIPT_LENGTH long, kept in the object's marks
+
+
+class Marks(Value, frozen=True):
+    """What an object records of its origin, outside its content."""
+
+    writer: str | None = None
+    receipt: str = ""
+    replaced: tuple[str, ...] = ()  # writers of the objects that had this key before, latest first
+
+    def replaced_for(self, writer: str) -> tuple[str, ...]:
+        """The `replaced` of the object that `writer` puts in this one's place."""
+        if self.writer == writer:
+            return self.replaced
+        return (self.writer or "unknown", *self.replaced)[:_WRITERS_KEPT]
 
 
 class Bucket(ABC):
@@ -60,29 +81,55 @@ class Bucket(ABC):
     def source(self, key: str, version: str | None = None) -> Source:
         """A seekable handle to this one object, for a process that has no credentials.
 
-        Only what is read is fetched. Raises 3000 if the object is no longer of `version`.
+        Only what is read is fetched. Opening or reading fails once the object is not of `version`.
         """
+
+    def require_complete(self, key: str, version: str) -> None:
+        """After the last read: raises if what was read may be a part of the object only.
+
+        It cannot be where objects appear whole, as in S3.
+        """
+        return
 
     @abstractmethod
     def download(self, key: str, target: Path, version: str | None = None) -> None:
         """Copies the object; `target` appears whole or not at all."""
 
     @abstractmethod
-    def is_taken(self, key: str, writer: str | None = None) -> bool:
-        """Whether an object is there that `writer` did not write. Raises for an unusable key."""
+    def marks(self, key: str) -> Marks | None:
+        """None where there is no object. Raises for a key that cannot be written."""
+
+    @abstractmethod
+    def stage(self, uploads: Sequence[Upload], writer: str) -> None:
+        """Prepares to overwrite, and changes no object. `put` or `withdraw`, then `unstage`.
+
+        A folder keeps the old files for `withdraw` to put back. S3, which cannot, takes the new
+        content now, so that `put` has little left that can fail.
+        """
+
+    @abstractmethod
+    def unstage(self, keys: Sequence[str], writer: str) -> None:
+        """Frees what `stage` set aside for these keys, also in a process that has crashed."""
 
     @abstractmethod
     def put(self, uploads: Sequence[Upload], writer: str, *, overwrite: bool = False) -> None:
         """Stores the files, each whole and durably, in no particular order.
 
-        Another writer's object is 3002 unless `overwrite`. The writer's own is left alone if it is
-        the same, so that a watcher sees it appear once. After a failure some may be stored:
+        Another writer's object is a failure unless `overwrite`. The writer's own is left alone if
+        it is the same, so that a watcher sees it appear once. After a failure some may be stored:
         `withdraw` removes them.
         """
 
     @abstractmethod
+    def holds(self, upload: Upload) -> bool:
+        """Whether the object under its key has the very bytes of its file."""
+
+    @abstractmethod
     def withdraw(self, keys: Sequence[str], writer: str) -> list[str]:
-        """Removes what `writer` wrote, or began to, and returns the keys that had to stay."""
+        """Undoes what `writer` wrote, or began to, and returns the keys that had to stay.
+
+        A replaced object comes back. Where it cannot, the new one stays, or there would be none.
+        """
 
     @abstractmethod
     def delete(self, keys: Sequence[str]) -> None:
@@ -103,11 +150,21 @@ class Bucket(ABC):
     def exists(self, key: str) -> bool:
         return self.is_taken(key)
 
+    def is_taken(self, key: str, writer: str | None = None) -> bool:
+        """Whether an object is there that `writer` did not write."""
+        found = self.marks(key)
+        return found is not None and (writer is None or found.writer != writer)
+
+    def present(self, keys: Sequence[str]) -> dict[str, Marks]:
+        """Those of the keys that have an object, in their order."""
+        found = zip(keys, each(self.marks, keys), strict=True)
+        return {key: marks for key, marks in found if marks is not None}
+
     def require_free(self, keys: Sequence[str], writer: str) -> None:
-        """Raises 3002 for the first key that is taken."""
-        taken = each(lambda key: self.is_taken(key, writer), keys)
-        if any(taken):
-            raise self.error(Fault.EXISTS, keys[taken.index(True)])
+        """Raises for the first key that is taken."""
+        for key, marks in self.present(keys).items():
+            if marks.writer != writer:
+                raise self.error(Fault.EXISTS, key)
 
     def error(self, kind: Fault, key: str, cause: str = "") -> JobError:
         return JobError(kind, cause, bucket=self.name, key=key)

@@ -4,7 +4,7 @@ from reelastic.retry import Backoff
 from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError
 from reelastic.storage.bucket import Bucket
-from reelastic.storage.folder import FolderBucket
+from reelastic.storage.folder import MARKS_FOLDER, FolderBucket
 
 _S3 = "s3://"
 
@@ -15,7 +15,7 @@ def open_bucket(settings: Settings, name: str, role: str | None = None) -> Bucke
         from reelastic.storage.s3 import S3Bucket
 
         return S3Bucket(settings, name, role)
-    if name in ("", ".", "..") or "/" in name:
+    if name in ("", ".", "..", MARKS_FOLDER) or "/" in name:
         raise JobError(Fault.NO_BUCKET, "A folder cannot have that name.", bucket=name)
     backoff = Backoff(timeout=settings.retry_seconds)
     return FolderBucket(name, settings.data / "buckets" / name, backoff)

@@ -3,49 +3,42 @@
 import contextlib
 import errno
 import filecmp
+import hashlib
 import os
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+
+import msgspec
 
 from reelastic.retry import Backoff
-from reelastic.spec.failures import Failure, Fault, JobError
-from reelastic.spec.sources import LocalFile, Source
-from reelastic.storage.bucket import CHANGED, READING, WRITING, Bucket, ObjectInfo, Upload, each
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
+from reelastic.storage.bucket import (
+    CHANGED,
+    READING,
+    WRITING,
+    Bucket,
+    Marks,
+    ObjectInfo,
+    Upload,
+    each,
+)
 from reelastic.storage.disk import disk_cause, whole_file
-from reelastic.storage.placing import place, sync_folder, writer_of
+from reelastic.storage.folder_source import PinnedFile, file_info
+from reelastic.storage.placing import OldFile, marks_of, place, stamp, sync_folder, writer_of
+
+MARKS_FOLDER = ".reelastic~marks"  # beside the buckets
 
 _LEAVES = "A key may not hold `..` or follow a link out of its bucket."
 _CLASH = "In a folder bucket one name cannot be both a file and a folder; choose another key."
 _DENIED = "The user that the service runs as lacks permission on the file or its folder."
-_PASSING = {errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT}  # on network shares
-
-
-def _info(found: os.stat_result) -> ObjectInfo:
-    return ObjectInfo(found.st_size, f"{found.st_size}-{found.st_mtime_ns}")
+_TRANSIENT = {errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT}  # on network shares
 
 
 def _same_bytes(one: Path, other: Path) -> bool:
     return one.samefile(other) or filecmp.cmp(one, other, shallow=False)
-
-
-@dataclass(frozen=True)
-class _PinnedFile(LocalFile):
-    """Refuses to open once it is another file, so that no job mixes two."""
-
-    info: ObjectInfo
-    changed: Failure
-
-    def open(self) -> BinaryIO:
-        with contextlib.suppress(FileNotFoundError):
-            file = super().open()
-            if _info(os.fstat(file.fileno())) == self.info:
-                return file
-            file.close()
-        raise JobError.of(self.changed)
 
 
 class FolderBucket(Bucket):
@@ -53,7 +46,7 @@ class FolderBucket(Bucket):
         self.name = name
         self._root = Path(os.path.realpath(folder))  # the bucket itself may be a link
         self._backoff = backoff or Backoff()
-        self._unmarked: dict[tuple[Path, ObjectInfo], str] = {}  # where files keep no writer
+        self._unmarked: dict[tuple[Path, str], Marks] = {}  # where files keep no marks
 
     def canonical(self, key: str) -> str:
         return "/".join(part for part in key.split("/") if part not in ("", "."))
@@ -65,7 +58,7 @@ class FolderBucket(Bucket):
 
     def stat(self, key: str) -> ObjectInfo:
         with self._faults(key, READING):
-            return _info(self._file(key).stat())
+            return file_info(self._file(key))
 
     def _file(self, key: str) -> Path:
         with self._faults(key, READING):
@@ -79,22 +72,46 @@ class FolderBucket(Bucket):
 
     def source(self, key: str, version: str | None = None) -> Source:
         info = self.require_version(key, version)
-        return _PinnedFile(self._file(key), info, self.error(Fault.STORAGE, key, CHANGED).failure)
+        return self._pinned(key, info.version)
+
+    def require_complete(self, key: str, version: str) -> None:
+        with self._faults(key, READING):
+            self._pinned(key, version).require_complete()
+
+    def _pinned(self, key: str, version: str) -> PinnedFile:
+        changed = self.error(Fault.STORAGE, key, CHANGED).failure
+        return PinnedFile(self._path(key, READING), version, changed)
 
     def download(self, key: str, target: Path, version: str | None = None) -> None:
-        self.require_version(key, version)
+        info = self.require_version(key, version)
         path = self._file(key)
         with self._faults(key, READING), whole_file(target) as partial:
             shutil.copyfile(path, partial)
+            self.require_version(key, info.version)
 
-    def is_taken(self, key: str, writer: str | None = None) -> bool:
+    def marks(self, key: str) -> Marks | None:
         with self._faults(key, WRITING):
-            path = self._target(key)
-            try:
-                path.lstat()
-            except FileNotFoundError:
-                return False
-            return writer is None or self._writer_of(path) != writer
+            return self._marks_of(self._target(key))
+
+    def holds(self, upload: Upload) -> bool:
+        with self._faults(upload.key, READING):
+            return _same_bytes(upload.path, self._target(upload.key))
+
+    def stage(self, uploads: Sequence[Upload], writer: str) -> None:
+        folders = set()
+        for upload in uploads:
+            with self._faults(upload.key, WRITING):
+                target = self._target(upload.key)
+                found = self._marks_of(target)
+                if found is not None and found.writer != writer:
+                    folders.add(self._old_file(target, writer).keep())
+        with self._faults(uploads[0].key if uploads else "", WRITING):
+            each(sync_folder, list(folders))
+
+    def unstage(self, keys: Sequence[str], writer: str) -> None:
+        for key in keys:
+            with contextlib.suppress(JobError, OSError):
+                self._old_file(self._target(key), writer).discard()
 
     def put(self, uploads: Sequence[Upload], writer: str, *, overwrite: bool = False) -> None:
         # Syncs that wait together share one commit of the file system's journal.
@@ -104,13 +121,20 @@ class FolderBucket(Bucket):
             each(sync_folder, [*folders, self._root])
 
     def withdraw(self, keys: Sequence[str], writer: str) -> list[str]:
-        stayed = []
+        stayed, folders = [], set()
         for key in keys:
             with contextlib.suppress(JobError, OSError):  # nothing is stored under a bad key
-                if self._writer_of(self._target(key)) == writer:
+                target = self._target(key)
+                owner = (self._marks_of(target) or Marks()).writer
+                if owner in (writer, None):
                     stayed.append(key)
-                    self.delete([key])
+                    if self._old_file(target, writer).restore():
+                        folders.add(target.parent)
+                    elif owner:
+                        self.delete([key])
                     stayed.pop()
+        with contextlib.suppress(OSError):
+            each(sync_folder, list(folders))
         return stayed
 
     def delete(self, keys: Sequence[str]) -> None:
@@ -134,12 +158,14 @@ class FolderBucket(Bucket):
         def attempt() -> Path:
             target = self._target(upload.key)
             target.parent.mkdir(parents=True, exist_ok=True)
-            owner = self._writer_of(target)
+            found = self._marks_of(target)
+            owner = found.writer if found else None
             if owner == writer and _same_bytes(upload.path, target):
                 return target
+            marks = Marks(writer, upload.receipt, found.replaced_for(writer) if found else ())
             try:
                 replace = overwrite or owner == writer
-                place(upload.path, target, writer, replace=replace, outside=self._root.parent)
+                place(upload.path, target, marks, replace=replace, outside=self._root.parent)
             except FileExistsError:
                 # Where files cannot name their writer, only equal bytes show an earlier try.
                 unmarked = owner is None and writer_of(upload.path) is None
@@ -148,6 +174,8 @@ class FolderBucket(Bucket):
             except OSError:
                 self._prune(target)
                 raise
+            if writer_of(target) is None:
+                self._note_marks(target, marks)
             return target
 
         def is_transient(error: Exception) -> bool:
@@ -156,18 +184,35 @@ class FolderBucket(Bucket):
                 return upload.path.exists()
             if isinstance(error, FileExistsError):
                 return not Path(error.filename).exists() or Path(error.filename).is_dir()
-            return isinstance(error, OSError) and error.errno in _PASSING
+            return isinstance(error, OSError) and error.errno in _TRANSIENT
 
         with self._faults(upload.key, WRITING):
-            target = self._backoff.run(attempt, is_transient)
-            if writer_of(target) is None:
-                self._unmarked[target, _info(target.stat())] = writer
-            return target
+            return self._backoff.run(attempt, is_transient)
 
-    def _writer_of(self, path: Path) -> str | None:
-        with contextlib.suppress(FileNotFoundError):
-            return writer_of(path) or self._unmarked.get((path, _info(path.lstat())))
-        return None
+    def _old_file(self, target: Path, writer: str) -> OldFile:
+        return OldFile(target, writer, self._root.parent)
+
+    def _marks_of(self, path: Path) -> Marks | None:
+        try:
+            noted = self._unmarked.get((path, stamp(path)))
+        except FileNotFoundError:
+            return None
+        if (marks := noted or marks_of(path)).writer:
+            return marks
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._marks_file(path).read_bytes(), type=Marks)
+        return marks
+
+    def _note_marks(self, path: Path, marks: Marks) -> None:
+        """For a file system without extended attributes. Only a receipt is worth a file."""
+        self._unmarked[path, stamp(path)] = marks
+        if marks.receipt:
+            with contextlib.suppress(PermissionError), whole_file(self._marks_file(path)) as draft:
+                draft.write_bytes(msgspec.json.encode(marks))
+
+    def _marks_file(self, path: Path) -> Path:
+        name = bytes(path.relative_to(self._root.parent)) + stamp(path).encode()
+        return self._root.parent / MARKS_FOLDER / hashlib.sha256(name).hexdigest()
 
     def _prune(self, target: Path) -> None:
         with contextlib.suppress(OSError):  # stops at the first folder that holds something

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,47 +11,79 @@ from reelastic import aws
 from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
-from reelastic.storage.bucket import BLOCK, READING, WRITING, Bucket, ObjectInfo, Upload, each
+from reelastic.storage.bucket import (
+    BLOCK,
+    READING,
+    WRITING,
+    Bucket,
+    Marks,
+    ObjectInfo,
+    Upload,
+    each,
+)
 from reelastic.storage.disk import whole_file
-from reelastic.storage.s3_api import WRITER, S3Api
+from reelastic.storage.s3_api import S3Api
 from reelastic.storage.s3_faults import job_errors
 from reelastic.storage.s3_source import lend
-from reelastic.storage.s3_upload import PART, Uploader, is_large
+from reelastic.storage.s3_upload import PART, Uploader, digest, is_large
 
 _HEADS_PER_PAGE = 50  # about as many as take the time of one page of a listing
+_ARCHIVES = ("GLACIER", "DEEP_ARCHIVE")
+_TEST_KEY = "reelastic-access-test"
 
 
 class S3Bucket(Bucket):
     def __init__(self, settings: Settings, name: str, role: str | None) -> None:
         self.name = name
         self._api = S3Api(settings, name, role)
+        self._staged: dict[str, Uploader] = {}
 
     def canonical(self, key: str) -> str:
         return key
 
     def region(self) -> str | None:
-        return self._api.region
+        with job_errors(self.name, "", READING):
+            return self._api.region
 
     def missing_right(self, *, write: bool) -> str | None:
         right = "s3:ListBucket"
-        with job_errors(self.name, "", READING):
-            try:
-                some = _keys_in(self._api.call("list_objects_v2", MaxKeys=1))
-                right = "s3:GetObject"
-                for key in some:
-                    self._api.call("head_object", Key=key)
-                right = "s3:PutObject"
-                if write:  # a part of no upload can be refused, but never stored
-                    self._api.call("upload_part", Key="reelastic", UploadId="none", PartNumber=1)
-            except aws.FAULTS as error:
-                if aws.http_status(error) == 403 and aws.error_code(error) in (
-                    "AccessDenied",
-                    "403",
-                ):
-                    return f"Allow the role {right}."
-                if right == "s3:ListBucket":
-                    raise
+        try:
+            with job_errors(self.name, "", READING):
+                listed = self._api.call("list_objects_v2", MaxKeys=100).get("Contents", [])
+            right = "s3:GetObject, and kms:Decrypt if KMS encrypts the objects"
+            self._try_reading(listed)
+            right = "s3:PutObject"
+            if write:
+                self._try_writing()
+        except JobError as error:
+            if error.failure.kind not in (READING, WRITING):
+                raise
+            return f"Allow the role {right}."
         return None
+
+    def _try_reading(self, listed: Sequence[Any]) -> None:
+        """As a media process reads. With no object to try, S3 must answer that there is none."""
+        readable = (o for o in listed if o["Size"] and o.get("StorageClass") not in _ARCHIVES)
+        found = next(readable, {"Key": _TEST_KEY, "Size": 1, "ETag": "*"})
+        try:
+            with job_errors(self.name, found["Key"], READING):
+                source = lend(self._api, found["Key"], ObjectInfo(found["Size"], found["ETag"]))
+            with source.open() as file:
+                file.read(1)
+        except JobError as error:
+            about_the_object = ("NoSuchKey", "InvalidObjectState", "PreconditionFailed")
+            cause = error.__cause__
+            if not (isinstance(cause, Exception) and aws.error_code(cause) in about_the_object):
+                raise
+
+    def _try_writing(self) -> None:
+        """A part of no upload can be denied, but never stored."""
+        with job_errors(self.name, _TEST_KEY, WRITING):
+            try:
+                self._api.call("upload_part", Key=_TEST_KEY, UploadId="none", PartNumber=1)
+            except aws.FAULTS as error:
+                if aws.http_status(error) not in (400, 404):
+                    raise
 
     def stat(self, key: str) -> ObjectInfo:
         with job_errors(self.name, key, READING):
@@ -81,37 +113,61 @@ class S3Bucket(Bucket):
             partial.touch()
             each(lambda start: self._api.retrying(lambda: fetch(start)), range(0, info.size, PART))
 
-    def is_taken(self, key: str, writer: str | None = None) -> bool:
+    def marks(self, key: str) -> Marks | None:
         with job_errors(self.name, key, WRITING):
-            found = self._api.metadata(key)
-        return found is not None and (writer is None or found.get(WRITER) != writer)
+            found = self._api.stored(key)
+        return found.marks if found else None
 
-    def require_free(self, keys: Sequence[str], writer: str) -> None:
+    def present(self, keys: Sequence[str]) -> dict[str, Marks]:
+        return super().present(self._maybe_present(keys)) if keys else {}
+
+    def holds(self, upload: Upload) -> bool:
+        with job_errors(self.name, upload.key, READING):
+            found = self._api.stored(upload.key)
+            return found is not None and found.digest == digest(upload.path)
+
+    def stage(self, uploads: Sequence[Upload], writer: str) -> None:
+        def stage(upload: Upload) -> None:
+            self._staged[upload.key] = Uploader(self._api, upload, writer, overwrite=True)
+            self._staged[upload.key].stage()
+
+        _each_upload(stage, uploads)
+
+    def unstage(self, keys: Sequence[str], writer: str) -> None:
+        staged = [self._staged.pop(key) for key in keys if key in self._staged]
+        each(Uploader.abort, staged)
         if keys:
-            super().require_free(self._maybe_present(keys), writer)
+            with contextlib.suppress(JobError):
+                self._api.abort_uploads(_shared_start(keys), set(keys).__contains__)
 
     def put(self, uploads: Sequence[Upload], writer: str, *, overwrite: bool = False) -> None:
         def send(upload: Upload) -> None:
-            Uploader(self._api, upload, writer, overwrite).run()
+            staged = self._staged.pop(upload.key, None)
+            (staged or Uploader(self._api, upload, writer, overwrite)).run()
+            if is_large(upload):
+                self._api.abort_uploads(upload.key, upload.key.__eq__)
 
-        each(send, list(itertools.filterfalse(is_large, uploads)))
-        for upload in filter(is_large, uploads):  # each overlaps its own parts
-            send(upload)
-            self._api.abort_uploads(upload.key, upload.key.__eq__)
+        _each_upload(send, uploads)
 
     def withdraw(self, keys: Sequence[str], writer: str) -> list[str]:
         def stays(key: str) -> bool:
             try:
-                if self._api.wrote(writer, key):
-                    self.delete([key])
+                # More than once, if the job ran more than once in a bucket with versions.
+                while (found := self._api.stored(key)) and found.marks.writer == writer:
+                    if not found.marks.replaced:
+                        self.delete([key])
+                        break
+                    if not found.version_id:
+                        return True
+                    self._api.call("delete_object", Key=key, VersionId=found.version_id)
             except (JobError, *aws.FAULTS):
                 return True
             return False
 
         if not keys:
             return []
+        self.unstage(keys, writer)
         try:
-            self._api.abort_uploads(_shared_start(keys), set(keys).__contains__)
             present = self._maybe_present(keys)
         except JobError as error:
             return [] if error.failure.kind == Fault.NO_BUCKET else list(keys)
@@ -151,6 +207,12 @@ class S3Bucket(Bucket):
             if error.failure.kind != READING:
                 raise
         return [key for key in keys if key in found or key > listed_to]
+
+
+def _each_upload(action: Callable[[Upload], None], uploads: Sequence[Upload]) -> None:
+    each(action, list(itertools.filterfalse(is_large, uploads)))
+    for upload in filter(is_large, uploads):  # each overlaps its own parts
+        action(upload)
 
 
 def _keys_in(page: Any) -> list[str]:

@@ -1,24 +1,37 @@
-"""Calls on one S3 bucket. They retry passing faults, and raise the SDK's errors for the rest."""
+"""Calls on one S3 bucket. They retry transient faults, and raise the SDK's errors for the rest."""
 
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
 from reelastic import aws
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
+from reelastic.storage.bucket import Marks
 
 T = TypeVar("T")
 
-WRITER, DIGEST = "reelastic-writer", "reelastic-digest"  # in an object's metadata
+# In an object's metadata.
+WRITER, DIGEST = "reelastic-writer", "reelastic-digest"
+RECEIPT, REPLACED = "reelastic-receipt", "reelastic-replaced"
 _AWS_REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")  # other servers say "default" and the like
 _NEXT_PAGE = {
     "NextContinuationToken": "ContinuationToken",
     "NextKeyMarker": "KeyMarker",
     "NextUploadIdMarker": "UploadIdMarker",
 }
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a HEAD request tells of an object."""
+
+    marks: Marks
+    digest: str | None
+    version_id: str | None  # where the bucket keeps the versions before it
 
 
 class S3Api:
@@ -50,23 +63,27 @@ class S3Api:
                 return
             request |= {asked: page[given] for given, asked in _NEXT_PAGE.items() if given in page}
 
-    def head(self, key: str) -> Any:
-        """None for an absent object, and for one that the role may not ask about."""
+    def head(self, key: str, absent: tuple[int, ...] = (403, 404)) -> Any:
+        """None for an absent object. To a role that may not list, S3 says that with a 403."""
         try:
             return self.call("head_object", Key=key)
         except aws.FAULTS as error:
-            if aws.http_status(error) not in (403, 404):
+            if aws.http_status(error) not in absent:
                 raise
             return None
 
-    def metadata(self, key: str) -> dict[str, str] | None:
-        if not (head := self.head(key)):
+    def stored(self, key: str, absent: tuple[int, ...] = (403, 404)) -> Stored | None:
+        if not (head := self.head(key, absent)):
             return None
         # Some servers and proxies change the case of header names.
-        return {name.lower(): value for name, value in head.get("Metadata", {}).items()}
-
-    def wrote(self, writer: str, key: str) -> bool:
-        return (self.metadata(key) or {}).get(WRITER) == writer
+        found = {name.lower(): value for name, value in head.get("Metadata", {}).items()}
+        replaced = tuple(found.get(REPLACED, "").split())
+        version = head.get("VersionId")
+        return Stored(
+            Marks(found.get(WRITER), found.get(RECEIPT, ""), replaced),
+            found.get(DIGEST),
+            None if version == "null" else version,
+        )
 
     def abort_uploads(self, prefix: str, wanted: Callable[[str], bool]) -> None:
         """Ends multipart uploads that a crash left open, as far as the role may."""
@@ -86,6 +103,8 @@ class S3Api:
         try:
             reply = self.call("head_bucket")
         except aws.FAULTS as error:
+            if aws.is_transient(error):  # a guess would sign URLs for the wrong host
+                raise
             reply = getattr(error, "response", None) or {}
         headers = reply.get("ResponseMetadata", {}).get("HTTPHeaders", {})
         region: str = headers.get("x-amz-bucket-region", "")

@@ -9,24 +9,27 @@ from reelastic.storage.bucket import CHANGED, READING, WRITING
 from reelastic.storage.disk import disk_cause
 
 _NEEDS = {
-    READING: "Allow s3:GetObject on it. Without s3:ListBucket a missing object is refused too.",
+    READING: (
+        "Allow s3:GetObject on it, and kms:Decrypt on its key if KMS encrypts it. Without "
+        "s3:ListBucket a missing object is refused too."
+    ),
     WRITING: (
-        "Allow s3:PutObject on it, s3:PutObjectAcl for the pipeline's Permissions, and "
-        "kms:GenerateDataKey and kms:Decrypt for s3-aws-kms."
+        "Allow s3:PutObject on it, s3:PutObjectAcl for grants or a canned ACL, and "
+        "kms:GenerateDataKey and kms:Decrypt if KMS encrypts it."
     ),
 }
 _CREDENTIALS = "Check the server's AWS credentials."
 _REMEDIES = {
     "AccessControlListNotSupported": (
-        "The bucket has ACLs disabled; remove the pipeline's Permissions, or enable ACLs."
+        "The bucket has ACLs disabled; ask for no permissions on objects, or enable ACLs."
     ),
     "ExpiredToken": _CREDENTIALS,
     "InvalidAccessKeyId": _CREDENTIALS,
     "InvalidObjectState": "The object is archived; restore it first.",
-    "InvalidStorageClass": "The server lacks the pipeline's StorageClass.",
+    "InvalidStorageClass": "The server lacks that storage class.",
     "KeyTooLongError": "A key, with its prefix, has at most 1,024 bytes.",
-    "KMS.DisabledException": "Enable the pipeline's KMS key.",
-    "KMS.NotFoundException": "Check the pipeline's AwsKmsKeyArn.",
+    "KMS.DisabledException": "Enable the KMS key.",
+    "KMS.NotFoundException": "Check the KMS key's ARN.",
     "PreconditionFailed": CHANGED,
     "QuotaExceeded": "The bucket's or the user's quota is used up.",
     "RequestTimeTooSkewed": "Set the server's clock.",
