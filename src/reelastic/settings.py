@@ -8,19 +8,28 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from reelastic.host import cores as cores
+from reelastic.host import memory_limit
+
 PREFIX = "REELASTIC_"
 
 Positive = Annotated[int, Meta(gt=0)]
 MIB = 2**20
+_GIB = 2**30
 
 _AWS_QUOTAS = {"max_pipelines": 4, "max_presets": 50}
+# Kubernetes gives each pod REELASTIC_PORT=tcp://... where a Service is named reelastic.
+_SERVICE_LINKS = ("tcp://", "udp://", "sctp://")
 
 
-def cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def _default_workers() -> int:
+    """One for each core, as far as a memory limit leaves each a GiB."""
+    return int(max(1, min(cores(), memory_limit() / _GIB)))
+
+
+def _default_task_memory() -> int:
+    """Below a container's limit, at which the kernel may end the whole service without a word."""
+    return int(min(8 * _GIB, memory_limit() * 3 / 4))
 
 
 def _about(text: str) -> Meta:
@@ -34,7 +43,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     host: Annotated[str, _about("Address to listen on")] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535), _about("Port to listen on")] = 8925
     workers: Annotated[int, Meta(ge=0), _about("Media tasks at once; 0 for the API alone")] = (
-        msgspec.field(default_factory=cores)
+        msgspec.field(default_factory=_default_workers)
     )
 
     access_key_id: Annotated[str | None, _about("A key with every right; unset, one is made")] = (
@@ -51,7 +60,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     assume_role: Annotated[bool, _about("Reach AWS as the pipeline's role; false without STS")] = (
         True
     )
-    retry_seconds: Annotated[float, Meta(ge=0), _about("How long passing faults are retried")] = 60
+    retry_seconds: Annotated[float, Meta(ge=0), _about("Time for retries of a storage fault")] = 60
     scratch: Annotated[str | None, _about("Folder, or s3://bucket, for unfinished work")] = None
     kms: Annotated[Literal["builtin", "aws"], _about("Key service")] = "builtin"
     master_key: Annotated[str | None, _about("Of the built-in key service; unset, one is made")] = (
@@ -64,7 +73,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     public_url: Annotated[str | None, _about("Where notifications' receivers reach the API")] = None
 
     chunk_seconds: Annotated[Positive, _about("Length of the chunks of a long job")] = 60
-    task_memory_bytes: Annotated[Positive, _about("Memory of one media process")] = 8192 * MIB
+    task_memory_bytes: Annotated[Positive, _about("Memory of one media process")] = msgspec.field(
+        default_factory=_default_task_memory
+    )
     task_stall_seconds: Annotated[Positive, _about("How long one may make no progress")] = 120
     strict_tracks: Annotated[bool, _about("Fail with 4008 when an input has no audio")] = False
 
@@ -110,7 +121,7 @@ def load_settings(environ: Mapping[str, str] = os.environ, **flags: object) -> S
         variable = PREFIX + field.name.upper()
         flag = flags.get(field.name)
         text = environ.get(variable) if flag is None else str(flag)
-        if not text:
+        if not text or (field.name == "port" and text.startswith(_SERVICE_LINKS)):
             continue
         try:
             raw = msgspec.json.decode(text) if field.name == "topics" else text

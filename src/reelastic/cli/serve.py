@@ -19,6 +19,9 @@ from reelastic.settings import SettingError, Settings, load_settings
 
 _BACKLOG = 2048
 _REPLY_SECONDS = 2  # for the requests that are under way at the end
+# A load balancer answers 502 if we close an idle connection as it sends a request, so it must be
+# the one to close: AWS's does after 60 s, and Google's after 600.
+IDLE_SECONDS = 620
 
 
 def serve(
@@ -73,6 +76,7 @@ def _start_api(listener: socket.socket, lifetime: Lifetime) -> Callable[[], None
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=_REPLY_SECONDS,
     )
     server = uvicorn.Server(config)

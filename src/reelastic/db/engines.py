@@ -41,6 +41,11 @@ def make_engine(url: URL) -> Engine:
 
 
 def _sqlite(url: URL) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # the first with RETURNING
+        raise SettingError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Reelastic needs 3.35 or later. "
+            "Use a newer Python, or set REELASTIC_DATABASE_URL to a PostgreSQL database."
+        )
     _create_file(Path(str(url.database)))
     engine = create_engine(
         url,

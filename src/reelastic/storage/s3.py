@@ -64,7 +64,7 @@ class S3Bucket(Bucket):
     def _try_reading(self, listed: Sequence[Any]) -> None:
         """As a media process reads. With no object to try, S3 must answer that there is none."""
         readable = (o for o in listed if o["Size"] and o.get("StorageClass") not in _ARCHIVES)
-        found = next(readable, {"Key": _TEST_KEY, "Size": 1, "ETag": "*"})
+        found: Any = next(readable, {"Key": _TEST_KEY, "Size": 1, "ETag": "*"})
         try:
             with job_errors(self.name, found["Key"], READING):
                 source = lend(self._api, found["Key"], ObjectInfo(found["Size"], found["ETag"]))
