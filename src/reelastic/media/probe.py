@@ -5,12 +5,14 @@ from fractions import Fraction
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
+from msgspec.structs import replace
 
 from reelastic.media.demux import read_packets
 from reelastic.media.opening import open_media, reopen_media
 from reelastic.media.probing import truncation
 from reelastic.media.probing.describe import audio_facts, start_of, video_facts
 from reelastic.media.probing.scan import Scan, scan
+from reelastic.media.probing.timecode import start_timecode
 from reelastic.media.probing.tracks import candidates, choose_tracks
 from reelastic.settings import Settings
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
@@ -81,6 +83,9 @@ def _probe(
             video=video_facts(video, found, origin, overrides) if video else None,
             audio=tuple(audio_facts(track, found, origin) for track in audio),
         )
+        if video and facts.video:
+            timecode = start_timecode(video.stream, video.frame, facts.video.rate)
+            facts = replace(facts, timecode=timecode)
     truncation.check_length(declared, max(found.end, facts.duration))
     _check_duration(facts.duration, settings)
     if facts.video:

@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Literal
 
 from reelastic.spec.failures import JobWarning
+from reelastic.spec.times import Timecode
 from reelastic.spec.values import Value
 
 FieldOrder = Literal["progressive", "top", "bottom"]
@@ -150,6 +151,7 @@ class MediaFacts(Value, frozen=True, kw_only=True):
     size: int
     origin: Fraction = Fraction(0)  # the file's own timestamp at time zero
     seekable: bool = True  # seeking finds the same frames, at the same times, as reading through
+    timecode: Timecode | None = None  # of the first picture, which is shown at `video.start`
     video: VideoFacts | None = None
     audio: tuple[AudioFacts, ...] = ()  # the tracks in use: one, or two mono ones
     warnings: tuple[JobWarning, ...] = ()  # for every output
