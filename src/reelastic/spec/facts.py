@@ -143,6 +143,13 @@ class AudioFacts(Value, frozen=True, kw_only=True):
     end: Fraction
     bit_rate: int
     copyable: bool = False  # AAC-LC from time zero, without gaps
+    number: int = 1  # among the file's audio tracks
+    language: str | None = None  # as the file spells it
+    title: str | None = None
+    layout: str = ""  # FFmpeg's name
+    dispositions: tuple[str, ...] = ()  # likewise, such as "default" and "comment"
+    speakers: tuple[str, ...] = ()  # where its channels go, if it is one part of a layout
+    gain: float = 1.0  # with which it enters the mix
     warnings: tuple[JobWarning, ...] = ()  # for every output that has this track
 
 
@@ -153,10 +160,27 @@ class MediaFacts(Value, frozen=True, kw_only=True):
     seekable: bool = True  # seeking finds the same frames, at the same times, as reading through
     timecode: Timecode | None = None  # of the first picture, which is shown at `video.start`
     video: VideoFacts | None = None
-    audio: tuple[AudioFacts, ...] = ()  # the tracks in use: one, or two mono ones
+    audio: tuple[AudioFacts, ...] = ()  # the tracks that are mixed by default
+    other_audio: tuple[AudioFacts, ...] = ()  # the rest of those that decode
+    announced_by: int = 0  # bytes to read before every track has appeared, if some do so late
     warnings: tuple[JobWarning, ...] = ()  # for every output
 
     @property
     def duration(self) -> Fraction:
         ends = [track.end for track in self.audio]
         return max([*ends, self.video.end] if self.video else ends)
+
+    @property
+    def audio_tracks(self) -> list[AudioFacts]:
+        """Every track that decodes, in the file's order."""
+        return sorted((*self.audio, *self.other_audio), key=lambda track: track.number)
+
+    @property
+    def audio_channels(self) -> int:
+        """Of the default mix."""
+        speakers = {speaker for track in self.audio for speaker in track.speakers}
+        return max([len(speakers), *(track.channels for track in self.audio)])
+
+    @property
+    def audio_language(self) -> str | None:
+        return self.audio[0].language if self.audio else None
