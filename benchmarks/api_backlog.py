@@ -12,13 +12,13 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from benchmarks.api_figures import Figure
-from reelastic.db import queue
+from reelastic.db import queues
 from reelastic.db.database import open_database
+from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job, list_jobs, read_job
+from reelastic.frontends.elastictranscoder.operations.pipelines import list_queues
+from reelastic.frontends.elastictranscoder.operations.submission import Submission, create_jobs
 from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.service.context import Context
-from reelastic.service.jobs import cancel_job, list_jobs, read_job
-from reelastic.service.pipelines import list_queues
-from reelastic.service.submission import Submission, create_jobs
 from reelastic.settings import Settings
 from tests.support.installation import ADMIN, add_pipeline, job_request, start_next
 
@@ -76,7 +76,7 @@ def _actions(context: Context, quiet: str, crowded: str, ids: list[str]) -> dict
 
     def admit() -> object:
         with context.database.reading() as connection:
-            queue.waiting_pipelines(connection)
+            queues.waiting_queues(connection)
         return start_next(context, crowded)
 
     return {

@@ -116,7 +116,7 @@ def test_damage_is_logged_under_the_request_id_and_not_shown(start_service):
     fields = job_fields(service.pipeline())
     damaged, sound = (service.client.create_job(**fields)["Job"]["Id"] for _ in range(2))
     with database(service) as connection:
-        connection.execute("UPDATE jobs SET job = '{' WHERE id = ?", [damaged])
+        connection.execute("UPDATE jobs SET request = '{' WHERE id = ?", [damaged])
         connection.execute("DROP TABLE presets")
 
     with ThreadPoolExecutor(8) as pool:

@@ -10,9 +10,9 @@ from cryptography import x509
 from prometheus_client.parser import text_string_to_metric_families
 
 from reelastic.db.database import open_database
+from reelastic.frontends.access_keys import create_key
 from reelastic.http.app import create_app
 from reelastic.service.context import Context
-from reelastic.service.keys import create_key
 from reelastic.settings import Settings
 from tests.support.installation import job_fields
 from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY

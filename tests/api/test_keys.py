@@ -10,10 +10,10 @@ from botocore.credentials import Credentials
 from botocore.exceptions import ClientError
 
 from reelastic.db.database import open_database
+from reelastic.frontends.access_keys import create_key
 from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
 from reelastic.refusals import ApiError
 from reelastic.service.context import Context
-from reelastic.service.keys import create_key
 from reelastic.settings import Settings
 from tests.api.requests import valid_requests
 from tests.support.installation import job_fields

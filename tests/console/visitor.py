@@ -7,8 +7,8 @@ from uuid import uuid4
 import requests
 
 from reelastic.db.database import open_database
+from reelastic.frontends.access_keys import create_key
 from reelastic.service.context import Context
-from reelastic.service.keys import create_key
 from reelastic.settings import load_settings
 from tests.support.presets import SMALL_MP4
 from tests.support.service import ACCESS_KEY_ID, PATIENCE, SECRET_ACCESS_KEY

@@ -1,31 +1,33 @@
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from itertools import product
 
 import pytest
-from msgspec.structs import replace
 from sqlalchemy import event
 
-from reelastic.db import counters, jobs, pipelines, queue
+from reelastic.db import counters, jobs, queues
 from reelastic.db.database import open_database
 from reelastic.db.paging import Window
-from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.frontend import NAME, ElasticTranscoder, presets_of
+from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job
+from reelastic.frontends.elastictranscoder.operations.pipelines import update_pipeline_status
+from reelastic.frontends.elastictranscoder.operations.presets import create_preset, delete_preset
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.job import Progress
 from reelastic.refusals import ApiError
 from reelastic.service.context import Context
-from reelastic.service.jobs import cancel_job
-from reelastic.service.pipelines import update_pipeline_status
-from reelastic.service.presets import create_preset, delete_preset
+from reelastic.service.jobs import change_status
 from reelastic.settings import Settings
+from reelastic.spec.facts import Size
 from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.result import OutputResult, Progress
 from reelastic.spec.times import now_millis
 from tests.support.installation import ADMIN, PRESET, add_job, add_pipeline, start_next
 
 
 def depths(context):
     with context.database.reading() as connection:
-        return [each.depth for each in pipelines.all_queues(connection)]
+        return [each.queued for each in queues.all_queues(connection)]
 
 
 def test_jobs_start_by_priority_and_then_by_arrival(context):
@@ -35,7 +37,7 @@ def test_jobs_start_by_priority_and_then_by_arrival(context):
         for priority in ("0", "-1", "5", "0", "5")
     ]
     assert depths(context) == [5]
-    assert [start_next(context, pipeline).job.id for _ in ids] == [ids[i] for i in (2, 4, 0, 3, 1)]
+    assert [start_next(context, pipeline).id for _ in ids] == [ids[i] for i in (2, 4, 0, 3, 1)]
     assert start_next(context, pipeline) is None
     assert depths(context) == [0]
 
@@ -48,7 +50,7 @@ def test_a_paused_pipeline_takes_jobs_and_starts_none(context):
     add_job(context, active)
     assert start_next(context, paused) is None
     with context.database.reading() as connection:
-        assert queue.waiting_pipelines(connection) == [active]
+        assert queues.waiting_queues(connection) == [active]
 
 
 def test_a_job_keeps_a_preset_that_is_deleted(context):
@@ -56,7 +58,7 @@ def test_a_job_keeps_a_preset_that_is_deleted(context):
     preset = create_preset(context, ADMIN, check_request(m.CreatePresetRequest, PRESET)).preset
     add_job(context, pipeline, preset_id=preset.id)
     delete_preset(context, ADMIN, m.IdRequest(id=preset.id))
-    assert start_next(context, pipeline).presets == {preset.id: preset}
+    assert presets_of(start_next(context, pipeline)) == {preset.id: preset}
 
 
 def test_in_a_race_each_job_is_started_or_cancelled_once(context):
@@ -71,8 +73,8 @@ def test_in_a_race_each_job_is_started_or_cancelled_once(context):
         return job_id
 
     def start():
-        order = start_next(context, pipeline)
-        return order and order.job.id
+        job = start_next(context, pipeline)
+        return job and job.id
 
     with ThreadPoolExecutor(4) as pool:
         races = [race for each in ids for race in (pool.submit(start), pool.submit(cancel, each))]
@@ -94,12 +96,12 @@ def test_a_job_shows_progress_while_it_runs_and_its_end_counts_once(context):
         job = jobs.find_job(connection, job_id)
         assert job.progress.percent == 40
 
-        measured = replace(job.outputs[0], width=1280, height=720, duration_millis=2500)
-        job.outputs[0] = status.completed(measured)
+        made = OutputResult(size=Size(1280, 720), duration=Fraction(5, 2))
         failure = JobError(Fault.EXISTS, bucket="out", key="b.mp4").failure
-        ended = status.fail(job, failure, now_millis())
-        assert jobs.save_job(connection, ended, was="Progressing")
-        assert not jobs.save_job(connection, ended, was="Progressing")
+        ended = job.ended(job.result.concluded(job.spec, [made, failure], {}), now_millis())
+        frontend = ElasticTranscoder(context.settings)
+        assert change_status(connection, frontend, ended, "Progressing")
+        assert not change_status(connection, frontend, ended, "Progressing")
         assert jobs.find_job(connection, job_id).progress is None
         totals = counters.totals(connection)
     assert totals["jobs_errored", (pipeline,)] == 1
@@ -110,13 +112,13 @@ def test_a_job_shows_progress_while_it_runs_and_its_end_counts_once(context):
 @pytest.mark.parametrize(
     "ask",
     [
-        queue.next_order,
-        lambda connection, _: queue.running_counts(connection),
-        lambda connection, _: queue.find_earlier(connection, [b"digest"]),
-        lambda connection, _: jobs.list_jobs(connection, Window(2)),
-        lambda connection, _: jobs.list_jobs(connection, Window(2), status="Error"),
-        lambda connection, each: jobs.list_jobs(connection, Window(2, True, "0"), [each]),
-        lambda connection, each: jobs.list_jobs(connection, Window(2), [each], "Error"),
+        jobs.next_job,
+        lambda connection, _: jobs.running_counts(connection),
+        lambda connection, _: jobs.find_earlier(connection, [b"digest"]),
+        lambda connection, _: jobs.list_jobs(connection, Window(2), [NAME]),
+        lambda connection, _: jobs.list_jobs(connection, Window(2), [NAME], status="Error"),
+        lambda connection, each: jobs.list_jobs(connection, Window(2, True, "0"), [NAME], [each]),
+        lambda connection, each: jobs.list_jobs(connection, Window(2), [NAME], [each], "Error"),
     ],
 )
 def test_a_query_does_no_more_work_on_a_longer_queue(tmp_path, ask):
@@ -153,11 +155,11 @@ def test_every_filter_pages_through_exactly_its_jobs(context, ascending):
         everything = sorted(jobs.find_jobs(connection, ids).items(), reverse=not ascending)
         for among, wanted in product([None, [first], [first, third]], [None, "Submitted", "Error"]):
             listed, window = [], Window(2, ascending)
-            while page := jobs.list_jobs(connection, window, among, wanted):
+            while page := jobs.list_jobs(connection, window, [NAME], among, wanted):
                 listed += page
                 window = window._replace(after=page[-1].id)
             assert listed == [
                 job
                 for _, job in everything
-                if wanted in (None, job.status) and (not among or job.pipeline_id in among)
+                if wanted in (None, job.status) and (not among or job.queue_id in among)
             ]

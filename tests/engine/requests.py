@@ -1,7 +1,5 @@
 """Parts of CreateJob requests, for small and quick jobs."""
 
-from reelastic.frontends.elastictranscoder.rules.status import error_code
-
 GENERIC = "1351620000001-000061"
 HLS = "1351620000001-200050"
 MP3 = "1351620000001-300040"
@@ -28,7 +26,8 @@ def playlist(*keys, **fields):
 
 def codes(job):
     """Of the outputs, then the playlists; None where there is no error."""
-    return [error_code(part.status_detail) for part in job.outputs + job.playlists]
+    parts = job.outputs + job.playlists
+    return [int(part.status_detail[:4]) if part.status == "Error" else None for part in parts]
 
 
 def encode_all(jobs, prepared):

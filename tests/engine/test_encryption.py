@@ -3,7 +3,6 @@ from base64 import b64encode
 import pytest
 from mutagen.mp3 import MP3
 
-from reelastic.engine.names import UnsharedNames
 from reelastic.spec.values import dumps
 from tests.engine.ciphers import MODES, Secret
 from tests.engine.requests import (
@@ -41,12 +40,12 @@ def test_every_file_can_be_encrypted_across_joins(jobs, clip, tmp_path, mode):
         "ThumbnailEncryption": still_secret.fields,
     }
     sound = SOUND | {"AlbumArt": {"Artwork": [picture]}, "Encryption": {"Mode": mode}}
-    order = jobs.order(
+    spec = jobs.spec(
         Input={"Key": source, "Encryption": source_secret.fields}, Outputs=[film, sound]
     )
-    prepared = jobs.engine.prepare(order)
+    prepared = jobs.engine.prepare(spec)
     encoded = encode_all(jobs, prepared)
-    job = jobs.engine.finish(prepared, encoded, UnsharedNames())
+    job = jobs.finish(prepared, encoded)
     assert (codes(job), len(encoded) > 2) == ([None, None], True)
 
     decoded = decode(film_secret.opened(jobs.outputs / "a.mp4", tmp_path))

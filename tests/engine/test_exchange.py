@@ -4,7 +4,6 @@ import tempfile
 
 import pytest
 
-from reelastic.engine.names import UnsharedNames
 from tests.engine.ciphers import Secret
 from tests.engine.requests import CLIP, FRAMES, encode_all, video
 from tests.support.jobs import Jobs
@@ -34,13 +33,13 @@ def test_through_buckets(tmp_path, clip, ceph, monkeypatch, caplog, encrypted):
     ceph.write(media, "clip.mp4", stored)
     source = CLIP | ({"Encryption": secret.fields} if encrypted else {})
 
-    prepared = first.engine.prepare(first.order(Input=source, Output=video(first)))
+    prepared = first.engine.prepare(first.spec(Input=source, Output=video(first)))
     encoded = encode_all(second, prepared)
     pieces = [ceph.read(scratch, key) for key in ceph.keys(scratch)]
     assert [MP4_MARK in piece[:16] for piece in pieces] == [not encrypted] * len(encoded)
     assert not files_under(second.settings.data / "scratch")
 
-    job = first.engine.finish(prepared, encoded, UnsharedNames())
+    job = first.finish(prepared, encoded)
     assert (job.status, "again" in caplog.text) == ("Complete", False)
     (tmp_path / "a.mp4").write_bytes(ceph.read(media, "a.mp4"))
     assert decode(tmp_path / "a.mp4").numbers == FRAMES
@@ -58,13 +57,13 @@ def test_a_common_folder_never_holds_an_encrypted_job_in_the_clear(
     jobs.add(clip)
     secret = Secret(jobs.settings, "aes-ctr")
     prepared = jobs.engine.prepare(
-        jobs.order(Input=CLIP, Output=video(jobs, Encryption=secret.fields))
+        jobs.spec(Input=CLIP, Output=video(jobs, Encryption=secret.fields))
     )
     encoded = encode_all(jobs, prepared)
     files_under(common)[0].write_bytes(b"spoilt")
-    assert jobs.engine.finish(prepared, encoded, UnsharedNames()).status == "Complete"
+    assert jobs.finish(prepared, encoded).status == "Complete"
     assert caplog.text.count("encoding them again") == 1
     assert [MP4_MARK in path.read_bytes()[:16] for path in files_under(common)] == [False] * 4
     assert decode(secret.opened(jobs.outputs / "a.mp4", tmp_path)).numbers == FRAMES
-    jobs.engine.clean(prepared.job.id)
+    jobs.engine.clean(prepared.spec.id)
     assert not files_under(common) + files_under(private)

@@ -1,6 +1,6 @@
 from contextlib import closing
 
-from reelastic.engine.pool import Pool
+from reelastic.engine.sandbox.pool import Pool
 from reelastic.settings import MIB, Settings
 from tests.support import media
 from tests.support.jobs import Jobs

@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from reelastic.engine.child import report
-from reelastic.engine.halting import Halted, Halts
-from reelastic.engine.launching import head_start
-from reelastic.engine.pool import Lane, Pool
-from reelastic.engine.process import Errand
+from reelastic.engine.cancellation import Cancelled, CancelTokens
+from reelastic.engine.sandbox.child import report
+from reelastic.engine.sandbox.launch import head_start
+from reelastic.engine.sandbox.pool import Pool, Slots
+from reelastic.engine.sandbox.process import CallOptions
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.settings import MIB, Settings, cores
 from reelastic.spec.failures import JobError
@@ -46,13 +46,15 @@ def pool():
     shared.close()
 
 
-def call(pool, function, *arguments, seconds=600, **errand):
-    return pool.call(Errand(Halts().of("job"), seconds, **errand), function, *arguments)
+def call(pool, function, *arguments, seconds=600, **options):
+    return pool.call(
+        CallOptions(CancelTokens().of("job"), seconds, **options), function, *arguments
+    )
 
 
-def failure(pool, *arguments, **errand):
+def failure(pool, *arguments, **options):
     with pytest.raises(JobError) as raised:
-        call(pool, *arguments, **errand)
+        call(pool, *arguments, **options)
     return raised.value.failure
 
 
@@ -122,10 +124,10 @@ def test_a_call_that_passes_its_time_limit_is_ended(pool):
 
 
 def test_a_halt_ends_the_process(pool):
-    halts, pid = Halts(), call(pool, os.getpid)
-    errand = Errand(halts.of("job"), 600, progress=lambda fraction: halts.stop("job"))
-    with pytest.raises(Halted):
-        pool.call(errand, exec, "report(0); __import__('time').sleep(600)", {"report": report})
+    halts, pid = CancelTokens(), call(pool, os.getpid)
+    options = CallOptions(halts.of("job"), 600, progress=lambda fraction: halts.stop("job"))
+    with pytest.raises(Cancelled):
+        pool.call(options, exec, "report(0); __import__('time').sleep(600)", {"report": report})
     assert has_ended(pid)
 
 
@@ -144,16 +146,17 @@ def test_a_call_that_passes_the_memory_limit_is_ended(start_pool):
 def test_a_busy_process_dies_with_its_parent_which_never_loads_pyav():
     script = """
 import os, sys
-import reelastic.engine.stages
-from reelastic.engine.child import report
-from reelastic.engine.halting import Halts
-from reelastic.engine.pool import Pool
-from reelastic.engine.process import Errand
+import reelastic.engine.engine
+from reelastic.engine.sandbox.child import report
+from reelastic.engine.cancellation import CancelTokens
+from reelastic.engine.sandbox.pool import Pool
+from reelastic.engine.sandbox.process import CallOptions
 from reelastic.settings import Settings
 
-errand = Errand(Halts().of("job"), 600, lambda pid: print(pid, "av" in sys.modules, flush=True))
+tell = lambda pid: print(pid, "av" in sys.modules, flush=True)
+options = CallOptions(CancelTokens().of("job"), 600, tell)
 hang = "import os, time; report(os.getpid()); time.sleep(600)"
-Pool(Settings()).call(errand, exec, hang, {"report": report})
+Pool(Settings()).call(options, exec, hang, {"report": report})
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
         line = parent.stdout.readline()
@@ -164,13 +167,13 @@ Pool(Settings()).call(errand, exec, hang, {"report": report})
 
 
 def test_turns_come_in_order():
-    lane, halt, order = Lane(1), Halts().of("job"), []
+    lane, cancel, order = Slots(1), CancelTokens().of("job"), []
 
     def take_turn(number):
-        with lane.turn(halt):
+        with lane.turn(cancel):
             order.append(number)
 
-    with ThreadPoolExecutor(4) as threads, lane.turn(halt):
+    with ThreadPoolExecutor(4) as threads, lane.turn(cancel):
         for number in range(4):
             threads.submit(take_turn, number)
             eventually(lambda waiting=number + 1: lane.load == waiting + 1, interval=0.001)
@@ -179,11 +182,11 @@ def test_turns_come_in_order():
 
 
 def test_a_halt_ends_the_wait_for_a_turn():
-    lane, halts = Lane(1), Halts()
+    lane, halts = Slots(1), CancelTokens()
     waiting = halts.of("waiting")
     with lane.turn(halts.of("running")):
         threading.Timer(0, halts.stop, ["waiting"]).start()
-        with pytest.raises(Halted), lane.turn(waiting):
+        with pytest.raises(Cancelled), lane.turn(waiting):
             pass
         assert lane.load == 1
 

@@ -1,6 +1,5 @@
 import pytest
 
-from reelastic.engine.names import UnsharedNames
 from tests.engine.requests import (
     CLIP,
     FRAMES,
@@ -34,7 +33,7 @@ class Watching:
 
 
 def ready_to_finish(jobs, **fields):
-    prepared = jobs.engine.prepare(jobs.order(Input=CLIP, **fields))
+    prepared = jobs.engine.prepare(jobs.spec(Input=CLIP, **fields))
     return prepared, encode_all(jobs, prepared)
 
 
@@ -56,7 +55,7 @@ def test_a_job_reports_what_it_made(jobs):
 def test_media_appears_before_the_playlists_that_name_it(jobs):
     seen = []
     stages = ready_to_finish(jobs, Output=segmented(jobs), Playlists=[playlist("a")])
-    job = jobs.engine.finish(*stages, Watching(lambda: seen.append(jobs.files())))
+    job = jobs.finish(*stages, Watching(lambda: seen.append(jobs.files())))
     assert seen == [[], HLS_FILES[1:], HLS_FILES]
     assert jobs.files() == [*HLS_FILES, "all.m3u8"]
     segments = [jobs.outputs / name for name in HLS_FILES[1:]]
@@ -71,15 +70,15 @@ def test_caption_segments_appear_before_their_playlist(jobs):
         "CaptionFormats": [{"Format": "webvtt", "Pattern": "{language}"}],
     }
     seen, stages = [], ready_to_finish(jobs, Output=segmented(jobs, Captions=captions))
-    jobs.engine.finish(*stages, Watching(lambda: seen.append(jobs.files())))
+    jobs.finish(*stages, Watching(lambda: seen.append(jobs.files())))
     assert set(jobs.files()) - set(seen[1]) == {"a.m3u8", "en.m3u8"}
 
 
 def test_nothing_is_encoded_for_an_output_that_exists(jobs):
     (jobs.outputs / "a.mp4").write_text("theirs")
-    prepared = jobs.engine.prepare(jobs.order(Input=CLIP, Outputs=[video(jobs), SOUND]))
+    prepared = jobs.engine.prepare(jobs.spec(Input=CLIP, Outputs=[video(jobs), SOUND]))
     assert (prepared.plan.video, prepared.weights) == ({}, [1])
-    job = jobs.engine.finish(prepared, encode_all(jobs, prepared), UnsharedNames())
+    job = jobs.finish(prepared, encode_all(jobs, prepared))
     assert codes(job) == [3002, None]
     assert (jobs.outputs / "a.mp4").read_text() == "theirs"
 
@@ -101,7 +100,7 @@ def test_an_output_that_fails_half_published_leaves_nothing(jobs):
             (jobs.outputs / "a.m3u8").write_text("theirs")
 
     stages = ready_to_finish(jobs, Output=segmented(jobs), Playlists=[playlist("a")])
-    assert codes(jobs.engine.finish(*stages, Watching(intrude))) == [3002, 1001]
+    assert codes(jobs.finish(*stages, Watching(intrude))) == [3002, 1001]
     assert jobs.files() == ["a.m3u8"]
     assert (jobs.outputs / "a.m3u8").read_text() == "theirs"
 
@@ -138,7 +137,7 @@ def test_overwriting_replaces_and_never_removes(jobs):
     for name in ("a.mp3", "a00000.ts"):
         (jobs.outputs / name).write_text("old")
     stages = ready_to_finish(jobs, Outputs=[segmented(jobs), SOUND], UserMetadata=OVERWRITE)
-    assert codes(jobs.engine.finish(*stages, Watching(block_the_playlist))) == [3000, None]
+    assert codes(jobs.finish(*stages, Watching(block_the_playlist))) == [3000, None]
     assert jobs.files() == ["a.mp3", "a00000.ts"]
     assert decode(jobs.outputs / "a.mp3").level(440) > 0.2
 
@@ -151,17 +150,17 @@ def test_a_fenced_worker_stops_and_the_next_completes_over_its_files(jobs):
     stages = ready_to_finish(jobs, Output=segmented(jobs), Playlists=[playlist("a")])
     names = Watching(lose_the_job)
     with pytest.raises(Superseded):
-        jobs.engine.finish(*stages, names)
+        jobs.finish(*stages, names)
     assert jobs.files() == HLS_FILES[1:]
     names.fence = lambda: None
-    assert jobs.engine.finish(*stages, names).status == "Complete"
+    assert jobs.finish(*stages, names).status == "Complete"
     assert decode(jobs.outputs / "all.m3u8").numbers == FRAMES
 
 
 def test_a_resumed_job_that_fails_removes_what_it_had_published(jobs):
     stages, names = ready_to_finish(jobs, Output=segmented(jobs)), Watching()
-    job = jobs.engine.finish(*stages, names)
+    job = jobs.finish(*stages, names)
     jobs.engine.clean(job.id)
     (jobs.inputs / "clip.mp4").unlink()
-    assert codes(jobs.engine.finish(*stages, names)) == [3001]
+    assert codes(jobs.finish(*stages, names)) == [3001]
     assert jobs.files() == []

@@ -3,14 +3,11 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reelastic.frontends.elastictranscoder.notifications import notifications_for
 from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput, Playlist
-from reelastic.frontends.elastictranscoder.wire.pipeline import Notifications, Pipeline
 from reelastic.frontends.elastictranscoder.wire.protection import Encryption
-from reelastic.notify.message import notifications_for
 
-PIPELINE = Pipeline(
-    notifications=Notifications(progressing="p", completed="c", warning="w", error="e")
-)
+TOPICS = {"PROGRESSING": "p", "COMPLETED": "c", "WARNING": "w", "ERROR": "e"}
 FAILED = {"status": "Error", "status_detail": "3001 id: Gone."}
 
 
@@ -24,7 +21,7 @@ def job(status, *outputs, **fields):
 
 
 def messages(job):
-    return [json.loads(each.message) for each in notifications_for(job, PIPELINE)]
+    return [json.loads(each.message) for each in notifications_for(job, TOPICS, "role")]
 
 
 def test_the_layout_is_the_originals():
@@ -44,7 +41,7 @@ def test_the_layout_is_the_originals():
         playlists=[Playlist(name="m", format="HLSv3", output_keys=["k", "l"], status="Complete")],
         user_metadata={"Owner": ""},
     )
-    (notification,) = notifications_for(finished, PIPELINE)
+    (notification,) = notifications_for(finished, TOPICS, "role")
     assert notification.subject == "Amazon Elastic Transcoder has finished transcoding job J."
     assert (
         notification.message
@@ -120,14 +117,14 @@ def test_each_state_has_its_topic_and_a_stable_id():
             job("Complete", {"status_detail": "Short."}),
             job("Error", FAILED),
         ]
-        return {n.id: n.topic for each in jobs for n in notifications_for(each, PIPELINE)}
+        return {n.id: n.topic for each in jobs for n in notifications_for(each, TOPICS, "role")}
 
     assert sent() == sent()
     assert list(sent().values()) == ["p", "w", "c", "e"]
 
 
 def test_nothing_is_sent_without_a_topic_or_for_a_cancelled_job():
-    assert notifications_for(job("Complete"), Pipeline()) == []
+    assert notifications_for(job("Complete"), {}, "role") == []
     assert messages(job("Canceled")) == messages(job("Submitted")) == []
 
 

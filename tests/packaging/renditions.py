@@ -3,10 +3,14 @@
 from fractions import Fraction
 from itertools import accumulate
 
-from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
-from reelastic.packaging.members import Member
-from reelastic.packaging.playlists import package_playlist
+from msgspec.structs import replace
+
+from reelastic.frontends.elastictranscoder.translate import output_names
+from reelastic.packaging.manifests import package_manifest
 from reelastic.spec.facts import Size
+from reelastic.spec.job import ManifestSpec
+from reelastic.spec.locations import Destination
+from reelastic.spec.names import literal
 from reelastic.spec.rendition import AudioTrack, Rendition, Segment, VideoTrack
 
 
@@ -25,7 +29,7 @@ def rendition(
     sound = AudioTrack(codecs="mp4a.40.2", sample_rate=48000, channels=2, **track)
     return Rendition(
         index=index,
-        key=key,
+        names=output_names(literal(key), delivery, video),
         container="ts" if delivery in ("hls3", "hls4") else "fmp4",
         delivery=delivery,
         paths=tuple(f"{n}.ts" for n in range(len(sizes) if delivery == "hls3" else 1)),
@@ -40,9 +44,11 @@ def rendition(
     )
 
 
-def manifests(folder, kind, renditions, captions=(), prefix="", **fields):
+def manifests(folder, kind, renditions, captions=(), prefix="", protection=None):
     """The text of each manifest, by key."""
-    playlist = CreateJobPlaylist(name="index", format=kind, **fields)
-    members = [Member(each, tuple(captions)) for each in renditions]
-    artifacts = package_playlist(playlist, prefix, members, folder)
+    form = {"MPEG-DASH": "dash", "Smooth": "smooth"}.get(kind, "hls")
+    name = literal(prefix) + "index"
+    manifest = ManifestSpec(format=form, destination=Destination("b"), name=name, outputs=())
+    listed = [replace(each, captions=tuple(captions)) for each in renditions]
+    artifacts = package_manifest(manifest, listed, protection, folder)
     return {each.key: (folder / each.path).read_text(encoding="utf-8") for each in artifacts}

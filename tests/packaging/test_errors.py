@@ -35,6 +35,6 @@ def test_dash_members_whose_keyframes_differ(service):
     assert [output["Status"] for output in job["Outputs"]] == ["Complete", "Complete"]
     detail = job["Playlists"][0]["StatusDetail"]
     assert detail.startswith("4015 ")
-    assert "KeyframesMaxDist" in detail
+    assert "GOPs of the same length" in detail
     written = service.bucket("out") / "misaligned"
     assert sorted(path.name for path in written.iterdir()) == ["20", "25"]

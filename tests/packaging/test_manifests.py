@@ -6,9 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 from reelastic.frontends.elastictranscoder.errors import error_number
-from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
 from reelastic.spec.captions import CaptionRendition
 from reelastic.spec.failures import JobError
+from reelastic.spec.job import PlayReady
+from reelastic.spec.locations import DataKey
 from tests.packaging.renditions import manifests, rendition
 
 DASH = """\
@@ -79,8 +80,8 @@ def test_smooth_lists_equal_audio_once_and_every_level_has_its_own_address(tmp_p
 
 def test_the_playready_header_has_the_key_id_in_little_endian(tmp_path):
     url = "https://licences.test/?a=1&b=<2>"
-    drm = PlayReadyDrm(key_id="00112233-4455-6677-8899-aabbccddeeff", license_acquisition_url=url)
-    written = manifests(tmp_path, "Smooth", [rendition(0, "v", "smooth")], play_ready_drm=drm)
+    drm = PlayReady(DataKey(), "00112233-4455-6677-8899-aabbccddeeff", url)
+    written = manifests(tmp_path, "Smooth", [rendition(0, "v", "smooth")], protection=drm)
     header = ElementTree.fromstring(written["index.ismc"]).find("Protection/ProtectionHeader")
     assert header.get("SystemID") == "9A04F079-9840-4286-AB92-E65BE0885F95"
     data = base64.b64decode(header.text)

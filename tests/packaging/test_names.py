@@ -4,8 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
-from reelastic.packaging.names import first_keys, playlist_keys, relative_uri
+from reelastic.frontends.elastictranscoder.translate import output_names
+from reelastic.packaging.names import first_keys, manifest_keys, relative_uri
+from reelastic.spec.job import ManifestSpec
+from reelastic.spec.locations import Destination
+from reelastic.spec.names import fill, literal
 from reelastic.spec.plan import OutputPlan
 
 
@@ -23,7 +26,7 @@ from reelastic.spec.plan import OutputPlan
 )
 def test_no_extension_is_ever_stripped(delivery, video, keys):
     output = OutputPlan(
-        index=0, key="p/a.ts", container="ts", delivery=delivery, cuts=(), video=video
+        index=0, names=output_names("p/a.ts", delivery, bool(video)), container="ts", cuts=()
     )
     assert first_keys(output) == keys
 
@@ -31,14 +34,21 @@ def test_no_extension_is_ever_stripped(delivery, video, keys):
 @pytest.mark.parametrize(
     ("kind", "keys"),
     [
-        ("HLSv3", ["px.m3u8.m3u8"]),
-        ("HLSv4", ["px.m3u8.m3u8"]),
-        ("MPEG-DASH", ["px.m3u8.mpd"]),
-        ("Smooth", ["px.m3u8.ism", "px.m3u8.ismc"]),
+        ("hls", ["px.m3u8.m3u8"]),
+        ("dash", ["px.m3u8.mpd"]),
+        ("smooth", ["px.m3u8.ism", "px.m3u8.ismc"]),
     ],
 )
 def test_playlist_keys(kind, keys):
-    assert playlist_keys(CreateJobPlaylist(name="x.m3u8", format=kind), "p") == keys
+    manifest = ManifestSpec(format=kind, destination=Destination("b"), name="px.m3u8", outputs=())
+    assert manifest_keys(manifest) == keys
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("a{}:0!."), st.text("a{}:0!."))
+def test_users_text_in_a_name_stays_text(before, after):
+    template = fill(literal(before) + "{width:04}{number:02}" + literal(after), width=64)
+    assert template.format(number=7) == f"{before}006407{after}"
 
 
 PARTS = st.sampled_from(["a", "b"]) | st.text('ab #?%+&:"\n\\é{$', min_size=1, max_size=4)

@@ -4,12 +4,14 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.translate import translate
 from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.plan.build import make_plan
 from reelastic.settings import Settings
+from reelastic.spec.analysis import Analysis
 from reelastic.spec.facts import AudioFacts, MediaFacts, Rect, Size, VideoFacts
 from tests.support.presets import system
 
@@ -52,5 +54,7 @@ def plan(inputs, *outputs, spans=None, images=None, metadata=None, **settings):
         ],
         user_metadata=metadata,
     )
-    order = Order(job, Pipeline(), {used.id: used for used, _ in outputs})
-    return make_plan(order, inputs, images or {}, Settings(**settings))
+    resolved = ResolvedJob(job, Pipeline(), {used.id: used for used, _ in outputs})
+    sizes = {f"/{key}": size for key, size in (images or {}).items()}
+    used = Settings(**settings)
+    return make_plan(translate(resolved, used), inputs, Analysis(sizes), used)

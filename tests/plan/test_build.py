@@ -76,14 +76,14 @@ def test_thumbnail_count(seconds, count):
     output = (preset("000010"), {"thumbnail_pattern": "t/{resolution}-{count}"})
     made = plan([facts(seconds)], output)
     [files], spec = made.outputs[0].stills, made.stills["stills0"]
-    assert (spec.count, files.key(spec, 1)) == (count, "t/192x108-00001.png")
+    assert (spec.count, files.key(1)) == (count, "t/192x108-00001.png")
 
 
 @pytest.mark.parametrize(
     ("size", "number", "conversion", "matrix"),
     [
-        ((720, 480), "100180", "Bt601ToBt709", BT709),
-        ((1920, 1080), "100160", "Bt709ToBt601", BT601),
+        ((720, 480), "100180", "601-to-709", BT709),
+        ((1920, 1080), "100160", "709-to-601", BT601),
         ((1280, 720), "100160", None, BT709),
         ((720, 480), "000010", None, BT601),
     ],
@@ -109,6 +109,17 @@ def test_automatic_bit_rate_is_the_inputs(cap, expected):
 def test_an_input_that_cannot_be_sought_is_one_task():
     assert len(plan([facts(600)], preset("000010")).tasks) == 11
     assert len(plan([replace(facts(600), seekable=False)], preset("000010")).tasks) == 1
+
+
+def test_the_limit_on_length_holds_for_the_stitched_whole():
+    made = plan([facts(86_400)] * 200, preset("000010"))
+    assert (made.tasks, error_number(made.failures[0])) == ((), 1000)
+    assert "17280000 s long, and the limit is 86400 s" in made.failures[0].cause
+
+
+def test_a_plan_grows_no_faster_than_its_inputs():
+    small, large = (len(dumps(plan([facts(400)] * n, preset("000010")))) for n in (20, 200))
+    assert large < 11 * small
 
 
 outputs = st.tuples(

@@ -5,13 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from reelastic.frontends.elastictranscoder.translate import thumbnail_sizing, video_sizing
 from reelastic.frontends.elastictranscoder.wire.job import JobWatermark
 from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails, VideoParameters
-from reelastic.plan.geometry import Shown, fit, thumbnail_layout, video_layout
+from reelastic.plan.geometry import Shown, fit, lay_out
 from reelastic.spec.facts import Orientation, Rect, Size
 from tests.plan.plans import facts, plan, preset
 
-POLICIES = ("Fit", "Fill", "Keep", "ShrinkToFit", "ShrinkToFill")
+POLICIES = ("fit", "fill", "keep", "shrink-to-fit", "shrink-to-fill")
 
 
 def shown(width, height):
@@ -30,7 +31,7 @@ def shown(width, height):
     ],
 )
 def test_rounds_as_the_original_did(source, box, expected):
-    assert fit(Size(*source), Size(*box), "ShrinkToFit", "NoPad").frame == Size(*expected)
+    assert fit(Size(*source), Size(*box), "shrink-to-fit").frame == Size(*expected)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_rounds_as_the_original_did(source, box, expected):
     ],
 )
 def test_each_policy(source, box, expected):
-    frames = [fit(Size(*source), Size(*box), policy, "NoPad").frame for policy in POLICIES]
+    frames = [fit(Size(*source), Size(*box), policy).frame for policy in POLICIES]
     assert frames == [Size(*each) for each in expected]
 
 
@@ -55,16 +56,16 @@ boxes = st.builds(lambda w, h: Size(2 * w, 2 * h), st.integers(16, 2048), st.int
 
 
 @settings(derandomize=True, deadline=None)
-@given(sizes, boxes, st.sampled_from([*POLICIES, "Stretch"]), st.sampled_from(["Pad", "NoPad"]))
+@given(sizes, boxes, st.sampled_from([*POLICIES, "stretch"]), st.booleans())
 def test_a_layout_is_even_and_inside_its_box(source, box, sizing, padding):
     layout = fit(source, box, sizing, padding)
     content, frame = layout.content, layout.frame
     assert not any(n % 2 for n in (content.x, content.y, frame.width, frame.height))
     assert content.x + content.width <= frame.width <= box.width
     assert content.y + content.height <= frame.height <= box.height
-    if padding == "Pad" or sizing in ("Fill", "Stretch"):
+    if padding or sizing in ("fill", "stretch"):
         assert frame == box
-    if sizing != "Stretch":
+    if sizing != "stretch":
         skew = layout.scaled.width * source.height - layout.scaled.height * source.width
         assert abs(skew) <= 2 * (source.width + source.height)
 
@@ -80,17 +81,17 @@ def test_a_layout_is_even_and_inside_its_box(source, box, sizing, padding):
 )
 def test_legacy_resolution(source, resolution, shape, content, pixel_aspect):
     video = VideoParameters(resolution=resolution, aspect_ratio=shape)
-    layout, aspect = video_layout(shown(*source), video)
+    layout, aspect = lay_out(shown(*source), video_sizing(video))
     assert (layout.content, aspect) == (Rect(*content), pixel_aspect)
 
 
 def test_a_legacy_thumbnail_has_its_exact_size_and_is_not_distorted():
-    layout = thumbnail_layout(shown(640, 480), Thumbnails(resolution="192x108"))
+    layout, _ = lay_out(shown(640, 480), thumbnail_sizing(Thumbnails(resolution="192x108")))
     assert (layout.frame, layout.content) == (Size(192, 108), Rect(24, 0, 144, 108))
 
 
 def test_a_display_aspect_squeezes_the_stored_picture():
-    layout, aspect = video_layout(shown(1920, 1080), preset("100160").video)
+    layout, aspect = lay_out(shown(1920, 1080), video_sizing(preset("100160").video))
     assert (layout.content, layout.scaled, aspect) == (
         Rect(0, 0, 720, 480),
         Size(720, 480),

@@ -6,7 +6,6 @@ import hashlib
 import msgspec
 import pytest
 
-from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities
 from reelastic.frontends.elastictranscoder.rules.jobs import new_job, preset_ids
 from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
 from reelastic.frontends.elastictranscoder.rules.presets import new_preset
@@ -18,6 +17,7 @@ from reelastic.frontends.elastictranscoder.wire.messages import (
     CreatePresetRequest,
 )
 from reelastic.refusals import ApiError
+from reelastic.service.capabilities import Capabilities
 from reelastic.settings import Settings
 from tests.support.presets import GENERIC_720P, system
 

@@ -1,15 +1,27 @@
 import re
+from copy import deepcopy
 
-from msgspec.structs import replace
+from reelastic.frontends.elastictranscoder.render import render
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
+from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.translate import translate
+from reelastic.settings import Settings
+from reelastic.spec.failures import Failure, Fault, JobWarning, WarningKind
+from reelastic.spec.ids import new_id
+from reelastic.spec.result import JobResult, ManifestResult, OutputResult
+from tests.rules.examples import job, member, pipeline, playlist, wire
+from tests.support.jobs import record_of
 
-from reelastic.frontends.elastictranscoder.rules import status
-from reelastic.frontends.elastictranscoder.rules.ids import new_id
-from reelastic.spec.failures import Fault, JobError
-from tests.rules.examples import job, member, playlist, wire
-
-SUBMITTED = job(member("a"), member("b"), Playlists=[playlist("a"), playlist("b", Name="other")])
+JOB = job(member("a"), member("b"), Playlists=[playlist("a"), playlist("b", Name="other")])
+PRESETS = {o.preset_id: system_preset(o.preset_id, Settings()) for o in JOB.outputs}
+SPEC = translate(ResolvedJob(JOB, pipeline(), PRESETS), Settings())
+SUBMITTED = record_of(JOB)
 LATER = 1700000009000
-UNREADABLE = JobError(Fault.UNRECOGNISED).failure
+UNREADABLE = Failure(Fault.UNRECOGNISED)
+
+
+def shown(record):
+    return render(deepcopy(JOB), record)
 
 
 def statuses(job):
@@ -17,23 +29,25 @@ def statuses(job):
 
 
 def test_everything_starts_together():
-    started = status.start(SUBMITTED, LATER)
+    started = shown(SUBMITTED.started(SPEC, LATER))
     assert statuses(started) == ["Progressing"] * 5
     assert started.timing.start_time_millis == LATER
-    assert statuses(SUBMITTED) == ["Submitted"] * 5
+    assert statuses(shown(SUBMITTED)) == ["Submitted"] * 5
 
 
 def test_a_cancelled_job_has_an_end_but_no_start():
-    cancelled = status.cancel(SUBMITTED, LATER)
+    cancelled = shown(SUBMITTED.cancelled(LATER))
     assert statuses(cancelled) == ["Canceled"] * 5
     assert list(wire(cancelled.timing).values()) == [1700000000005, None, LATER]
 
 
 def test_each_failure_has_its_code_and_its_own_uuid():
-    failed = status.fail(status.start(SUBMITTED, LATER), UNREADABLE, LATER)
+    failed = shown(
+        SUBMITTED.started(SPEC, LATER).ended(JobResult().failed(SPEC, UNREADABLE), LATER)
+    )
     details = [part.status_detail for part in [*failed.outputs, *failed.playlists]]
     assert statuses(failed) == ["Error"] * 5
-    assert [status.error_code(detail) for detail in details] == [4000, 4000, 1001, 1001]
+    assert [int(detail[:4]) for detail in details] == [4000, 4000, 1001, 1001]
     assert len(set(details)) == 4
     assert re.fullmatch(
         r"4000 [0-9a-f-]{36}: Amazon Elastic Transcoder could not interpret the media file\.",
@@ -42,16 +56,17 @@ def test_each_failure_has_its_code_and_its_own_uuid():
 
 
 def test_only_the_playlist_of_a_failed_output_fails():
-    first, second = SUBMITTED.outputs
-    outputs = [status.completed(first, ["One.", "Two."]), status.failed(second, UNREADABLE)]
-    ended = status.finish(replace(SUBMITTED, outputs=outputs), LATER)
+    warnings = tuple(JobWarning(WarningKind.OTHER, text) for text in ("One.", "Two."))
+    outputs = [OutputResult(warnings=warnings), UNREADABLE]
+    ended = shown(
+        SUBMITTED.ended(JobResult().concluded(SPEC, outputs, {0: ManifestResult()}), LATER)
+    )
     assert statuses(ended) == ["Error", "Complete", "Error", "Complete", "Error"]
     assert ended.outputs[0].status_detail == "One. Two."
-    assert status.error_code(ended.outputs[0].status_detail) is None
 
 
 def test_times_keep_their_order_when_clocks_disagree():
-    ended = status.fail(status.start(SUBMITTED, 5), UNREADABLE, 3)
+    ended = shown(SUBMITTED.started(SPEC, 5).ended(JobResult().failed(SPEC, UNREADABLE), 3))
     assert set(wire(ended.timing).values()) == {1700000000005}
 
 

@@ -5,12 +5,12 @@ import msgspec
 import pytest
 
 from reelastic.db.database import open_database
+from reelastic.frontends.elastictranscoder.operations.importing import import_replies
+from reelastic.frontends.elastictranscoder.operations.pipelines import list_pipelines
+from reelastic.frontends.elastictranscoder.operations.presets import list_presets, read_preset
 from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.refusals import ApiError
 from reelastic.service.context import Context
-from reelastic.service.importing import import_replies
-from reelastic.service.pipelines import list_pipelines
-from reelastic.service.presets import list_presets, read_preset
 from reelastic.settings import Settings
 from tests.support.installation import ADMIN, PIPELINE, PRESET, add_job
 

@@ -6,11 +6,14 @@ import msgspec
 import pytest
 
 from reelastic.db import running
+from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job, list_jobs, read_job
+from reelastic.frontends.elastictranscoder.operations.pipelines import (
+    delete_pipeline,
+    update_pipeline_status,
+)
+from reelastic.frontends.elastictranscoder.operations.submission import Submission, create_jobs
 from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.refusals import ApiError
-from reelastic.service.jobs import cancel_job, list_jobs, read_job
-from reelastic.service.pipelines import delete_pipeline, update_pipeline_status
-from reelastic.service.submission import Submission, create_jobs
 from tests.support.installation import ADMIN, add_job, add_pipeline, job_request, start_next
 
 

@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
-from reelastic.frontends.elastictranscoder.wire.protection import Encryption, HlsContentProtection
 from reelastic.settings import SettingError, Settings
+from reelastic.spec.locations import DataKey, Encryption
 from reelastic.storage.key_services import open_key_service
-from reelastic.storage.keys import Keys, key_fields
+from reelastic.storage.keys import Keys
 from reelastic.storage.master_key import master_key_fingerprint
 from tests.support.service import ROLE
 
@@ -19,62 +18,54 @@ ARN = "arn:aws:kms:us-east-1:000000000000:key/one"
 @pytest.fixture(params=["builtin", "aws"])
 def setup(request, tmp_path, reach):
     if request.param == "builtin":
-        return Settings(data=tmp_path), Pipeline(aws_kms_key_arn=ARN)
+        return Settings(data=tmp_path), ARN, None
     moto = request.getfixturevalue("moto")
     arn = moto.client("kms", "eu-west-1").create_key()["KeyMetadata"]["Arn"]
-    role = moto.role()
-    return reach(moto), Pipeline(aws_kms_key_arn=arn, role=role)
+    return reach(moto), arn, moto.role()
 
 
 def wrapped(settings, arn, plain):
-    return Encryption(mode="aes-ctr", **key_fields(open_key_service(settings, arn).wrap(plain)))
+    return DataKey(open_key_service(settings, arn).wrap(plain), bytes(16))
 
 
 def test_a_given_key_is_unwrapped(setup):
-    settings, pipeline = setup
-    encryption = wrapped(settings, pipeline.aws_kms_key_arn, b"k" * 24)
-    keys = Keys(settings, pipeline)
-    assert keys.completed(encryption) == encryption
-    assert keys.cipher(encryption).key == b"k" * 24
+    key, keys = wrapped(*setup[:2], b"k" * 24), Keys(*setup)
+    assert (keys.completed(key), keys.generated) == (key, {})
+    assert keys.cipher(Encryption("aes-ctr", key)).key == b"k" * 24
 
 
-@pytest.mark.parametrize("asked", [Encryption(mode="aes-gcm"), HlsContentProtection()])
-def test_a_missing_key_is_generated(setup, asked):
-    made, other = Keys(*setup).completed(asked), Keys(*setup).completed(asked)
-    assert b64decode(made.key_md5) == hashlib.md5(b64decode(made.key)).digest()
-    assert len(b64decode(made.initialization_vector)) == len(Keys(*setup).unwrap(made)) == 16
-    assert Keys(*setup).unwrap(made) != Keys(*setup).unwrap(other)
+def test_a_missing_key_is_generated_once_for_each_name(setup):
+    keys = Keys(*setup)
+    made, same, other = (keys.completed(DataKey(name=name)) for name in "aab")
+    assert keys.generated == {"a": same, "b": other}
+    assert b64decode(made.md5) == hashlib.md5(made.wrapped).digest()
+    assert len(made.iv) == len(Keys(*setup).unwrap(made)) == 16
+    assert keys.unwrap(same) == keys.unwrap(made) != keys.unwrap(other)
 
 
 def test_a_key_of_an_odd_length_is_4017(setup, fails):
-    settings, pipeline = setup
-    encryption = wrapped(settings, pipeline.aws_kms_key_arn, b"k" * 20)
     with fails(4017, "160-bit"):
-        Keys(settings, pipeline).cipher(encryption)
+        Keys(*setup).cipher(Encryption("aes-ctr", wrapped(*setup[:2], b"k" * 20)))
 
 
 @pytest.mark.parametrize("size", [3, 16, 80])
 def test_a_key_that_was_never_wrapped_is_4018(setup, fails, size):
-    encryption = Encryption(mode="aes-ctr", **key_fields(b"k" * size))
-    with fails(4018, f"MD5={encryption.key_md5}"):
-        Keys(*setup).cipher(encryption)
+    key = DataKey(b"k" * size, bytes(16))
+    with fails(4018, f"MD5={key.md5}"):
+        Keys(*setup).cipher(Encryption("aes-ctr", key))
 
 
 def test_a_wrapped_key_is_bound_to_its_arn_and_master_key(tmp_path, fails):
     settings = Settings(data=tmp_path)
-    encryption = wrapped(settings, ARN, b"k" * 16)
+    key = wrapped(settings, ARN, b"k" * 16)
     with fails(4018, "reelastic kms wrap"):
-        Keys(settings, Pipeline(aws_kms_key_arn=ARN + "2")).unwrap(encryption)
+        Keys(settings, ARN + "2").unwrap(key)
     with fails(4018):
-        Keys(replace(settings, master_key="m" * 32), Pipeline(aws_kms_key_arn=ARN)).unwrap(
-            encryption
-        )
+        Keys(replace(settings, master_key="m" * 32), ARN).unwrap(key)
 
 
 def test_s3_modes_need_no_key():
-    keys, encryption = Keys(Settings(), Pipeline(role=ROLE)), Encryption(mode="s3-aws-kms")
-    assert keys.completed(encryption) == encryption
-    assert keys.cipher(encryption) is keys.cipher(None) is None
+    assert Keys(Settings(), None, ROLE).cipher(Encryption("s3-aws-kms")) is None
 
 
 def test_those_that_start_together_share_one_private_master_key(tmp_path):

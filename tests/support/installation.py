@@ -2,17 +2,17 @@
 
 import pytest
 
-from reelastic.db import jobs, queue
+from reelastic.db import queues
 from reelastic.db.database import open_database
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.rules import status
+from reelastic.frontends.elastictranscoder.frontend import ElasticTranscoder
+from reelastic.frontends.elastictranscoder.operations.pipelines import create_pipeline
+from reelastic.frontends.elastictranscoder.operations.submission import create_job
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire import messages
+from reelastic.service import jobs
 from reelastic.service.context import Context
-from reelastic.service.pipelines import create_pipeline
-from reelastic.service.submission import create_job
 from reelastic.settings import Settings
-from reelastic.spec.times import now_millis
 from tests.support.service import ROLE
 
 ADMIN = AccessKey("admin", "secret")
@@ -57,9 +57,7 @@ def add_job(context, pipeline_id, **fields):
 
 
 def start_next(context, pipeline_id):
-    """The order whose turn it was, or None."""
+    """The job whose turn it was, or None."""
     with context.database.writing() as connection:
-        order = queue.next_order(connection, pipeline_id)
-        if order:
-            assert jobs.save_job(connection, status.start(order.job, now_millis()), "Submitted")
-        return order
+        queue = queues.lock_queues(connection, [pipeline_id])[pipeline_id]
+        return jobs.start_next(connection, ElasticTranscoder(context.settings), queue)

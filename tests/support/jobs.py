@@ -2,23 +2,29 @@
 
 import atexit
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import msgspec
 
-from reelastic.engine.direct import accept, run_job
-from reelastic.engine.pool import Pool
-from reelastic.engine.stages import Engine
-from reelastic.frontends.elastictranscoder.rules.ids import new_id
+from reelastic.engine.engine import Engine, run_job
+from reelastic.engine.publish import NoReservations
+from reelastic.engine.sandbox.pool import Pool
+from reelastic.frontends.elastictranscoder.direct import accept
+from reelastic.frontends.elastictranscoder.render import render
 from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
 from reelastic.frontends.elastictranscoder.rules.presets import new_preset
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.system_presets import system_preset
+from reelastic.frontends.elastictranscoder.translate import translate
 from reelastic.frontends.elastictranscoder.wire.messages import (
     CreatePipelineRequest,
     CreatePresetRequest,
 )
 from reelastic.settings import Settings
+from reelastic.spec.ids import new_id
+from reelastic.spec.result import JobRecord
+from reelastic.spec.times import now_millis
 
 KMS_KEY = "arn:aws:kms:us-east-1:000000000000:key/test"
 ROLE = "arn:aws:iam::000000000000:role/transcoder"
@@ -26,6 +32,15 @@ ROLE = "arn:aws:iam::000000000000:role/transcoder"
 # Media processes stay warm from one test to the next.
 _POOL = Pool(Settings(workers=2))
 atexit.register(_POOL.close)
+
+
+def record_of(job):
+    submitted = job.timing.submit_time_millis
+    return JobRecord(id=job.id, frontend="", queue_id="", submitted_at=submitted, request="")
+
+
+def ended(job, spec, result):
+    return record_of(job).started(spec, now_millis()).ended(result, now_millis())
 
 
 class Jobs:
@@ -44,6 +59,7 @@ class Jobs:
         self.pool = pool
         self.engine = Engine(self.settings, pool)
         self.presets = {}
+        self._accepted = {}
         self.use_pipeline()
 
     def use_pipeline(self, **fields):
@@ -78,16 +94,29 @@ class Jobs:
         self.presets[preset.id] = preset
         return preset.id
 
-    def order(self, **fields):
+    def spec(self, **fields):
         """From fields of CreateJob. Raises ApiError where the API would refuse them."""
         ids = {output["PresetId"] for output in fields.get("Outputs") or [fields["Output"]]}
         presets = {id: self.presets.get(id) or system_preset(id, self.settings) for id in ids}
         known = {id: preset for id, preset in presets.items() if preset}
-        return accept(fields, self.pipeline, known, self.settings)
+        order = accept(fields, self.pipeline, known, self.settings)
+        self._accepted[order.job.id] = order.job
+        return translate(order, self.settings)
+
+    def shown(self, spec, result):
+        """The Job that the API would show for this result."""
+        job = deepcopy(self._accepted[spec.id])
+        return render(job, ended(job, spec, result))
+
+    def finish(self, prepared, encoded, reservations=None):
+        """The Job, after the engine's last stages."""
+        result = self.engine.finish(prepared, encoded, reservations or NoReservations())
+        return self.shown(prepared.spec, result)
 
     def run(self, **fields):
         """The Job, as it ended."""
-        return run_job(self.engine, self.order(**fields), self.settings.workers)
+        spec = self.spec(**fields)
+        return self.shown(spec, run_job(self.engine, spec, self.settings.workers))
 
     def complete(self, **fields):
         """Like `run`, but fails the test, with the reasons, unless the job completes."""

@@ -22,7 +22,7 @@ def test_a_job_shows_its_progress_and_waits_for_a_name_that_another_holds(lone, 
         assert work.files(job) == []
         query = "SELECT output FROM operation_outputs WHERE workflow_uuid = ? AND function_name = ?"
         [(recorded,)] = sql(service, query, job["Id"], "prepare")
-        assert json.loads(recorded)["order"]["job"]["Id"] == job["Id"]  # later releases can read it
+        assert json.loads(recorded)["spec"]["id"] == job["Id"]  # later releases can read it
     job = service.wait(job["Id"])
     work.check(job)  # the other job wrote nothing, so there is no 3002
     assert "Progress" not in job

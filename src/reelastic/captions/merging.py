@@ -6,6 +6,7 @@ from fractions import Fraction
 from reelastic.captions.languages import standard_tag
 from reelastic.captions.timeline import place
 from reelastic.spec.captions import MAX_TRACKS, CaptionTrack, Cue, too_many_tracks
+from reelastic.spec.job import CaptionMerge
 from reelastic.spec.plan import Cut
 from reelastic.spec.values import Value
 
@@ -16,14 +17,14 @@ class InputTrack(Value, frozen=True):
 
 
 def merge(
-    policy: str, embedded: Sequence[InputTrack], sidecars: Sequence[InputTrack]
+    policy: CaptionMerge, embedded: Sequence[InputTrack], sidecars: Sequence[InputTrack]
 ) -> list[InputTrack]:
     """One track for each language. Sidecars come first, since the first track is the default."""
     given = _by_language(sidecars)
-    if policy == "Override":
+    if policy == "sidecar-only":
         return list(given.values())
     found = _by_language(embedded)
-    if policy == "MergeRetain":
+    if policy == "prefer-embedded":
         given |= {tag: found[tag] for tag in given if tag in found}
     return [*given.values(), *(track for tag, track in found.items() if tag not in given)]
 

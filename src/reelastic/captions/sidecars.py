@@ -14,7 +14,7 @@ from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.ismt import fragment_lengths, ismt
 from reelastic.captions.write.scc import scc
 from reelastic.spec.captions import CaptionRendition, CaptionTrack, Cue
-from reelastic.spec.plan import Delivery
+from reelastic.spec.job import Delivery
 from reelastic.spec.rendition import TS_ORIGIN
 
 Layout = Literal["whole", "smooth", "hls-ts", "hls-fmp4"]
@@ -48,10 +48,10 @@ class File(NamedTuple):
 class Sidecars:
     """One track in one format. `rendition` and `warnings` are set once `files` has been read."""
 
-    def __init__(self, track: CaptionTrack, caption_format: str, pattern: str, prefix: str) -> None:
+    def __init__(self, track: CaptionTrack, caption_format: str, name: str) -> None:
         self._track = track
         self._format = caption_format
-        self._stem = prefix + pattern.replace("{language}", _NOT_IN_NAMES.sub("_", track.language))
+        self._stem = name.format(language=_NOT_IN_NAMES.sub("_", track.language))
         self._late = 0
         self.rendition: CaptionRendition | None = None
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reelastic.cli.installation import Data, open_context
-from reelastic.service.importing import import_replies
+from reelastic.frontends.elastictranscoder.operations.importing import import_replies
 
 
 def import_files(

@@ -9,8 +9,8 @@ import typer
 
 from reelastic.cli.installation import Data, open_context
 from reelastic.db.keys import AccessKey
+from reelastic.frontends.access_keys import ACTIONS, create_key
 from reelastic.service import keys
-from reelastic.service.rights import ACTIONS
 
 app = typer.Typer(help="Create, list and revoke access keys.")
 
@@ -30,7 +30,7 @@ def create(
 ) -> None:
     """Make an access key, and print it as shell commands. The secret is shown only now."""
     with open_context(data, create=True) as context:
-        key = keys.create_key(context, name, _split(action), _split(pipeline))
+        key = create_key(context, name, _split(action), _split(pipeline))
     print(f"export AWS_ACCESS_KEY_ID={key.id}")
     print(f"export AWS_SECRET_ACCESS_KEY={key.secret}")
     print(_rights(key), file=sys.stderr)

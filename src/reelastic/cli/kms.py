@@ -1,7 +1,9 @@
 """`reelastic kms`."""
 
+import base64
 import contextlib
 import json
+import os
 import sys
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
@@ -12,9 +14,9 @@ import typer
 
 from reelastic.cli.installation import Data
 from reelastic.settings import load_settings
+from reelastic.spec.locations import DataKey
 from reelastic.storage.cipher import KEY_BYTES
 from reelastic.storage.key_services import KeyRefused, KeyService, open_key_service
-from reelastic.storage.keys import key_fields
 from reelastic.storage.master_key import master_key_path
 
 app = typer.Typer(help="Wrap and unwrap the data keys that jobs carry.")
@@ -42,11 +44,11 @@ def wrap(
     if len(plain) not in KEY_BYTES:
         print(f"Warning: jobs need 128, 192 or 256 bits, not {8 * len(plain)}.", file=sys.stderr)
     with _key_service(key_arn, data) as service:
-        fields = key_fields(service.wrap(plain))
+        key = DataKey(service.wrap(plain), os.urandom(16))
     wire = {
-        "Key": fields["key"],
-        "KeyMd5": fields["key_md5"],
-        "InitializationVector": given_iv or fields["initialization_vector"],
+        "Key": base64.b64encode(key.wrapped).decode(),
+        "KeyMd5": key.md5,
+        "InitializationVector": given_iv or base64.b64encode(key.iv).decode(),
     }
     print(json.dumps(wire, indent=2))
 

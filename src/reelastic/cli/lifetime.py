@@ -16,6 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from reelastic import logs
 from reelastic.db.database import Database, DatabaseError, open_database
 from reelastic.db.installation import shared_value
+from reelastic.frontends.registry import frontends
 from reelastic.notify.routes import check_topics
 from reelastic.service.context import Context
 from reelastic.settings import SettingError, Settings
@@ -54,7 +55,7 @@ class Lifetime:
             signal.signal(number, lambda *_: self.report("signal"))
 
     def start_worker(self) -> None:
-        from reelastic.engine.stages import Engine
+        from reelastic.engine.engine import Engine
 
         context = self.context
         engine = Engine(context.settings)
@@ -63,7 +64,12 @@ class Lifetime:
         from reelastic.workflow.worker import Worker
 
         self._worker = Worker(
-            context.settings, context.database, engine, context.sender, lambda: self.report("lost")
+            context.settings,
+            context.database,
+            engine,
+            frontends(context.settings),
+            context.sender,
+            lambda: self.report("lost"),
         )
         self._worker.start()
 

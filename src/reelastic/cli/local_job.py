@@ -1,20 +1,20 @@
 """The job that `reelastic transcode` stands for, and its outcome in a person's terms."""
 
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from reelastic.engine.direct import accept
-from reelastic.frontends.elastictranscoder.errors import SERVICE
+from reelastic.frontends.elastictranscoder.direct import accept
+from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.frontends.elastictranscoder.rules.drafts import draft_job, short_stem
-from reelastic.frontends.elastictranscoder.rules.status import error_code
 from reelastic.frontends.elastictranscoder.system_presets import find_preset
-from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput, Playlist
+from reelastic.frontends.elastictranscoder.translate import translate
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline, PipelineOutputConfig
-from reelastic.packaging.names import playlist_keys
+from reelastic.packaging.names import manifest_keys
 from reelastic.refusals import invalid
 from reelastic.settings import Settings
+from reelastic.spec.failures import Failure, Fault
+from reelastic.spec.result import JobResult, OutputResult
 from reelastic.storage.folder import FolderBucket
 
 _PIPELINE = Pipeline(
@@ -54,39 +54,42 @@ class LocalJob:
             "Inputs": [{"Key": str(path.resolve())} for path in inputs],
             "UserMetadata": {**metadata, **draft["UserMetadata"]},
         }
-        self.order = accept(request, _PIPELINE, presets, settings)
+        self.spec = translate(accept(request, _PIPELINE, presets, settings), settings)
+        self._names = [output["Key"] for output in draft["Outputs"]]
 
-    def report(self, job: Job) -> None:
+    def report(self, result: JobResult) -> None:
         """What was made goes to standard output, and each problem, once, to standard error."""
-        # An HLS output is several files, which all begin with its key.
-        in_hls = {k for p in job.playlists if p.format != "MPEG-DASH" for k in p.output_keys}
         problems: dict[str, list[str]] = {}
-        parts: list[JobOutput | Playlist] = [*job.outputs, *job.playlists]
-        for part in parts:
-            name = part.key if isinstance(part, JobOutput) else playlist_keys(part, "")[0]
-            if part.status == "Complete":
-                path = f"{self._out / name}{'*' if name in in_hls else ''}"
-                print(f"{path}  ({_summary(part)})" if isinstance(part, JobOutput) else path)
-            if part.status_detail:
-                problems.setdefault(self._explained(part.status_detail), []).append(name)
+        for name, spec, output in zip(self._names, self.spec.outputs, result.outputs, strict=True):
+            if output.failure:
+                problems.setdefault(self._explained(output.failure), []).append(name)
+                continue
+            # An HLS output is several files, which all begin with its name.
+            print(f"{self._out / name}{'*' if spec.names.playlist else ''}  ({_summary(output)})")
+            for warning in output.warnings:
+                problems.setdefault(f"warning: {warning.text}", []).append(name)
+        for listing, manifest in zip(self.spec.manifests, result.manifests, strict=True):
+            name = manifest_keys(listing)[0]
+            if manifest.failure:
+                problems.setdefault(self._explained(manifest.failure), []).append(name)
+            else:
+                print(self._out / name)
         for problem, names in problems.items():
             print(f"{', '.join(names)}: {problem}", file=sys.stderr)
 
-    def _explained(self, detail: str) -> str:
-        code, detail = error_code(detail), detail.replace(SERVICE, "Reelastic")
-        if code is None:
-            return f"warning: {detail}"
-        message = detail.partition(": ")[2]
-        if code == 3002 and (taken := re.search(r"key=(.*)\.$", message)):
+    def _explained(self, failure: Failure) -> str:
+        number = error_number(failure)
+        if failure.kind == Fault.EXISTS and not failure.cause:
             remedy = "Pass --overwrite, or choose another --out."
-            return f"error 3002: {self._out / taken[1]} already exists.\n  {remedy}"
+            return (
+                f"error {number}: {self._out / failure.fields['key']} already exists.\n  {remedy}"
+            )
         # There are no buckets here: name the files as the user knows them.
-        message = message.replace("bucket=in, key=", "")
+        message = failure.message.replace("bucket=in, key=", "")
         message = message.replace("bucket=out, key=", f"{self._out}/")
-        return f"error {code}: {message}\n  `reelastic errors {code}` says more."
+        return f"error {number}: {message}\n  `reelastic errors {number}` says more."
 
 
-def _summary(output: JobOutput) -> str:
-    size = f"{output.width}x{output.height}, " if output.width else ""
-    seconds, megabytes = (output.duration_millis or 0) / 1000, (output.file_size or 0) / 1e6
-    return f"{size}{seconds:.1f} s, {megabytes:.2f} MB"
+def _summary(output: OutputResult) -> str:
+    size = f"{output.size.width}x{output.size.height}, " if output.size else ""
+    return f"{size}{float(output.duration):.1f} s, {output.file_size / 1e6:.2f} MB"

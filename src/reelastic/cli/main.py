@@ -12,7 +12,7 @@ def main() -> None:
     if sys.argv[1:2] != ["transcode"]:
         _run()
         return
-    from reelastic.engine.launching import head_start
+    from reelastic.engine.sandbox.launch import head_start
 
     # For a short clip, loading is most of the time, and a media process can load while we do.
     with head_start():

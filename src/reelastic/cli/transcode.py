@@ -11,8 +11,8 @@ from typing import Annotated, Literal
 import typer
 from msgspec.structs import replace
 
-from reelastic.engine.halting import Halted
-from reelastic.engine.pool import Pool
+from reelastic.engine.cancellation import Cancelled
+from reelastic.engine.sandbox.pool import Pool
 from reelastic.settings import load_settings
 from reelastic.spec.encodes import Effort
 
@@ -52,8 +52,7 @@ def transcode(
         # These take a while to load, and so does a media process.
         pool.warm(1)
         from reelastic.cli.local_job import LocalJob
-        from reelastic.engine.direct import run_job
-        from reelastic.engine.stages import Engine
+        from reelastic.engine.engine import Engine, run_job
 
         scratch = None if (settings.scratch or "").startswith("s3://") else settings.scratch
         settings = replace(
@@ -68,12 +67,12 @@ def transcode(
                 signal.signal(number, lambda *_: engine.stop_all())
         try:
             with _progress_bar(" + ".join(path.name for path in inputs)) as progress:
-                job = run_job(engine, local.order, settings.workers, progress)
-        except Halted:
+                result = run_job(engine, local.spec, settings.workers, progress)
+        except Cancelled:
             print("Stopped. Nothing was written.", file=sys.stderr)
             raise typer.Exit(_STOPPED) from None
-    local.report(job)
-    if job.status != "Complete":
+    local.report(result)
+    if result.failures:
         raise typer.Exit(1)
 
 

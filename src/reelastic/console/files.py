@@ -8,23 +8,16 @@ from urllib.parse import quote
 from starlette.responses import Response, StreamingResponse
 
 from reelastic.console.visit import Visit
+from reelastic.frontends.elastictranscoder.operations import jobs
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.refusals import Refusal
-from reelastic.service import jobs
 from reelastic.service.files import JobFile, find_file
-from reelastic.service.products import products
 
 _BLOCK = 256 * 1024
 _RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
-# Of the files that accompany an output. An output's own name says nothing of its type.
-_TYPES = {
-    ".jpg": "image/jpeg",
-    ".png": "image/png",
-    ".m3u8": HLS_TYPE,
-    ".ts": "video/MP2T",
-    ".mp4": "video/mp4",
-    ".vtt": "text/vtt",
-}
+_STILLS = ("thumbnail", "poster", "sprites")
+# Others, such as XML, could be taken for a page.
+_SAFE_TYPES = ("image/", "video/", "audio/", "text/vtt", HLS_TYPE)
 
 
 def content(visit: Visit) -> Response:
@@ -36,13 +29,18 @@ def still(visit: Visit) -> Response:
 
 
 def _serve(visit: Visit, is_still: bool) -> Response:
-    order = jobs.read_order(visit.context, visit.key, visit.id)
+    job, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
     key = visit.request.path_params["key"]
-    if (file := find_file(visit.context.settings, order, key, is_still)) is None:
+    # Whoever may read the job may read its files, but not the key of protected HLS.
+    files = (f for f in job.result.files if f.role != "key" and (f.role in _STILLS) == is_still)
+    listed = (
+        next((each for each in files if each.key == key), None) if resolved.pipeline.id else None
+    )
+    if not listed or (file := find_file(visit.context.settings, job, listed)) is None:
         raise visit.context.refusal(Refusal.NOT_FOUND, resource="file of this job", id=key)
     path, size = PurePosixPath(key), file.info.size
-    types = {product.key: product.content_type for product in products(order)}
-    content_type = types.get(key) or _TYPES.get(path.suffix, "application/octet-stream")
+    safe = listed.content_type.startswith(_SAFE_TYPES)
+    content_type = listed.content_type if safe else "application/octet-stream"
     disposition = "inline" if content_type.startswith("image/") else "attachment"
     headers = {
         "Accept-Ranges": "bytes",

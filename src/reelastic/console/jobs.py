@@ -4,18 +4,25 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from reelastic.console.showing import reels, stills
+from reelastic.console import starting
+from reelastic.console.showing import Stills, playbacks, renditions, stills
 from reelastic.console.visit import Visit, redirect
-from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS, Entry
+from reelastic.frontends.elastictranscoder.errors import (
+    JOB_ERRORS,
+    Entry,
+    error_message,
+    error_number,
+)
+from reelastic.frontends.elastictranscoder.operations import jobs
+from reelastic.frontends.elastictranscoder.operations.pipelines import require_pipeline
+from reelastic.frontends.elastictranscoder.operations.submission import create_job
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
-from reelastic.frontends.elastictranscoder.rules.status import error_code
+from reelastic.frontends.elastictranscoder.warnings import warning_message
 from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.frontends.elastictranscoder.wire.job import Job
 from reelastic.refusals import ApiError, invalid
-from reelastic.service import activity, jobs, starting
-from reelastic.service.pipelines import require_pipeline
-from reelastic.service.products import products
-from reelastic.service.submission import create_job
+from reelastic.service import activity
+from reelastic.spec.result import JobResult
 
 _STATUSES = ("Submitted", "Progressing", "Complete", "Error", "Canceled")
 
@@ -50,19 +57,19 @@ def index(visit: Visit) -> Response:
 
 
 def show(visit: Visit) -> Response:
-    order = jobs.read_order(visit.context, visit.key, visit.id)
-    job, made = order.job, products(order) if order.pipeline.id else []
-    playable = reels(made)
+    record, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
+    job, made = resolved.job, renditions(record) if resolved.pipeline.id else []
+    playable = playbacks(record, made)
     asked = visit.query("play")
     return visit.page(
         "job",
-        order=order,
+        resolved=resolved,
         job=job,
-        troubles=_troubles(job),
+        troubles=_troubles(job, record.result),
         made=made,
-        reels=playable,
-        playing=next((r for r in playable if r.product.key == asked), next(iter(playable), None)),
-        stills=stills(visit.context.settings, order),
+        playbacks=playable,
+        playing=next((r for r in playable if r.rendition.key == asked), next(iter(playable), None)),
+        stills=stills(visit.context.settings, record) if made else Stills(),
         unattended=job.status == "Submitted" and not activity.has_workers(visit.context),
     )
 
@@ -73,12 +80,12 @@ def stop(visit: Visit) -> Response:
 
 
 def repeat_form(visit: Visit) -> Response:
-    job = _repeatable(visit)
-    return visit.page("again", job=job, prefix=starting.repeat_prefix(job))
+    job, result = _repeatable(visit)
+    return visit.page("again", job=job, prefix=starting.repeat_prefix(job, result))
 
 
 def repeat(visit: Visit) -> Response:
-    job, prefix = _repeatable(visit), visit.field("prefix")
+    job, prefix = _repeatable(visit)[0], visit.field("prefix")
     try:
         request = starting.repeat_request(job, prefix)
         reply = create_job(visit.context, visit.key, request, visit.invocation_id)
@@ -87,20 +94,25 @@ def repeat(visit: Visit) -> Response:
     return redirect(f"/jobs/{reply.job.id}")
 
 
-def _repeatable(visit: Visit) -> Job:
-    job = jobs.read_job(visit.context, visit.key, m.IdRequest(id=visit.id)).job
-    require_pipeline(visit.context, visit.key, "CreateJob", job.pipeline_id)
-    return job
+def _repeatable(visit: Visit) -> tuple[Job, JobResult]:
+    record, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
+    require_pipeline(visit.context, visit.key, "CreateJob", record.queue_id)
+    return resolved.job, record.result
 
 
-def _troubles(job: Job) -> list[Trouble]:
-    details = [(output.key, output.status_detail) for output in job.outputs]
-    details += [(playlist.name, playlist.status_detail) for playlist in job.playlists]
+def _troubles(job: Job, result: JobResult) -> list[Trouble]:
     found: dict[str, Trouble] = {}
-    for name, detail in details:
-        if detail:
-            code = error_code(detail)
-            message = detail.partition(": ")[2] if code else detail
-            trouble = Trouble(code, JOB_ERRORS.get(code or 0), message, [])
-            found.setdefault(message, trouble).parts.append(name)
-    return sorted(found.values(), key=lambda trouble: trouble.code is None)
+
+    def note(name: str, message: str, code: int | None = None) -> None:
+        trouble = Trouble(code, JOB_ERRORS.get(code or 0), message, [])
+        found.setdefault(message, trouble).parts.append(name)
+
+    for output, made in zip(job.outputs, result.outputs, strict=False):
+        if made.failure:
+            note(output.key, error_message(made.failure), error_number(made.failure))
+        for warning in made.warnings:
+            note(output.key, warning_message(warning))
+    for playlist, manifest in zip(job.playlists, result.manifests, strict=False):
+        if manifest.failure:
+            note(playlist.name, error_message(manifest.failure), error_number(manifest.failure))
+    return list(found.values())

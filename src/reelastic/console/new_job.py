@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
+from reelastic.console import starting, uploads
 from reelastic.console.presets import some_presets
 from reelastic.console.visit import Visit, redirect
+from reelastic.frontends.elastictranscoder.operations.submission import create_job
 from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
 from reelastic.frontends.elastictranscoder.system_presets import current_presets, find_preset
 from reelastic.refusals import ApiError, Refusal, invalid
-from reelastic.service import rights, starting, uploads
-from reelastic.service.submission import create_job
+from reelastic.service import rights
 
 _UPLOADS_AT_ONCE = 8  # each holds one of the threads that pages need too
 

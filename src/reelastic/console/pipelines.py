@@ -2,14 +2,16 @@
 
 from starlette.responses import Response
 
+from reelastic.console import uploads
 from reelastic.console.visit import Visit, redirect
+from reelastic.frontends.elastictranscoder.operations import pipelines
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire.messages import (
     CreatePipelineRequest,
     UpdatePipelineStatusRequest,
 )
 from reelastic.refusals import ApiError
-from reelastic.service import activity, pipelines, rights, uploads
+from reelastic.service import activity, rights
 
 
 def index(visit: Visit) -> Response:

@@ -3,10 +3,10 @@
 from starlette.responses import Response
 
 from reelastic.console.visit import Visit
+from reelastic.frontends.elastictranscoder.operations import presets
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire.messages import IdRequest, ListRequest
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
-from reelastic.service import presets
 
 _PAGES_AT_ONCE = 4  # of the API's; the system presets alone fill more than one
 

@@ -8,7 +8,6 @@ from urllib.parse import quote, urlencode
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reelastic.frontends.elastictranscoder.rules.status import error_code
 from reelastic.frontends.elastictranscoder.system_presets import short_name
 from reelastic.spec.times import now_millis
 
@@ -64,7 +63,6 @@ _environment = Environment(
 _environment.globals |= {"url": url, "nonce": lambda: secrets.token_hex(4)}
 _environment.filters |= {
     "clock": _clock,
-    "error_code": error_code,
     "members": msgspec.to_builtins,
     "moment": _moment,
     "relative": _relative,

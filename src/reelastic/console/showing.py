@@ -1,62 +1,104 @@
-"""What a job's page can play and show."""
+"""What a job's page can play and show, from the job's result."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
-from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.refusals import ApiError
 from reelastic.service.files import find_file
-from reelastic.service.products import Product, poster_key, thumbnail_series
 from reelastic.settings import Settings
+from reelastic.spec.result import JobRecord, StoredFile
 
 # Those that browsers have players for, the most widely played first.
 _PLAYED = (
     *("video/mp4", "video/webm", HLS_TYPE, "image/gif"),
     *("audio/mp4", "audio/mpeg", "audio/webm", "audio/ogg", "audio/flac", "audio/wav"),
 )
+_MOST_THUMBNAILS = 12
 
 
-class Reel(NamedTuple):
-    product: Product
-    media: Product  # what the player opens
-    sound: Product | None = None  # played beside it
+class Rendition(NamedTuple):
+    """A complete output or manifest."""
+
+    kind: str
+    number: int
+    key: str  # of the file that a player opens
+    content_type: str
+    has_video: bool
+    locked: bool  # no player can read it without a key
+
+
+class Playback(NamedTuple):
+    rendition: Rendition
+    media: Rendition  # what the player opens
+    audio: Rendition | None = None  # played beside it
 
 
 class Stills(NamedTuple):
-    poster: str | None
-    thumbnails: dict[int, str]  # by second
+    poster: str | None = None
+    thumbnails: dict[int, str] = {}  # by second
 
 
-def reels(made: Sequence[Product]) -> list[Reel]:
-    outputs = {each.part.key: each for each in made if isinstance(each.part, JobOutput)}
-    found = []
-    for product in made:
-        if isinstance(product.part, Playlist) and product.content_type != HLS_TYPE:
-            found.append(_paired(product, [outputs[key] for key in product.part.output_keys]))
-        else:
-            found.append(Reel(product, product))
+def renditions(job: JobRecord) -> list[Rendition]:
+    result = job.result
+    locked = {file.owner for file in result.files if file.role == "media" and file.encrypted}
+    outputs = {
+        n: Rendition("output", n, made.key, made.content_type, made.size is not None, n in locked)
+        for n, made in enumerate(result.outputs)
+        if made.key
+    }
+    manifests = []
+    for number, made in enumerate(result.manifests):
+        if made.key and job.spec:
+            listed = [outputs[n] for n in job.spec.manifests[number].outputs]
+            video, lock = any(r.has_video for r in listed), any(r.locked for r in listed)
+            manifests.append(
+                Rendition("manifest", number, made.key, made.content_type, video, lock)
+            )
+    return [*manifests, *outputs.values()]
+
+
+def playbacks(job: JobRecord, made: Sequence[Rendition]) -> list[Playback]:
+    found = [
+        _paired(job, each, made)
+        if each.kind == "manifest" and each.content_type != HLS_TYPE
+        else Playback(each, each)
+        for each in made
+    ]
     return sorted(
-        (each for each in found if each.media.content_type in _PLAYED and not each.product.locked),
-        key=lambda reel: _PLAYED.index(reel.media.content_type),
+        (
+            each
+            for each in found
+            if each.media.content_type in _PLAYED and not each.rendition.locked
+        ),
+        key=lambda each: _PLAYED.index(each.media.content_type),
     )
 
 
-def stills(settings: Settings, order: Order) -> Stills:
-    def is_there(key: str) -> bool:
+def stills(settings: Settings, job: JobRecord) -> Stills:
+    def is_there(file: StoredFile) -> bool:
         with suppress(ApiError):  # the rest of the page does not depend on storage
-            return find_file(settings, order, key, is_still=True) is not None
+            return find_file(settings, job, file) is not None
         return False
 
-    poster = poster_key(order)
-    thumbnails = next((each for each in thumbnail_series(order) if is_there(each[0])), {})
-    return Stills(poster if poster and is_there(poster) else None, thumbnails)
+    files = [file for file in job.result.files if not file.encrypted]
+    poster = next((file.key for file in files if file.role == "poster" and is_there(file)), None)
+    for _, group in groupby((f for f in files if f.role == "thumbnail"), lambda file: file.owner):
+        series = list(group)
+        if is_there(series[0]):
+            some = series[:: -(-len(series) // _MOST_THUMBNAILS)]
+            return Stills(poster, {int(file.time or 0): file.key for file in some})
+    return Stills(poster)
 
 
-def _paired(playlist: Product, members: Sequence[Product]) -> Reel:
-    """Each member of a DASH or Smooth playlist is a whole MP4, which browsers play as it is."""
-    best = max(members, key=lambda member: getattr(member.part, "width", None) or 0)
-    sound = next((member for member in members if not member.has_video), None)
-    return Reel(playlist, best, sound if best.has_video else None)
+def _paired(job: JobRecord, manifest: Rendition, made: Sequence[Rendition]) -> Playback:
+    """Each output in a DASH or Smooth manifest is a whole MP4, which browsers play as it is."""
+    assert job.spec
+    numbers = job.spec.manifests[manifest.number].outputs
+    listed = [each for each in made if each.kind == "output" and each.number in numbers]
+    widths = [output.size.width if output.size else 0 for output in job.result.outputs]
+    best = max(listed, key=lambda each: widths[each.number])
+    audio = next((each for each in listed if not each.has_video), None)
+    return Playback(manifest, best, audio if best.has_video else None)

@@ -13,9 +13,10 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from reelastic.console.rendering import render, url
 from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.operations import pipelines
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire.messages import IdRequest
-from reelastic.service import pipelines, rights
+from reelastic.service import rights
 from reelastic.service.context import Context
 
 COOKIE = "reelastic_session"
@@ -90,7 +91,7 @@ class Visit(Guest):
         if not self.may("ListPipelines"):
             return {each: each for each in sorted(self.key.pipelines or ())}
         queues = pipelines.list_queues(self.context, self.key)
-        return {queue.pipeline.id: queue.pipeline.name for queue in queues}
+        return {pipeline.id: pipeline.name for pipeline, _ in queues}
 
 
 def _storable(text: str) -> str:

@@ -86,18 +86,18 @@ def open_database(settings: Settings) -> Database:
         database = Database(make_engine(database_url(settings)))
     # Another process may be in a long migration.
     Backoff(timeout=_MIGRATION_SECONDS).run(
-        lambda: _upgrade(database), lambda error: isinstance(error, DatabaseBusy)
+        lambda: _upgrade(database, settings), lambda error: isinstance(error, DatabaseBusy)
     )
     return database
 
 
-def _upgrade(database: Database) -> None:
+def _upgrade(database: Database, settings: Settings) -> None:
     with database.reading() as connection:
         if schema.is_current(connection):
             return
     with database.writing() as connection:
         lock(connection, "schema")
-        schema.migrate(connection)
+        schema.migrate(connection, settings)
 
 
 def lock(connection: Connection, name: str) -> None:

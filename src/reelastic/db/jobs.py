@@ -1,53 +1,110 @@
-"""Reading and changing jobs. Every change of status goes through `save_job`."""
+"""Jobs. A queue's Submitted jobs start by priority, and then in order of arrival."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple, get_args
 
-from sqlalchemy import Connection, bindparam, select
+from msgspec.structs import replace
+from sqlalchemy import Connection, Row, bindparam, func, select
 
-from reelastic.db import counters
 from reelastic.db.database import avoid_sorting
 from reelastic.db.paging import Window, within
-from reelastic.db.pipelines import change_depth
+from reelastic.db.queues import change_depth
 from reelastic.db.tables import jobs
-from reelastic.frontends.elastictranscoder.wire.job import Job, Progress
-from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.spec.result import JobRecord, JobResult, Progress, Status
 
-# In the order of a job's life, so that one which moves on during a listing is not missed.
-_STATUSES = ("Submitted", "Progressing", "Complete", "Error", "Canceled")
-
-_JOBS = select(jobs.c.job, jobs.c.progress)
-_BY_IDS = _JOBS.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+_NO_RESULT = JobResult()
+_ACCEPTED = ("id", "frontend", "queue_id", "status", "priority", "submitted_at", "request")
+_BRIEF = select(
+    *(jobs.c[name] for name in (*_ACCEPTED, "started_at", "finished_at", "result", "progress"))
+)
+_WHOLE = _BRIEF.add_columns(jobs.c.presets, jobs.c.spec, jobs.c.files)
+_BY_IDS = _BRIEF.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+_BY_ID = _WHOLE.where(jobs.c.id == bindparam("id"))
+_EARLIER = _BRIEF.add_columns(jobs.c.idempotency_digest, jobs.c.request_digest).where(
+    jobs.c.idempotency_digest.in_(bindparam("digests", expanding=True))
+)
+_NEXT = (
+    _WHOLE.where(jobs.c.queue_id == bindparam("queue_id"), jobs.c.status == "Submitted")
+    .order_by(jobs.c.priority.desc(), jobs.c.number)
+    .limit(1)
+)
+_RUNNING_COUNTS = (
+    select(jobs.c.queue_id, func.count())
+    .where(jobs.c.status == "Progressing")
+    .group_by(jobs.c.queue_id)
+)
+_INSERT = jobs.insert()
 _RUNNING = jobs.update().where(jobs.c.status == "Progressing")
 
 
-def find_jobs(connection: Connection, ids: Collection[str]) -> dict[str, Job]:
-    rows = connection.execute(_BY_IDS, {"ids": list(ids)}).all()
-    return {job.id: _with_progress(job, progress) for job, progress in rows}
+class Entry(NamedTuple):
+    """A job with what tells a repeat of its request."""
+
+    job: JobRecord
+    idempotency_digest: bytes | None = None
+    request_digest: bytes | None = None
 
 
-def find_job(connection: Connection, job_id: str) -> Job | None:
-    return find_jobs(connection, [job_id]).get(job_id)
+def enqueue(connection: Connection, entries: Sequence[Entry]) -> None:
+    """The caller has locked the jobs' queues."""
+    if not entries:
+        return
+    rows = [
+        {name: getattr(job, name) for name in (*_ACCEPTED, "presets")}
+        | {"idempotency_digest": idempotency, "request_digest": request}
+        for job, idempotency, request in entries
+    ]
+    connection.execute(_INSERT, rows)
+    for queue_id, count in Counter(entry.job.queue_id for entry in entries).items():
+        change_depth(connection, queue_id, count)
 
 
-def find_job_presets(connection: Connection, job_id: str) -> dict[str, Preset]:
-    """As they were when the job was made."""
-    return connection.scalar(select(jobs.c.presets).where(jobs.c.id == job_id)) or {}
+def find_earlier(connection: Connection, digests: Collection[bytes]) -> dict[bytes, Entry]:
+    """The jobs that were made under these idempotency keys."""
+    if not digests:
+        return {}
+    rows = connection.execute(_EARLIER, {"digests": list(digests)})
+    return {row[-2]: Entry(_record(row), *row[-2:]) for row in rows}
+
+
+def next_job(connection: Connection, queue_id: str) -> JobRecord | None:
+    """The job whose turn it is. Lock its queue first; `save_job` takes it off."""
+    avoid_sorting(connection)
+    row = connection.execute(_NEXT, {"queue_id": queue_id}).first()
+    return None if row is None else _whole_record(row)
+
+
+def running_counts(connection: Connection) -> Counter[str]:
+    """Progressing jobs, by queue."""
+    return Counter(dict(connection.execute(_RUNNING_COUNTS).all()))
+
+
+def find_jobs(connection: Connection, ids: Collection[str]) -> dict[str, JobRecord]:
+    """Without their presets, specs and files."""
+    return {row[0]: _record(row) for row in connection.execute(_BY_IDS, {"ids": list(ids)}).all()}
+
+
+def find_job(connection: Connection, job_id: str) -> JobRecord | None:
+    row = connection.execute(_BY_ID, {"id": job_id}).first()
+    return None if row is None else _whole_record(row)
 
 
 def list_jobs(
     connection: Connection,
     window: Window,
-    pipeline_ids: Collection[str] | None = None,
+    frontends: Collection[str],
+    queue_ids: Collection[str] | None = None,
     status: str | None = None,
-) -> list[Job]:
-    """Merges short walks of an index, so that no filter makes it read more than a few pages."""
-    filters: list[dict[str, str]] = [{"status": status}] if status else [{}]
-    if pipeline_ids is not None:
-        filters = [
-            {"status": each_status, "pipeline_id": each}
-            for each in pipeline_ids
-            for each_status in ([status] if status else _STATUSES)
-        ]
+) -> list[JobRecord]:
+    """The jobs of these queues, or without any, of all those of the front ends.
+
+    Merges short walks of an index, so that no filter makes it read more than a few pages.
+    """
+    column, values = ("frontend", frontends) if queue_ids is None else ("queue_id", queue_ids)
+    # In the order of a job's life, so that one which moves on during a listing is not missed.
+    statuses = [status] if status else get_args(Status)
+    filters = [{"status": each, column: value} for value in values for each in statuses]
     avoid_sorting(connection)
     walked = {job_id for each in filters for job_id in _walk(connection, window, each)}
     ids = sorted(walked, reverse=not window.ascending)[: window.size]
@@ -55,22 +112,19 @@ def list_jobs(
     return [found[each] for each in ids if each in found]
 
 
-def save_job(connection: Connection, job: Job, was: str) -> bool:
-    """Stores the job if its status is still `was`, and keeps queue depth and metrics in step.
-
-    To take a job out of the queue, lock its pipeline first.
-    """
-    values: dict[str, object] = {"job": job, "status": job.status}
-    if job.timing.finish_time_millis is not None:
-        values |= {"finished_at": job.timing.finish_time_millis, "progress": None}
+def save_job(connection: Connection, job: JobRecord, was: Status) -> bool:
+    """Stores the job if its status is still `was`, and keeps its queue's depth in step."""
+    values: dict[str, object] = {"status": job.status, "result": replace(job.result, files=())}
+    if was == "Submitted":
+        values |= {"started_at": job.started_at, "spec": job.spec}
+    if job.finished_at is not None:
+        values |= {"finished_at": job.finished_at, "progress": None, "files": job.result.files}
     # The `|| ''` keeps PostgreSQL from seeking the job through the index of the whole queue.
     guarded = jobs.update().where(jobs.c.id == job.id, jobs.c.status.concat("") == was)
     if connection.execute(guarded.values(values)).rowcount == 0:
         return False
-    if job.status != was:
-        if was == "Submitted":
-            change_depth(connection, job.pipeline_id, -1)
-        counters.add(connection, counters.of_status_change(job))
+    if was == "Submitted" and job.status != was:
+        change_depth(connection, job.queue_id, -1)
     return True
 
 
@@ -88,7 +142,7 @@ def _walk(connection: Connection, window: Window, wanted: dict[str, str]) -> Ite
     """The IDs from the index that begins with the `wanted` columns."""
     query = select(jobs.c.id)
     equal = dict(wanted)
-    if equal and connection.dialect.name == "postgresql":
+    if connection.dialect.name == "postgresql":
         # A range and an order that no other index offers: given a plain equality, PostgreSQL
         # may filter a shorter index, betting that matches are spread evenly. They are not.
         name, value = equal.popitem()
@@ -98,6 +152,25 @@ def _walk(connection: Connection, window: Window, wanted: dict[str, str]) -> Ite
     return connection.scalars(within(window, query.filter_by(**equal), jobs.c.id))
 
 
-def _with_progress(job: Job, progress: Progress | None) -> Job:
-    job.progress = (progress or Progress()) if job.status == "Progressing" else None
-    return job
+def _record(row: Row[*tuple[Any, ...]]) -> JobRecord:
+    id, frontend, queue_id, status, priority, submitted_at, request = row[:7]
+    started_at, finished_at, result, progress = row[7:11]
+    return JobRecord(
+        id=id,
+        frontend=frontend,
+        queue_id=queue_id,
+        status=status,
+        priority=priority,
+        submitted_at=submitted_at,
+        started_at=started_at,
+        finished_at=finished_at,
+        request=request,
+        result=result or _NO_RESULT,
+        progress=(progress or Progress()) if status == "Progressing" else None,
+    )
+
+
+def _whole_record(row: Row[*tuple[Any, ...]]) -> JobRecord:
+    job = _record(row)
+    result = replace(job.result, files=row.files or ())
+    return replace(job, presets=row.presets, spec=row.spec, result=result)

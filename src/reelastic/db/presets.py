@@ -1,4 +1,4 @@
-"""Custom presets. The system presets are not stored."""
+"""The settings that users save for later jobs, as their front end's JSON."""
 
 from collections.abc import Collection
 
@@ -6,27 +6,27 @@ from sqlalchemy import Connection, func, select
 
 from reelastic.db.paging import Window, within
 from reelastic.db.tables import presets
-from reelastic.frontends.elastictranscoder.wire.preset import Preset
 
 
-def insert_preset(connection: Connection, preset: Preset) -> None:
-    connection.execute(presets.insert().values(id=preset.id, preset=preset))
+def insert_preset(connection: Connection, kind: str, preset_id: str, document: str) -> None:
+    connection.execute(presets.insert().values(kind=kind, id=preset_id, document=document))
 
 
-def delete_preset(connection: Connection, preset_id: str) -> bool:
-    return connection.execute(presets.delete().where(presets.c.id == preset_id)).rowcount == 1
+def delete_preset(connection: Connection, kind: str, preset_id: str) -> bool:
+    return connection.execute(presets.delete().filter_by(kind=kind, id=preset_id)).rowcount == 1
 
 
-def find_presets(connection: Connection, ids: Collection[str]) -> dict[str, Preset]:
+def find_presets(connection: Connection, kind: str, ids: Collection[str]) -> dict[str, str]:
     if not ids:
         return {}
-    found = connection.scalars(select(presets.c.preset).where(presets.c.id.in_(ids)))
-    return {preset.id: preset for preset in found}
+    query = select(presets.c.id, presets.c.document).filter_by(kind=kind)
+    return dict(connection.execute(query.where(presets.c.id.in_(ids))).all())
 
 
-def count_presets(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(presets)).scalar_one()
+def count_presets(connection: Connection, kind: str) -> int:
+    return connection.execute(select(func.count()).where(presets.c.kind == kind)).scalar_one()
 
 
-def list_presets(connection: Connection, window: Window) -> list[Preset]:
-    return list(connection.scalars(within(window, select(presets.c.preset), presets.c.id)))
+def list_presets(connection: Connection, kind: str, window: Window) -> list[str]:
+    query = select(presets.c.document).filter_by(kind=kind)
+    return list(connection.scalars(within(window, query, presets.c.id)))

@@ -11,7 +11,6 @@ def delete_old_jobs(connection: Connection, before: int) -> int:
     """Deletes one batch of the jobs that ended before then, with their given-up notifications."""
     # An ID starts with its job's creation time, so the index finds the old ones.
     old = select(jobs.c.id).where(
-        jobs.c.status.in_(["Complete", "Error", "Canceled"]),
         jobs.c.id < f"{max(before, 0):013}",
         jobs.c.finished_at < before,
     )

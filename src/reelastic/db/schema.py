@@ -4,9 +4,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-from reelastic.settings import SettingError
+from reelastic.settings import SettingError, Settings
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 def is_current(connection: Connection) -> bool:
@@ -16,11 +16,11 @@ def is_current(connection: Connection) -> bool:
     )
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, settings: Settings) -> None:
     # Alembic is slow to import, and most starts do not need it.
     from alembic import command, config, util
 
-    options = config.Config(attributes={"connection": connection})
+    options = config.Config(attributes={"connection": connection, "settings": settings})
     folder = Path(__file__).with_name("migrations")
     options.set_main_option("script_location", str(folder).replace("%", "%%"))
     try:

@@ -1,6 +1,6 @@
 """The tables. Times are epoch milliseconds. A change here needs a migration."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy import (
@@ -18,10 +18,11 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-from reelastic.frontends.elastictranscoder.wire.job import Job, Progress
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
-from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.spec.job import JobSpec
+from reelastic.spec.result import JobResult, Progress, StoredFile
 from reelastic.spec.values import dumps, loads
+
+T = TypeVar("T")
 
 # IDs sort by age only if they are compared byte by byte.
 Identifier = Text().with_variant(Text(collation="C"), "postgresql")
@@ -34,7 +35,7 @@ class DamagedRecord(Exception):
 
 
 class Document(TypeDecorator[Any]):
-    """One of the model's values, as JSON."""
+    """One of our values, as JSON."""
 
     impl = Text
     cache_ok = True
@@ -47,29 +48,36 @@ class Document(TypeDecorator[Any]):
         return None if value is None else dumps(value).decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> object:
-        try:
-            return None if value is None else loads(value, self.kind)
-        except msgspec.DecodeError as error:
-            raise DamagedRecord(str(error)) from error
+        return None if value is None else decoded(value, self.kind)
+
+
+def decoded(document: str, kind: type[T]) -> T:
+    try:
+        return loads(document, kind)
+    except msgspec.DecodeError as error:
+        raise DamagedRecord(str(error)) from error
 
 
 metadata = MetaData()
 
-pipelines = Table(
-    "pipelines",
+# Pipelines too; DBOS has a table `queues`. A `document` is its front end's own JSON.
+queues = Table(
+    "job_queues",
     metadata,
     Column("id", Identifier, primary_key=True),
+    Column("frontend", Identifier, nullable=False),
     Column("paused", Boolean, nullable=False),
     # Its Submitted jobs: counting a million of them would slow every CreateJob.
     Column("queued", BigInteger, nullable=False, default=0),
-    Column("pipeline", Document(Pipeline), nullable=False),
+    Column("document", Text, nullable=False),
 )
 
 presets = Table(
     "presets",
     metadata,
+    Column("kind", Identifier, primary_key=True),  # which front end's, and what for
     Column("id", Identifier, primary_key=True),
-    Column("preset", Document(Preset), nullable=False),
+    Column("document", Text, nullable=False),
 )
 
 jobs = Table(
@@ -78,23 +86,30 @@ jobs = Table(
     # The order of arrival, which does not depend on any machine's clock.
     Column("number", Serial, primary_key=True),
     Column("id", Identifier, nullable=False),
-    Column("pipeline_id", Identifier, nullable=False),
+    Column("frontend", Identifier, nullable=False),
+    Column("queue_id", Identifier, nullable=False),
     Column("status", Identifier, nullable=False),
     Column("priority", Integer, nullable=False),
+    Column("submitted_at", BigInteger, nullable=False),
+    Column("started_at", BigInteger),
     Column("finished_at", BigInteger),
     Column("stop_requested", Boolean, nullable=False, default=False),
     Column("publishing", Boolean, nullable=False, default=False),
     Column("progress", Document(Progress)),
     Column("idempotency_digest", LargeBinary),
     Column("request_digest", LargeBinary),
-    Column("job", Document(Job), nullable=False),
-    Column("presets", Document(dict[str, Preset]), nullable=False),
+    Column("request", Text, nullable=False),
+    Column("result", Document(JobResult)),  # less its files
+    # Large, and last, so that reading a job passes over them.
+    Column("presets", Text, nullable=False),
+    Column("spec", Document(JobSpec)),
+    Column("files", Document(tuple[StoredFile, ...])),
     Index("jobs_by_id", "id", unique=True),
-    Index("jobs_by_status", "status", "id"),
-    Index("jobs_by_status_and_pipeline", "status", "pipeline_id", "id"),
+    Index("jobs_by_status", "status", "frontend", "id"),
+    Index("jobs_by_status_and_queue", "status", "queue_id", "id"),
     Index("jobs_by_idempotency", "idempotency_digest", unique=True),
 )
-Index("jobs_in_turn", jobs.c.pipeline_id, jobs.c.status, jobs.c.priority.desc(), jobs.c.number)
+Index("jobs_in_turn", jobs.c.queue_id, jobs.c.status, jobs.c.priority.desc(), jobs.c.number)
 
 access_keys = Table(
     "access_keys",

@@ -1,22 +1,26 @@
-"""The caption stage: what it needs, and what it gives each output."""
+"""The caption stage. It runs once, before encoding, and again only if its files are lost."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from reelastic.frontends.elastictranscoder.wire.job import CaptionSource
-from reelastic.frontends.elastictranscoder.wire.order import Order
-from reelastic.frontends.elastictranscoder.wire.protection import Encryption
+from reelastic.engine.context import AT_ONCE, Inputs, JobContext
+from reelastic.engine.failures import attempt
+from reelastic.engine.scratch import checksum
 from reelastic.spec.captions import CaptionRendition, EmbeddedCaptions
 from reelastic.spec.failures import Failure
+from reelastic.spec.job import CaptionFile, JobSpec
+from reelastic.spec.locations import Destination, Location
 from reelastic.spec.plan import Plan
 from reelastic.spec.sources import Source
 from reelastic.spec.tasks import Artifact
-from reelastic.spec.values import Value, loads
+from reelastic.spec.values import Value, dumps, find, loads
+from reelastic.storage.disk import whole_file
 
 
 class Sidecar(Value, frozen=True):
     artifact: Artifact  # outputs that share a file have the same one
-    encryption: Encryption | None
+    destination: Destination
 
 
 class OutputCaptions(Value, frozen=True):
@@ -33,27 +37,83 @@ class OutputCaptions(Value, frozen=True):
         return loads((folder / self.embedded_path).read_bytes(), EmbeddedCaptions)
 
 
-def caption_sources(order: Order) -> list[CaptionSource]:
-    """The files that some output will read."""
-    wanted = [output.captions for output in order.job.outputs if output.captions]
-    given = [request.input_captions for request in order.job.inputs] if wanted else []
-    return [source for each in (*given, *wanted) if each for source in each.caption_sources or ()]
+class JobCaptions(NamedTuple):
+    folder: Path
+    by_output: dict[int, OutputCaptions | Failure]  # only for outputs that ask for captions
+
+
+class _Kept(Value, frozen=True):
+    folder: str
+    made: dict[int, OutputCaptions]
+    failures: dict[int, Failure]
+    checksums: dict[str, int | None]
+
+
+def job_captions(job: JobContext, plan: Plan, inputs: Inputs) -> JobCaptions:
+    wanting = [output.index for output in plan.outputs if job.spec.outputs[output.index].captions]
+    if not wanting:
+        return JobCaptions(Path(), {})
+    outcome = attempt(_kept_or_made, job, plan, inputs)
+    if isinstance(outcome, Failure):
+        return JobCaptions(Path(), dict.fromkeys(wanting, outcome))
+    return outcome
+
+
+def _kept_or_made(job: JobContext, plan: Plan, inputs: Inputs) -> JobCaptions:
+    home = job.scratch.folder(job.spec)
+    record = home / "captions.json"
+    try:
+        kept = loads(record.read_bytes(), _Kept)
+    except (FileNotFoundError, ValueError):
+        kept = None
+    if not kept or _checksums(home / kept.folder) != kept.checksums:
+        kept = _make(job, plan, inputs)
+        with whole_file(record) as partial:
+            partial.write_bytes(dumps(kept))
+    return JobCaptions(home / kept.folder, {**kept.made, **kept.failures})
+
+
+def _make(job: JobContext, plan: Plan, inputs: Inputs) -> _Kept:
+    spec = job.spec
+    folder = job.scratch.new_attempt(spec)
+    sidecars = _caption_files(spec)
+    checked = job.each(
+        lambda sidecar: attempt(inputs.check, sidecar, "captions"), sidecars, AT_ONCE
+    )
+    files = {sidecar.path: file for sidecar, file in zip(sidecars, checked, strict=True)}
+    media = [inputs.source(each.location) for each in spec.inputs]
+    seconds = float(sum(facts.duration for facts in plan.inputs))
+    outcomes = job.call(seconds, make_captions, spec, plan, media, files, folder)
+    return _Kept(
+        folder.name,
+        {index: made for index, made in outcomes.items() if not isinstance(made, Failure)},
+        {index: made for index, made in outcomes.items() if isinstance(made, Failure)},
+        _checksums(folder),
+    )
+
+
+def _checksums(folder: Path) -> dict[str, int | None]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): checksum(path) for path in files}
+
+
+def _caption_files(spec: JobSpec) -> list[Location]:
+    return list(dict.fromkeys(file.location for file in find(spec, CaptionFile)))
 
 
 def make_captions(
-    order: Order,
+    spec: JobSpec,
     plan: Plan,
     inputs: Sequence[Source],
     files: Mapping[str, Source | Failure],
     folder: Path,
 ) -> dict[int, OutputCaptions | Failure]:
-    """Runs in a media process. `files` are the caption sources by key; the result is by output."""
-    from reelastic.engine.caption_outputs import CaptionMaker
-    from reelastic.engine.caption_tracks import TrackGatherer
+    """Runs in a media process. `files` are the caption files by path; the result is by output."""
+    from reelastic.engine.caption_files import CaptionMaker, TrackGatherer
 
-    maker = CaptionMaker(order, plan, TrackGatherer(order, plan, inputs, files), folder)
+    maker = CaptionMaker(spec, plan, TrackGatherer(spec, plan, inputs, files), folder)
     return {
         output.index: maker.make(output, wanted)
         for output in plan.outputs
-        if (wanted := order.job.outputs[output.index].captions)
+        if (wanted := spec.outputs[output.index].captions)
     }

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from reelastic.engine.halting import Halted
+from reelastic.engine.cancellation import Cancelled
 from reelastic.spec.failures import Failure, Fault, JobError
 
 log = logging.getLogger(__name__)
@@ -40,17 +40,10 @@ def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | 
     """The engine's error boundary."""
     try:
         return function(*args, **kwargs)
-    except Halted:
+    except Cancelled:
         raise
     except JobError as error:
         return error.failure
     except Exception as error:
         log.exception("A job's stage failed")
         return _internal(error).failure
-
-
-def need(outcome: T | Failure) -> T:
-    """Passes on the failure of something that the caller cannot do without."""
-    if isinstance(outcome, Failure):
-        raise JobError.of(outcome)
-    return outcome

@@ -11,10 +11,9 @@ from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 from pathlib import Path
 
-from reelastic.engine.protection import is_encrypted
-from reelastic.frontends.elastictranscoder.wire.job import Job
 from reelastic.settings import Settings
 from reelastic.spec.failures import JobError
+from reelastic.spec.job import JobSpec
 from reelastic.storage.bucket import BLOCK, Bucket
 from reelastic.storage.buckets import scratch_bucket
 from reelastic.storage.folder import FolderBucket
@@ -40,10 +39,10 @@ class Scratch:
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
 
-    def folder(self, job: Job) -> Path:
+    def folder(self, job: JobSpec) -> Path:
         """Where this machine works on the job. Only our own user may enter."""
         root = self._root
-        if self._private != root and is_encrypted(job):
+        if self._private != root and job.encrypted:
             root = self._private
             root.mkdir(mode=0o700, exist_ok=True)
             if root.lstat().st_uid != os.getuid():
@@ -51,13 +50,13 @@ class Scratch:
         (root / job.id).mkdir(mode=0o700, parents=True, exist_ok=True)
         return root / job.id
 
-    def new_attempt(self, job: Job) -> Path:
+    def new_attempt(self, job: JobSpec) -> Path:
         """A folder within that, which no earlier try and no worker that woke late writes to."""
         attempt = self.folder(job) / secrets.token_hex(8)
         attempt.mkdir()
         return attempt
 
-    def exchange(self, job: Job) -> tuple[Bucket, str] | None:
+    def exchange(self, job: JobSpec) -> tuple[Bucket, str] | None:
         """The bucket and prefix by which pieces travel, unless they are read where they lie."""
         if self._bucket:
             bucket, prefix = self._bucket

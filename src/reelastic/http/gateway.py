@@ -8,6 +8,9 @@ from typing import Any
 import msgspec
 
 from reelastic.db.keys import AccessKey
+from reelastic.frontends.elastictranscoder.operations import access_checks as reach
+from reelastic.frontends.elastictranscoder.operations import jobs, pipelines, presets
+from reelastic.frontends.elastictranscoder.operations.submission import Submission, create_jobs
 from reelastic.frontends.elastictranscoder.rules.requests import parse_request
 from reelastic.frontends.elastictranscoder.wire.messages import IdRequest, JobResponse
 from reelastic.frontends.elastictranscoder.wire.shapes import Shape
@@ -18,10 +21,7 @@ from reelastic.http.executors import Batcher, Executor
 from reelastic.http.routing import route
 from reelastic.http.throttle import Throttle
 from reelastic.refusals import ApiError, Refusal
-from reelastic.service import access_checks as reach
-from reelastic.service import jobs, pipelines, presets
 from reelastic.service.context import Context
-from reelastic.service.submission import Submission, create_jobs
 
 _LARGE_BODY = 32 * 1024  # checking more than this would hold up the event loop
 _SDK_TIMEOUT_SECONDS = 60

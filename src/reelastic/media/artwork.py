@@ -4,6 +4,7 @@ import io
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +13,6 @@ import numpy as np
 from av.stream import Disposition
 from msgspec.structs import replace
 
-from reelastic.frontends.elastictranscoder.wire.job import Artwork, JobAlbumArt
 from reelastic.media.filters import Chain
 from reelastic.media.images import ImageTooLarge, UnreadableImage, read_image, write_image
 from reelastic.media.opening import open_media
@@ -21,14 +21,14 @@ from reelastic.media.video.conversion import cropping, scaling
 from reelastic.spec.encodes import Layout
 from reelastic.spec.facts import RGB, Colour, Size
 from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.job import AlbumArt, Artwork, Sizing
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.sources import Source
 
-Fit = Callable[[Size, Size, str, str], Layout]  # source, box, sizing policy, padding policy
+LayOut = Callable[[Size, Sizing], tuple[Layout, Fraction]]
 
 _MOST_PICTURES = 20
 _LARGEST = Size(4096, 3072)
-_AUTO_SIDE = 600
 _WHITE = 255
 
 
@@ -43,22 +43,21 @@ class _Embedded:
 
 def add_album_art(
     rendition: Rendition,
-    request: JobAlbumArt,
+    art: AlbumArt,
     first_input: Source,
     images: Mapping[str, Source],
     folder: Path,
-    fit: Fit,
+    lay_out: LayOut,
 ) -> Rendition:
-    """Writes a new file, since other outputs may share the rendition's own. 4009 to 4013."""
-    policy = request.merge_policy or "Replace"
-    own = [] if policy == "Replace" else _embedded(first_input)
-    wanted = [] if policy == "Fallback" and own else request.artwork or []
+    """Writes a new file, since other outputs may share the rendition's own."""
+    own = [] if art.merge == "replace" else _embedded(first_input)
+    wanted = () if art.merge == "fallback" and own else art.artwork
     if len(own) + len(wanted) > _MOST_PICTURES:
         cause = f"The input has {len(own)} pictures and the job adds {len(wanted)}; "
         raise JobError(Fault.TOO_MUCH_ARTWORK, f"{cause}a file holds {_MOST_PICTURES}.")
     kept = [_kept(picture, number) for number, picture in enumerate(own, 1)]
-    given = [_made(artwork, images[artwork.input_key], fit) for artwork in wanted]
-    pictures = kept + given if policy == "Append" else given + kept
+    given = [_made(artwork, images[artwork.image.path], lay_out) for artwork in wanted]
+    pictures = kept + given if art.merge == "append" else given + kept
     if not pictures:
         return rendition
     target = folder / f"artwork-{rendition.index}.{rendition.container}"
@@ -77,7 +76,7 @@ def _embedded(source: Source) -> list[_Embedded]:
 
 def _kept(embedded: _Embedded, number: int) -> Picture:
     """Unchanged, unless it is in a format that players do not expect."""
-    remedy = "use the MergePolicy Replace to leave it out."
+    remedy = "use the merge policy Replace to leave it out."
     try:
         frame = read_image(embedded, _LARGEST)
     except UnreadableImage:
@@ -93,20 +92,16 @@ def _kept(embedded: _Embedded, number: int) -> Picture:
     return Picture(data, Size(frame.width, frame.height), kind, title)
 
 
-def _made(artwork: Artwork, source: Source, fit: Fit) -> Picture:
-    key = artwork.input_key
+def _made(artwork: Artwork, source: Source, lay_out: LayOut) -> Picture:
+    key = artwork.image.key
     try:
         frame = read_image(source, _LARGEST)
     except UnreadableImage:
         raise JobError(Fault.ARTWORK_UNREADABLE, f"Save {key} again as PNG or JPEG.") from None
     except ImageTooLarge as size:
         raise JobError(Fault.ARTWORK_TOO_LARGE, f"{key} is {size}; make it smaller.") from None
-    sides = (artwork.max_width, artwork.max_height)
-    box = Size(*(int(side) if side and side != "auto" else _AUTO_SIDE for side in sides))
-    policies = artwork.sizing_policy or "ShrinkToFit", artwork.padding_policy or "NoPad"
-    layout = fit(Size(frame.width, frame.height), box, *policies)
-    image_format = artwork.album_art_format or ("png" if key.endswith(".png") else "jpg")
-    return Picture(write_image(_on_white(frame, layout), image_format), layout.frame)
+    layout, _ = lay_out(Size(frame.width, frame.height), artwork.sizing)
+    return Picture(write_image(_on_white(frame, layout), artwork.format), layout.frame)
 
 
 def _on_white(frame: av.VideoFrame, layout: Layout) -> av.VideoFrame:

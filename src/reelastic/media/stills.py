@@ -10,6 +10,7 @@ from reelastic.media.images import read_image, write_image
 from reelastic.media.pieces import piece_paths, verify
 from reelastic.spec.encodes import StillEncode
 from reelastic.spec.plan import OutputPlan, Plan, StillFiles
+from reelastic.spec.result import FileRole
 from reelastic.spec.sources import LocalFile
 from reelastic.spec.tasks import Artifact, TaskResult
 
@@ -20,22 +21,24 @@ _SHEET_SIDE = 10  # in tiles
 def finish_stills(
     plan: Plan, output: OutputPlan, results: Sequence[TaskResult], folder: Path
 ) -> list[Artifact]:
-    files: list[tuple[str, Path]] = []
+    artifacts = []
     for still in output.stills:
         spec = plan.stills[still.encode]
         paths = piece_paths(still.encode, results, folder)
         verify(len(paths), spec.count, "pictures")
+        role: FileRole
         if spec.kind == "thumbnails":
-            files += [(still.key(spec, number), path) for number, path in enumerate(paths, 1)]
+            role, files = "thumbnail", [(still.key(n), path) for n, path in enumerate(paths, 1)]
         elif spec.kind == "poster":
-            files.append((still.key(spec), _poster(paths)))
+            role, files = "poster", [(still.key(), _poster(paths))]
         else:
             video = plan.video[output.video or ""]
-            files += _sprites(still, spec, paths, video.frames / video.rate, folder)
-    return [
-        Artifact(key, str(path.relative_to(folder)), _CONTENT_TYPES[path.suffix[1:]], "thumbnail")
-        for key, path in files
-    ]
+            role, files = "sprites", _sprites(still, spec, paths, video.frames / video.rate, folder)
+        for number, (key, path) in enumerate(files):
+            time = number * spec.interval if role == "thumbnail" else None
+            content_type = _CONTENT_TYPES[path.suffix[1:]]
+            artifacts.append(Artifact(key, str(path.relative_to(folder)), content_type, role, time))
+    return artifacts
 
 
 def _poster(candidates: Sequence[Path]) -> Path:
@@ -63,7 +66,7 @@ def _sprites(
         [sheet] = [result for frame in (*frames, None) for result in tiling.feed(frame)]
         path = folder / f"{still.encode}-sheet-{number}.jpg"
         path.write_bytes(write_image(sheet, "jpg"))
-        key = still.key(spec, number)
+        key = still.key(number)
         files.append((key, path))
         for place in range(len(frames)):
             start = (first + place) * spec.interval
@@ -75,7 +78,7 @@ def _sprites(
             )
     index = folder / f"{still.encode}.vtt"
     index.write_text("\n".join(cues), encoding="utf-8")
-    return [*files, (f"{still.prefix}{still.name}.vtt", index)]
+    return [*files, (still.index.format(), index)]
 
 
 def _timestamp(time: Fraction) -> str:

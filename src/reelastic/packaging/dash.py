@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from reelastic.packaging.members import Member, distinct_captions
+from reelastic.packaging.members import distinct_captions
 from reelastic.packaging.names import content_type, media_key, relative_uri
 from reelastic.packaging.text import document, element, printable
 from reelastic.spec.captions import CaptionRendition
@@ -12,8 +12,7 @@ from reelastic.spec.rendition import Rendition
 _CHANNELS = "urn:mpeg:dash:23003:3:audio_channel_configuration:2011"
 
 
-def dash_manifest(key: str, members: Sequence[Member]) -> str:
-    renditions = [member.rendition for member in members]
+def dash_manifest(key: str, renditions: Sequence[Rendition]) -> str:
     duration = f"PT{float(max(rendition.duration for rendition in renditions)):.3f}S"
     root = element(
         None,
@@ -32,7 +31,7 @@ def dash_manifest(key: str, members: Sequence[Member]) -> str:
     }
     _add_sets(period, "VIDEO", [r for r in renditions if r.video], aligned, key)
     _add_sets(period, "AUDIO", [r for r in renditions if not r.video], {}, key)
-    for number, caption in enumerate(distinct_captions(members, "webvtt"), 1):
+    for number, caption in enumerate(distinct_captions(renditions, "webvtt"), 1):
         _add_text(period, number, caption, key)
     return document(root)
 

@@ -1,6 +1,5 @@
 """HLS content protection: each segment is encrypted by itself with AES-128 in CBC mode."""
 
-import base64
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -13,8 +12,8 @@ from cryptography.hazmat.primitives.padding import PKCS7
 from msgspec.structs import replace
 
 from reelastic import boxes
-from reelastic.frontends.elastictranscoder.wire.protection import HlsContentProtection
 from reelastic.packaging import names
+from reelastic.spec.job import HlsAes
 from reelastic.spec.rendition import Rendition, Segment
 from reelastic.spec.tasks import Artifact
 
@@ -24,10 +23,10 @@ _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
 def encrypt(
-    rendition: Rendition, settings: HlsContentProtection, key: bytes, folder: Path, home: str
+    rendition: Rendition, settings: HlsAes, key: bytes, folder: Path, home: str
 ) -> Rendition:
     """Writes new files under `home`. The ranges of the result describe the ciphertext."""
-    cipher = Cipher(algorithms.AES128(key), modes.CBC(_iv(settings)))
+    cipher = Cipher(algorithms.AES128(key), modes.CBC(settings.key.iv))
     paths = tuple(f"{home}/{number}.aes" for number in range(len(rendition.paths)))
     # A player decrypts a keyframe's range with the block before it, so none may open a segment.
     # In a transport stream the tables come first.
@@ -54,32 +53,24 @@ def encrypt(
     )
 
 
-def key_tag(rendition: Rendition, settings: HlsContentProtection) -> str:
-    if _stores_key(settings):
+def key_tag(rendition: Rendition, settings: HlsAes) -> str:
+    if settings.key_url is None:
         uri = names.relative_uri(
             names.stored_key_key(rendition), names.media_playlist_key(rendition)
         )
     else:
-        uri = quote(settings.license_acquisition_url or "", safe=_URL_PUNCTUATION)
-    return f'#EXT-X-KEY:METHOD=AES-128,URI="{uri}",IV=0x{_iv(settings).hex()}'
+        uri = quote(settings.key_url, safe=_URL_PUNCTUATION)
+    return f'#EXT-X-KEY:METHOD=AES-128,URI="{uri}",IV=0x{settings.key.iv.hex()}'
 
 
 def stored_keys(
-    rendition: Rendition, settings: HlsContentProtection, key: bytes, folder: Path, home: str
+    rendition: Rendition, settings: HlsAes, key: bytes, folder: Path, home: str
 ) -> list[Artifact]:
-    if not _stores_key(settings):
+    if settings.key_url is not None:
         return []
     path = f"{home}/key"
     (folder / path).write_bytes(key)
     return [Artifact(names.stored_key_key(rendition), path, "application/octet-stream", "key")]
-
-
-def _stores_key(settings: HlsContentProtection) -> bool:
-    return settings.key_storage_policy == "WithVariantPlaylists"
-
-
-def _iv(settings: HlsContentProtection) -> bytes:
-    return base64.b64decode(settings.initialization_vector or "")
 
 
 def _append_header(plain: BinaryIO, size: int, out: BinaryIO) -> None:

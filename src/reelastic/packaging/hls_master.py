@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from reelastic.packaging import names
-from reelastic.packaging.members import Member, distinct_captions
+from reelastic.packaging.members import distinct_captions
 from reelastic.packaging.text import lines, quoted
 from reelastic.spec.captions import CaptionRendition
 from reelastic.spec.failures import Fault, JobError
@@ -17,9 +17,8 @@ _MAX_CLOSED_CAPTIONS = 4
 _CAPTION_GROUPS = {"webvtt": ("SUBTITLES", "subtitles"), "cea-708": ("CLOSED-CAPTIONS", "cc")}
 
 
-def master_playlist(key: str, members: Sequence[Member]) -> str:
+def master_playlist(key: str, renditions: Sequence[Rendition]) -> str:
     """Variants keep the order of the members."""
-    renditions = [member.rendition for member in members]
     sounds = [r for r in renditions if r.video is None and r.delivery != "hls3"]
     groups = {sound.index: f"audio-{number}" for number, sound in enumerate(sounds)}
     partners = _pair([r for r in renditions if r.audio is None], sounds)
@@ -32,7 +31,7 @@ def master_playlist(key: str, members: Sequence[Member]) -> str:
         )
     caption_groups = []
     for caption_format, (kind, group) in _CAPTION_GROUPS.items():
-        if captions := distinct_captions(members, caption_format):
+        if captions := distinct_captions(renditions, caption_format):
             tags.extend(_caption_tags(kind, group, captions, key))
             caption_groups.append(f'{kind}="{group}"')
     tags.extend(_iframe_tag(r, key) for r in renditions if names.has_iframe_playlist(r))

@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 from reelastic.spec.captions import CaptionRendition
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.rendition import Rendition
 
 
-class Member(NamedTuple):
-    rendition: Rendition
-    captions: tuple[CaptionRendition, ...] = ()
-
-
-def distinct_captions(members: Sequence[Member], caption_format: str) -> list[CaptionRendition]:
+def distinct_captions(
+    renditions: Sequence[Rendition], caption_format: str
+) -> list[CaptionRendition]:
     """Members share their caption settings, so each language is listed once."""
     found: dict[str, CaptionRendition] = {}
-    for member in members:
-        for caption in member.captions:
+    for rendition in renditions:
+        for caption in rendition.captions:
             if caption.format == caption_format:
                 found.setdefault(caption.language, caption)
     return list(found.values())
 
 
 def check_alignment(renditions: Sequence[Rendition]) -> None:
-    """Raises 4015 unless the segments of all the video start together.
+    """Raises unless the segments of all the video start together.
 
     Each video can only cut between its own frames, so starts may differ by less than a frame.
     Not in Smooth, whose players ask every rendition for a fragment by one start time.
@@ -46,6 +42,5 @@ def check_alignment(renditions: Sequence[Rendition]) -> None:
             raise JobError(
                 Fault.SEGMENTS_MISALIGNED,
                 f"The keyframes of outputs {first.index + 1} and {other.index + 1} fall at "
-                "different times; give their presets the same ratio of KeyframesMaxDist to "
-                "FrameRate.",
+                "different times; give them GOPs of the same length in seconds.",
             )

@@ -1,21 +1,14 @@
-"""The keys and content types of an output's files. Keys are plain concatenation."""
+"""The keys and content types of an output's files."""
 
 from urllib.parse import quote
 
-from reelastic.frontends.elastictranscoder.wire.job import CreateJobPlaylist
+from reelastic.spec.job import ManifestSpec
 from reelastic.spec.plan import OutputPlan
-from reelastic.spec.rendition import HLS_DELIVERIES, Rendition
+from reelastic.spec.rendition import Rendition
 
 HLS_TYPE = "application/x-mpegURL"
 
-# FFmpeg plays no HLS whose media has an unknown extension.
-_MEDIA_SUFFIXES = {"hls4": ".ts", "hls-fmp4": ".mp4"}
-_MANIFEST_SUFFIXES = {
-    "HLSv3": (".m3u8",),
-    "HLSv4": (".m3u8",),
-    "MPEG-DASH": (".mpd",),
-    "Smooth": (".ism", ".ismc"),
-}
+_MANIFEST_SUFFIXES = {"hls": (".m3u8",), "dash": (".mpd",), "smooth": (".ism", ".ismc")}
 _CONTENT_TYPES = {
     "mp4": "{kind}/mp4",
     "fmp4": "{kind}/mp4",
@@ -38,44 +31,35 @@ Output = OutputPlan | Rendition
 
 def media_key(output: Output, segment: int = 0) -> str:
     """The object that holds a segment."""
-    if output.delivery == "hls3":
-        return f"{output.key}{segment:05}.ts"
-    return output.key + _MEDIA_SUFFIXES.get(output.delivery, "")
+    return output.names.media_key(segment)
 
 
 def media_playlist_key(output: Output) -> str:
-    return f"{output.key}.m3u8" if output.delivery == "hls3" else f"{output.key}_v4.m3u8"
+    return output.names.playlist.format()
 
 
 def iframe_playlist_key(output: Output) -> str:
-    return f"{output.key}_iframe.m3u8"
+    return output.names.iframe_playlist.format()
 
 
 def stored_key_key(output: Output) -> str:
     """Where the key of a protected HLS output is stored."""
-    return f"{output.key}.key"
-
-
-def is_hls(output: Output) -> bool:
-    return output.delivery in HLS_DELIVERIES
+    return output.names.content_key.format()
 
 
 def has_iframe_playlist(output: Output) -> bool:
-    return output.delivery in ("hls4", "hls-fmp4") and output.video is not None
+    return bool(output.names.iframe_playlist)
 
 
-def first_keys(output: OutputPlan) -> list[str]:
+def first_keys(output: Output) -> list[str]:
     """The keys that are known before encoding, media first."""
-    keys = [media_key(output)]
-    if is_hls(output):
-        keys.append(media_playlist_key(output))
-    if has_iframe_playlist(output):
-        keys.append(iframe_playlist_key(output))
-    return keys
+    keys = (media_key(output), media_playlist_key(output), iframe_playlist_key(output))
+    return [key for key in keys if key]
 
 
-def playlist_keys(playlist: CreateJobPlaylist, prefix: str) -> list[str]:
-    return [prefix + playlist.name + suffix for suffix in _MANIFEST_SUFFIXES[playlist.format]]
+def manifest_keys(manifest: ManifestSpec) -> list[str]:
+    """A player opens the last."""
+    return [manifest.name.format() + suffix for suffix in _MANIFEST_SUFFIXES[manifest.format]]
 
 
 def content_type(output: Output) -> str:

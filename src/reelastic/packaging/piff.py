@@ -1,6 +1,5 @@
 """PlayReady protection of a Smooth Streaming file, by PIFF 1.1 sample encryption in AES-CTR."""
 
-import base64
 import struct
 from collections.abc import Iterator
 from itertools import count
@@ -11,8 +10,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
 from reelastic import boxes
-from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
-from reelastic.packaging.piff_header import IV_SIZE, protected_header
+from reelastic.packaging.playready_header import SYSTEM_ID, playready_object
+from reelastic.spec.job import PlayReady
 from reelastic.spec.rendition import Rendition
 
 _SAMPLE_ENCRYPTION = UUID("A2394F52-5A9B-4F14-A244-6C427C648DF4").bytes
@@ -21,13 +20,19 @@ _SLICES = range(1, 6)  # the types of H.264 units that hold the picture
 _UNIT_LENGTH = 4
 _MAX_CLEAR = 0xFFFF
 _SAMPLES_PER_OUTPUT = 2**40
+IV_SIZE = 8
+
+_PROTECTION_SYSTEM = UUID("D08A4F18-10F3-4A82-B6C8-32D8ABA183D3").bytes
+_TRACK_ENCRYPTION = UUID("8974DBCE-7BE7-4C51-84F9-7148F9882554").bytes
+_NO_FLAGS = bytes(4)
+_AES_CTR = 1
+_PIFF_VERSION = 0x00010001
+_WAY_TO_DESCRIPTIONS = (b"trak", b"mdia", b"minf", b"stbl")
 
 Subsamples = list[tuple[int, int]]  # the lengths of clear bytes, then of encrypted ones
 
 
-def encrypt(
-    rendition: Rendition, drm: PlayReadyDrm, key: bytes, folder: Path, home: str
-) -> Rendition:
+def encrypt(rendition: Rendition, drm: PlayReady, key: bytes, folder: Path, home: str) -> Rendition:
     """Writes a new file under `home`."""
     path = f"{home}/media.piff"
     ivs = _ivs(drm, rendition.index)
@@ -51,9 +56,9 @@ def encrypt(
         return replace(rendition, paths=(path,), size=out.tell())
 
 
-def _ivs(drm: PlayReadyDrm, output: int) -> Iterator[bytes]:
+def _ivs(drm: PlayReady, output: int) -> Iterator[bytes]:
     """All members share the key, and a repeated IV would give the media away."""
-    first = int.from_bytes(base64.b64decode(drm.initialization_vector or ""))
+    first = int.from_bytes(drm.key.iv)
     for number in count(first + output * _SAMPLES_PER_OUTPUT):
         yield (number % 256**IV_SIZE).to_bytes(IV_SIZE)
 
@@ -126,3 +131,33 @@ def _reindexed(mfra: bytes, moved: dict[int, int]) -> bytes:
             )
         parts.append(boxes.build(kind, content))
     return b"".join(parts)
+
+
+def protected_header(moov: bytes, drm: PlayReady) -> bytes:
+    """Marks the tracks as encrypted, and says how to get the key."""
+    licence = playready_object(drm)
+    system = (_PROTECTION_SYSTEM, _NO_FLAGS, SYSTEM_ID.bytes, len(licence).to_bytes(4), licence)
+    return _marked(moov, UUID(drm.key_id)) + boxes.build(b"uuid", *system)
+
+
+def _marked(content: bytes, key_id: UUID) -> bytes:
+    parts = []
+    for kind, body in boxes.children(content):
+        if kind in _WAY_TO_DESCRIPTIONS:
+            body = _marked(body, key_id)
+        elif kind == b"stsd":
+            [(codec, description)] = boxes.children(body[8:])
+            wrapper = b"encv" if codec == b"avc1" else b"enca"
+            body = body[:8] + boxes.build(wrapper, description, _scheme(codec, key_id))
+        parts.append(boxes.build(kind, body))
+    return b"".join(parts)
+
+
+def _scheme(codec: bytes, key_id: UUID) -> bytes:
+    defaults = struct.pack(">2xBB", _AES_CTR, IV_SIZE) + key_id.bytes
+    return boxes.build(
+        b"sinf",
+        boxes.build(b"frma", codec),
+        boxes.build(b"schm", _NO_FLAGS, b"piff", _PIFF_VERSION.to_bytes(4)),
+        boxes.build(b"schi", boxes.build(b"uuid", _TRACK_ENCRYPTION, _NO_FLAGS, defaults)),
+    )

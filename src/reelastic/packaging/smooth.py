@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from reelastic.frontends.elastictranscoder.wire.protection import PlayReadyDrm
-from reelastic.packaging.members import Member, distinct_captions
-from reelastic.packaging.names import relative_uri
+from reelastic.packaging.members import distinct_captions
+from reelastic.packaging.names import media_key, relative_uri
 from reelastic.packaging.playready_header import SYSTEM_ID, playready_object
 from reelastic.packaging.text import document, element
 from reelastic.spec.captions import CaptionRendition
-from reelastic.spec.rendition import SMOOTH_TIMESCALE, AudioTrack, Track, VideoTrack
+from reelastic.spec.job import PlayReady
+from reelastic.spec.rendition import SMOOTH_TIMESCALE, AudioTrack, Rendition, Track, VideoTrack
 
 _FOURCC = {
     "avc1": "H264",
@@ -46,12 +46,12 @@ class _Stream:
         self.levels[bit_rate] = level
 
 
-def server_manifest(key: str, client_key: str, members: Sequence[Member]) -> str:
+def server_manifest(key: str, client_key: str, renditions: Sequence[Rendition]) -> str:
     root = element(None, "smil", xmlns="http://www.w3.org/2001/SMIL20/Language")
     client = relative_uri(client_key, key)
     element(element(root, "head"), "meta", name="clientManifestRelativePath", content=client)
     switch = element(element(root, "body"), "switch")
-    for stream in _streams(members):
+    for stream in _streams(renditions):
         for bit_rate, level in stream.levels.items():
             track = element(
                 switch,
@@ -65,10 +65,10 @@ def server_manifest(key: str, client_key: str, members: Sequence[Member]) -> str
     return document(root)
 
 
-def client_manifest(members: Sequence[Member], drm: PlayReadyDrm | None) -> str:
-    duration = round(max(member.rendition.duration for member in members) * SMOOTH_TIMESCALE)
+def client_manifest(renditions: Sequence[Rendition], drm: PlayReady | None) -> str:
+    duration = round(max(rendition.duration for rendition in renditions) * SMOOTH_TIMESCALE)
     root = element(None, "SmoothStreamingMedia", MajorVersion=2, MinorVersion=0, Duration=duration)
-    for stream in _streams(members):
+    for stream in _streams(renditions):
         _add_index(root, stream)
     if drm:
         protection = element(root, "Protection")
@@ -96,10 +96,9 @@ def _add_index(root: Element, stream: _Stream) -> None:
         expected = start + length
 
 
-def _streams(members: Sequence[Member]) -> list[_Stream]:
-    renditions = [member.rendition for member in members]
+def _streams(renditions: Sequence[Rendition]) -> list[_Stream]:
     streams = []
-    if videos := [(r.key, r.video) for r in renditions if r.video]:
+    if videos := [(media_key(r), r.video) for r in renditions if r.video]:
         common = min((video.fragments for _, video in videos), key=len)
         streams.append(_Stream("video", "video", common))
         for key, video in videos:
@@ -116,9 +115,9 @@ def _streams(members: Sequence[Member]) -> list[_Stream]:
         name = f"audio{len(sounds) or ''}"
         stream = sounds.setdefault(audio.fragments, _Stream("audio", name, audio.fragments))
         track_id = 2 if rendition.video else 1
-        stream.add(audio.bit_rate, _Level(rendition.key, track_id, _audio_attributes(audio)))
+        stream.add(audio.bit_rate, _Level(media_key(rendition), track_id, _audio_attributes(audio)))
 
-    captions = distinct_captions(members, "dfxp")
+    captions = distinct_captions(renditions, "dfxp")
     return [*streams, *sounds.values(), *(_text(n, text) for n, text in enumerate(captions))]
 
 

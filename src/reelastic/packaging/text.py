@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from reelastic.spec.result import FileRole
 from reelastic.spec.tasks import Artifact
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -39,8 +40,10 @@ def document(root: Element) -> str:
     return lines(['<?xml version="1.0" encoding="UTF-8" standalone="yes"?>', body])
 
 
-def save_manifest(text: str, key: str, content_type: str, folder: Path, path: str) -> Artifact:
+def save_manifest(
+    text: str, key: str, content_type: str, folder: Path, path: str, role: FileRole = "playlist"
+) -> Artifact:
     file = folder / path
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
-    return Artifact(key, path, content_type, "playlist")
+    return Artifact(key, path, content_type, role)

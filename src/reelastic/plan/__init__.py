@@ -1,1 +1,1 @@
-"""From a request and probed facts to a plan. Pure."""
+"""From a spec, probed facts and their analysis to a plan. Pure."""

@@ -1,24 +1,29 @@
 """Puts a job's plan together, sharing what its outputs have in common."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence, Set
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from reelastic.frontends.elastictranscoder.wire.job import DetectedProperties
-from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.plan.audio import plan_audio
 from reelastic.plan.chunks import make_tasks
-from reelastic.plan.outputs import Draft, draft_output
-from reelastic.plan.stills import plan_poster, plan_sprites
-from reelastic.plan.timeline import check_stitching
+from reelastic.plan.copying import can_copy_audio, can_copy_video
+from reelastic.plan.stills import plan_poster, plan_sprites, plan_thumbnails
+from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
+from reelastic.plan.video import pictures_of, plan_video
 from reelastic.settings import Settings
+from reelastic.spec.analysis import Analysis
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
-from reelastic.spec.facts import MediaFacts, Size
-from reelastic.spec.failures import Failure, JobError
-from reelastic.spec.plan import Cut, Plan, StillFiles
-from reelastic.spec.times import format_rate, nearest
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.failures import Failure, Fault, JobError, JobWarning, WarningKind, need
+from reelastic.spec.job import JobSpec, OutputSpec
+from reelastic.spec.names import fill
+from reelastic.spec.plan import Cut, OutputPlan, Plan, StillFiles, Task
 
 E = TypeVar("E")
+
+_NO_AUDIO = JobWarning(WarningKind.NO_AUDIO, "The input has no audio, so the output has none.")
 
 
 class _Shared(Generic[E]):
@@ -36,76 +41,172 @@ class _Shared(Generic[E]):
 
 
 def make_plan(
-    order: Order,
-    inputs: Sequence[MediaFacts],
-    watermarks: Mapping[str, Size | Failure],
-    settings: Settings,
+    spec: JobSpec, inputs: Sequence[MediaFacts], analysis: Analysis, settings: Settings
 ) -> Plan:
     """Raises when no output can be made for a reason common to all of them."""
     check_stitching(inputs)
-    drafts, failures = [], {}
-    for index in range(len(order.job.outputs)):
-        try:
-            drafts.append(draft_output(order, index, inputs, watermarks, settings.strict_tracks))
-        except JobError as error:
-            failures[index] = error.failure
-    _add_poster_and_sprites(order, drafts)
+    return _Planner(spec, inputs, analysis, settings).plan()
 
-    video = _Shared[VideoEncode]("video")
-    audio = _Shared[AudioEncode]("audio")
-    stills = _Shared[StillEncode]("stills")
-    outputs = []
-    for draft in drafts:
-        cuts = draft.plan.cuts
-        files = (StillFiles(stills.name(cuts, e), order.prefix, name) for e, name in draft.stills)
-        outputs.append(
-            replace(
-                draft.plan,
-                video=video.name(cuts, draft.video) if draft.video else None,
-                audio=tuple(audio.name(cuts, track) for track in draft.audio),
-                stills=tuple(files),
+
+class _Planner:
+    def __init__(
+        self, spec: JobSpec, inputs: Sequence[MediaFacts], analysis: Analysis, settings: Settings
+    ) -> None:
+        self._spec, self._inputs, self._analysis, self._settings = spec, inputs, analysis, settings
+        self._video = _Shared[VideoEncode]("video")
+        self._audio = _Shared[AudioEncode]("audio")
+        self._stills = _Shared[StillEncode]("stills")
+
+    def plan(self) -> Plan:
+        outputs, failures = [], {}
+        for index, output in enumerate(self._spec.outputs):
+            try:
+                outputs.append(self._output(index, output))
+            except JobError as error:
+                failures[index] = error.failure
+        self._add_poster_and_sprites(outputs)
+        timelines = tuple(dict.fromkeys(output.cuts for output in outputs))
+        seekable = all(facts.seekable for facts in self._inputs)
+        tasks = [
+            task
+            for number, cuts in enumerate(timelines)
+            for task in make_tasks(
+                number,
+                cuts[-1].end,
+                self._video.encodes(cuts),
+                self._stills.encodes(cuts),
+                [*self._audio.encodes(cuts)],
+                self._settings.chunk_seconds if seekable else None,
             )
+        ]
+        return Plan(
+            inputs=tuple(self._inputs),
+            timelines=timelines,
+            video=self._video.encodes(),
+            audio=self._audio.encodes(),
+            stills=self._stills.encodes(),
+            tasks=_weighted(tasks),
+            outputs=tuple(outputs),
+            failures=failures,
         )
 
-    chunk_seconds = settings.chunk_seconds if all(facts.seekable for facts in inputs) else None
-    tasks = [
-        task
-        for cuts in dict.fromkeys(output.cuts for output in outputs)
-        for task in make_tasks(
-            cuts, video.encodes(cuts), stills.encodes(cuts), [*audio.encodes(cuts)], chunk_seconds
+    def _output(self, index: int, output: OutputSpec) -> OutputPlan:
+        timeline = make_timeline(self._spec, output, self._inputs, self._settings.max_input_seconds)
+        video = conversion = thumbnails = None
+        if wanted := output.video:
+            pictures = pictures_of(timeline, wanted)
+            overlays = [(o, need(self._analysis.images[o.image.path])) for o in wanted.overlays]
+            # DASH and Smooth cut their fragments on the fixed GOP.
+            forced = output.segment_duration if output.delivery.startswith("hls") else None
+            video, conversion = plan_video(wanted, pictures, timeline, overlays, forced)
+            if self._spec.copy and can_copy_video(video, timeline):
+                video = replace(video, copy=True)
+            if output.thumbnails:
+                thumbnails = plan_thumbnails(output.thumbnails, video, pictures, overlays)
+        audio, warnings = self._audio_tracks(output, timeline)
+        if video and audio and output.container == "mxf":
+            video, audio = _in_whole_frames(video, audio)
+        if not (video or audio):
+            raise JobError(
+                Fault.INVALID, "The preset has no video and no audio channels, so it makes nothing."
+            )
+        for facts in self._inputs:
+            warnings += facts.warnings
+            warnings += facts.video.warnings if video and facts.video else ()
+            warnings += (each for track in facts.audio if audio for each in track.warnings)
+        cuts, stills = timeline.cuts, []
+        if thumbnails and output.thumbnails:
+            size = thumbnails.size
+            name = fill(output.thumbnails.name, width=size.width, height=size.height)
+            stills.append(StillFiles(self._stills.name(cuts, thumbnails), name))
+        return OutputPlan(
+            index=index,
+            names=output.names,
+            container=output.container,
+            delivery=output.delivery,
+            segment_duration=output.segment_duration,
+            cuts=cuts,
+            video=self._video.name(cuts, video) if video else None,
+            audio=tuple(self._audio.name(cuts, track) for track in audio),
+            stills=tuple(stills),
+            colour_conversion=conversion,
+            warnings=tuple(dict.fromkeys([*timeline.warnings, *warnings])),
         )
-    ]
-    total = sum(task.weight for task in tasks)
-    return Plan(
-        inputs=tuple(inputs),
-        video=video.encodes(),
-        audio=audio.encodes(),
-        stills=stills.encodes(),
-        tasks=tuple(replace(task, weight=task.weight / total) for task in tasks),
-        outputs=tuple(outputs),
-        failures=failures,
+
+    def _audio_tracks(
+        self, output: OutputSpec, timeline: Timeline
+    ) -> tuple[list[AudioEncode], list[JobWarning]]:
+        if output.audio and not self._inputs[0].audio:
+            if output.video and not self._spec.require_audio:
+                return [], [_NO_AUDIO]
+            cause = "Use a preset without audio for this input."
+            raise JobError(Fault.NO_TRACK, cause, track="audio")
+        encodes: list[AudioEncode] = []
+        warnings: list[JobWarning] = []
+        for audio in output.audio:
+            tracks, about = plan_audio(audio, output.container, timeline)
+            if self._spec.copy and can_copy_audio(tracks[0], timeline):
+                tracks = [replace(tracks[0], copy=True)]
+            encodes += tracks
+            warnings += about
+        return encodes, warnings
+
+    def _add_poster_and_sprites(self, outputs: list[OutputPlan]) -> None:
+        """They belong to the job, and are made with its largest video output."""
+        encodes, poster, sprites = self._video.encodes(), self._spec.poster, self._spec.sprites
+        videos = [(n, encodes[output.video]) for n, output in enumerate(outputs) if output.video]
+        if not videos:
+            return
+        number, video = max(videos, key=lambda each: each[1].size.width * each[1].size.height)
+        cuts, stills = outputs[number].cuts, list(outputs[number].stills)
+        if poster:
+            stills.append(StillFiles(self._stills.name(cuts, plan_poster(video)), poster.name))
+        if sprites:
+            encode = self._stills.name(cuts, plan_sprites(video, sprites.interval))
+            stills.append(StillFiles(encode, sprites.name, sprites.index))
+        outputs[number] = replace(outputs[number], stills=tuple(stills))
+
+
+def _in_whole_frames(
+    video: VideoEncode, audio: list[AudioEncode]
+) -> tuple[VideoEncode, list[AudioEncode]]:
+    """MXF stores each frame with its audio, and drops what one track has more than another."""
+    per_frame = audio[0].sample_rate / video.rate
+    frames = max(video.frames, math.ceil(audio[0].samples / per_frame))
+    samples = math.ceil(frames * per_frame)
+    return replace(video, frames=frames), [replace(track, samples=samples) for track in audio]
+
+
+def _weighted(tasks: Sequence[Task]) -> tuple[Task, ...]:
+    total = sum(task.cost for task in tasks)
+    return tuple(replace(task, weight=task.cost / total) for task in tasks)
+
+
+def only(task: Task, names: Set[str]) -> Task:
+    """The task, with none but these encodes."""
+    return replace(
+        task,
+        video=tuple(span for span in task.video if span.encode in names),
+        stills=tuple(span for span in task.stills if span.encode in names),
+        audio=tuple(name for name in task.audio if name in names),
     )
 
 
-def _add_poster_and_sprites(order: Order, drafts: Sequence[Draft]) -> None:
-    """They belong to the job, and are made with its largest video output."""
-    videos = [(draft, draft.video) for draft in drafts if draft.video]
-    if not videos:
-        return
-    draft, video = max(videos, key=lambda each: each[1].size.width * each[1].size.height)
-    options = order.options
-    if options.poster:
-        draft.stills.append((plan_poster(video), options.poster))
-    if options.sprites:
-        draft.stills.append((plan_sprites(video, options.sprite_interval), options.sprites))
-
-
-def detected_properties(facts: MediaFacts) -> DetectedProperties:
-    video = facts.video
-    return DetectedProperties(
-        width=video.visible.width if video else None,
-        height=video.visible.height if video else None,
-        frame_rate=format_rate(video.rate) if video else None,
-        file_size=facts.size,
-        duration_millis=nearest(facts.duration * 1000),
+def pruned(plan: Plan, failures: Mapping[int, Failure]) -> Plan | None:
+    """Without the failed outputs, so that nothing is encoded for them. None if none is left."""
+    outputs = tuple(output for output in plan.outputs if output.index not in failures)
+    if not outputs:
+        return None
+    if len(outputs) == len(plan.outputs):
+        return plan
+    used = {name for output in outputs for name in output.encodes}
+    tasks = [task for task in (only(each, used) for each in plan.tasks) if task.encodes]
+    return replace(
+        plan,
+        video={name: encode for name, encode in plan.video.items() if name in used},
+        audio={name: encode for name, encode in plan.audio.items() if name in used},
+        stills={name: encode for name, encode in plan.stills.items() if name in used},
+        tasks=_weighted(tasks),
+        outputs=outputs,
+        failures=plan.failures | dict(failures),
     )

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from reelastic.spec.encodes import StillEncode, VideoEncode
-from reelastic.spec.plan import Cut, Span, Task
+from reelastic.spec.plan import Span, Task
 from reelastic.spec.times import nearest
 
 # Rate control and B-frames need a few frames to work with.
@@ -17,14 +17,14 @@ _AUDIO_COST = 2_000_000
 
 
 def make_tasks(
-    cuts: tuple[Cut, ...],
+    timeline: int,
+    duration: Fraction,
     video: Mapping[str, VideoEncode],
     stills: Mapping[str, StillEncode],
     audio: Sequence[str],
     chunk_seconds: int | None,
 ) -> list[Task]:
-    """Tasks weighted by their cost. With no `chunk_seconds` there is one."""
-    duration = cuts[-1].end
+    """With no `chunk_seconds` there is one."""
     count = max(1, nearest(duration / chunk_seconds)) if chunk_seconds and video else 1
     joins = _joins(video, [duration * n / count for n in range(1, count)])
     video_spans = [_video_spans(name, encode, joins) for name, encode in video.items()]
@@ -35,7 +35,7 @@ def make_tasks(
         pictures = tuple(each[chunk] for each in still_spans if chunk in each and chunk is not None)
         pixels = sum((s.stop - s.first) * _area(video[s.encode]) for s in spans)
         cost = pixels + float(duration) * len(tracks) * _AUDIO_COST
-        return Task(cuts, spans, pictures, tuple(tracks), cost + 1)
+        return Task(timeline, spans, pictures, tuple(tracks), cost + 1)
 
     if not joins:
         return [task(0, audio)]

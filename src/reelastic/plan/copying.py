@@ -1,4 +1,4 @@
-"""Whether a stream of the input already meets a preset, so that it can be copied."""
+"""Whether a stream of the input already meets an output's spec, so that it can be copied."""
 
 from fractions import Fraction
 

@@ -1,14 +1,17 @@
-"""Sizing, cropping and padding: where a picture goes in a frame."""
+"""Sizing, cropping and padding: where a picture and its overlays go in a frame."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails, VideoParameters
+from msgspec.structs import replace
+
 from reelastic.spec.encodes import Layout, Mark
 from reelastic.spec.facts import Orientation, Rect, Size, VideoFacts
+from reelastic.spec.job import Alignment, Length, Overlay, Sizing, SizingPolicy
+from reelastic.spec.times import nearest
 
-_AUTO_BOX = Size(1920, 1080)
 _LARGEST_FRAME = Size(4096, 3072)
 _SQUARE = Fraction(1)
 
@@ -30,17 +33,19 @@ def shown_size(video: VideoFacts, orientation: Orientation) -> Shown:
     return Shown(height, width) if orientation.rotation % 180 else Shown(width, height)
 
 
-def scale_factors(source: Size | Shown, box: Shown, sizing: str) -> tuple[Fraction, Fraction]:
+def scale_factors(
+    source: Size | Shown, box: Shown, policy: SizingPolicy
+) -> tuple[Fraction, Fraction]:
     across, down = box.width / source.width, box.height / source.height
-    if sizing == "Stretch":
+    if policy == "stretch":
         return across, down
     factor = {
-        "Fit": min(across, down),
-        "Fill": max(across, down),
-        "Keep": _SQUARE,
-        "ShrinkToFit": min(across, down, _SQUARE),
-        "ShrinkToFill": min(max(across, down), _SQUARE),
-    }[sizing]
+        "fit": min(across, down),
+        "fill": max(across, down),
+        "keep": _SQUARE,
+        "shrink-to-fit": min(across, down, _SQUARE),
+        "shrink-to-fill": min(max(across, down), _SQUARE),
+    }[policy]
     return factor, factor
 
 
@@ -53,46 +58,32 @@ def _centred(inner: Size, outer: Size) -> Rect:
 def fit(
     source: Size | Shown,
     box: Size,
-    sizing: str,
-    padding: str,
+    policy: SizingPolicy,
+    pad: bool = False,
     pixel_aspect: Fraction = _SQUARE,
     canvas: Size | None = None,
 ) -> Layout:
     """Sizes `source` against the box as it is shown. Padding fills `canvas`, or else the box."""
     shown_box = Shown(box.width * pixel_aspect, Fraction(box.height))
-    across, down = scale_factors(source, shown_box, sizing)
+    across, down = scale_factors(source, shown_box, policy)
     scaled = Size(even(source.width * across / pixel_aspect), even(source.height * down))
     kept = Size(min(scaled.width, box.width), min(scaled.height, box.height))
-    frame = (canvas or box) if padding == "Pad" else kept
+    frame = (canvas or box) if pad else kept
     return Layout(Orientation(), scaled, _centred(kept, scaled), _centred(kept, frame), frame)
 
 
-def video_layout(source: Shown, video: VideoParameters) -> tuple[Layout, Fraction]:
+def lay_out(source: Size | Shown, sizing: Sizing) -> tuple[Layout, Fraction]:
     """The layout, and the shape of the frame's pixels."""
-    if video.resolution is None:
-        box = _box(video)
-        shape = _ratio(video.display_aspect_ratio)
-        pixel_aspect = shape * box.height / box.width if shape else _SQUARE
-        return fit(source, box, *_policies(video), pixel_aspect), pixel_aspect
-    shape = _ratio(video.aspect_ratio)
-    if video.resolution == "auto":
-        layout = fit(source, _LARGEST_FRAME, "ShrinkToFit", "NoPad")
+    box, shape = sizing.box, sizing.display_aspect
+    if sizing.keep_aspect:
+        shape = Fraction(source.width) / source.height
+    if box is None:
+        layout = fit(source, _LARGEST_FRAME, "shrink-to-fit")
         if shape is None:
             return layout, _SQUARE
-        frame = layout.frame
-    else:
-        frame = _resolution(video.resolution)
-    pixel_aspect = (shape or source.width / source.height) * frame.height / frame.width
-    return fit(source, frame, "Fit", "Pad", pixel_aspect), pixel_aspect
-
-
-def thumbnail_layout(source: Shown, thumbnails: Thumbnails) -> Layout:
-    if thumbnails.resolution is None:
-        return fit(source, _box(thumbnails), *_policies(thumbnails))
-    frame = box = _resolution(thumbnails.resolution)
-    if shape := _ratio(thumbnails.aspect_ratio):
-        box = fit(Shown(shape, _SQUARE), frame, "Fit", "NoPad").frame
-    return fit(source, box, "Fit", "Pad", canvas=frame)
+        box = layout.frame
+    pixel_aspect = shape * box.height / box.width if shape else _SQUARE
+    return fit(source, box, sizing.policy, sizing.pad, pixel_aspect, sizing.canvas), pixel_aspect
 
 
 def in_whole_fields(layout: Layout) -> Layout:
@@ -120,22 +111,40 @@ def resized(layout: Layout, across: Fraction, down: Fraction) -> Layout:
     )
 
 
-def _box(settings: VideoParameters | Thumbnails) -> Size:
-    def side(text: str | None, auto: int) -> int:
-        return auto if text is None or text == "auto" else int(text)
+def with_overlays(
+    layout: Layout,
+    overlays: Sequence[tuple[Overlay, Size]],
+    pixel_aspect: Fraction = _SQUARE,
+    pixel: Fraction = Fraction(1),
+) -> Layout:
+    """Each comes with its image's size. `pixel` is less than 1 on a thumbnail."""
+    marks = (_place(*each, layout, pixel_aspect, pixel) for each in overlays)
+    return replace(layout, marks=tuple(mark for mark in marks if mark))
 
-    return Size(
-        side(settings.max_width, _AUTO_BOX.width), side(settings.max_height, _AUTO_BOX.height)
+
+def _place(
+    overlay: Overlay, image: Size, layout: Layout, pixel_aspect: Fraction, pixel: Fraction
+) -> Mark | None:
+    whole = Rect(0, 0, layout.frame.width, layout.frame.height)
+    area = whole if overlay.over_padding else layout.content
+
+    def pixels(length: Length, room: int) -> Fraction:
+        return length.amount * (room if length.relative else pixel)
+
+    def position(start: int, room: int, side: int, align: Alignment, offset: Length) -> int:
+        if align == "centre":
+            return start + (room - side) // 2
+        margin = nearest(pixels(offset, room))
+        return start + (room - side - margin if align == "end" else margin)
+
+    box = Shown(
+        pixels(overlay.max_width, area.width) * pixel_aspect,
+        pixels(overlay.max_height, area.height),
     )
-
-
-def _policies(settings: VideoParameters | Thumbnails) -> tuple[str, str]:
-    return settings.sizing_policy or "ShrinkToFit", settings.padding_policy or "NoPad"
-
-
-def _resolution(text: str) -> Size:
-    return Size(*map(int, text.split("x")))
-
-
-def _ratio(text: str | None) -> Fraction | None:
-    return None if text is None or text == "auto" else Fraction(text.replace(":", "/"))
+    if not (box.width and box.height and overlay.opacity):
+        return None
+    across, down = scale_factors(image, box, overlay.policy)
+    width, height = even(image.width * across / pixel_aspect), even(image.height * down)
+    x = position(area.x, area.width, width, overlay.align_x, overlay.offset_x)
+    y = position(area.y, area.height, height, overlay.align_y, overlay.offset_y)
+    return Mark(overlay.image.path, Rect(x, y, width, height), overlay.opacity)

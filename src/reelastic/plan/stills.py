@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
-from reelastic.frontends.elastictranscoder.wire.preset import Thumbnails
-from reelastic.plan.colour import output_colour
-from reelastic.plan.geometry import resized, thumbnail_layout
-from reelastic.plan.video import Picture, size_mismatch
-from reelastic.plan.watermarks import Watermark, with_marks
+from reelastic.plan.geometry import lay_out, resized, with_overlays
+from reelastic.plan.video import Picture, output_colour, size_mismatch
 from reelastic.spec.encodes import StillEncode, VideoEncode
+from reelastic.spec.facts import Size
 from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.job import Overlay, Thumbnails
 
 _POSTER_CANDIDATES = 24
 _SPRITE_SIDE = 160
@@ -21,23 +20,23 @@ def plan_thumbnails(
     thumbnails: Thumbnails,
     video: VideoEncode,
     pictures: Sequence[Picture],
-    watermarks: Sequence[Watermark],
+    overlays: Sequence[tuple[Overlay, Size]],
 ) -> StillEncode:
     layouts = []
     for number, (picture, on_video) in enumerate(zip(pictures, video.layouts, strict=True), 1):
-        layout = picture.laid_out(thumbnail_layout(picture.shown, thumbnails))
+        layout = picture.laid_out(lay_out(picture.shown, thumbnails.sizing)[0])
         pixel = Fraction(layout.content.height, on_video.content.height)
-        layouts.append(with_marks(layout, watermarks, pixel=pixel))
+        layouts.append(with_overlays(layout, overlays, pixel=pixel))
         if layout.frame != layouts[0].frame:
             raise JobError(
                 Fault.THUMBNAIL_SIZES_DIFFER,
                 size_mismatch(layouts[0], layout, number),
                 count=len(pictures),
             )
-    interval = Fraction(thumbnails.interval or 60)
+    interval = thumbnails.interval
     return StillEncode(
         kind="thumbnails",
-        format=thumbnails.format or "png",
+        format=thumbnails.format,
         size=layouts[0].frame,
         layouts=tuple(layouts),
         colour=output_colour(pictures[0].facts),
@@ -52,9 +51,9 @@ def plan_poster(video: VideoEncode) -> StillEncode:
     return _like_video("poster", video, Fraction(1), interval)
 
 
-def plan_sprites(video: VideoEncode, interval: int) -> StillEncode:
+def plan_sprites(video: VideoEncode, interval: Fraction) -> StillEncode:
     scale = _SPRITE_SIDE / max(video.size.width * video.pixel_aspect, Fraction(video.size.height))
-    return _like_video("sprites", video, scale, Fraction(interval))
+    return _like_video("sprites", video, scale, interval)
 
 
 def _like_video(

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput, TimeSpan
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
+from reelastic.spec.job import JobSpec, OutputSpec
 from reelastic.spec.plan import Cut
-from reelastic.spec.times import parse_time
 
-# The API's times have three decimals, so a length that it reported may be this much too long.
+# An API's times have three decimals, so a length that it reported may be this much too long.
 _ROUNDING = Fraction(1, 1000)
 # Streaming players stall at a segment that lacks one of the tracks.
 _TOLERATED_SHORTFALL = Fraction(1, 2)
@@ -44,23 +43,24 @@ def check_stitching(inputs: Sequence[MediaFacts]) -> None:
 
 
 def make_timeline(
-    job: Job, output: JobOutput, inputs: Sequence[MediaFacts], segmented: bool
+    spec: JobSpec, output: OutputSpec, inputs: Sequence[MediaFacts], longest: int
 ) -> Timeline:
-    own_span = output.composition[0].time_span if output.composition else None
     cuts: list[Cut] = []
     shortened = False
-    for index, (request, facts) in enumerate(zip(job.inputs, inputs, strict=True)):
-        span = own_span or request.time_span or TimeSpan()
-        start = parse_time(span.start_time or "0")
-        rest = facts.duration - start
-        if rest <= 0:
-            length = f"{float(facts.duration):.3f}"
-            raise JobError(
-                Fault.CLIP_OUTSIDE, f"Input #{index + 1} is {length} s long; lower StartTime."
-            )
-        wanted = parse_time(span.duration) if span.duration else rest
-        if not wanted:
-            raise JobError(Fault.INVALID, "The Duration of a clip must be greater than zero.")
-        shortened |= wanted > rest + _ROUNDING
-        cuts.append(Cut(index, start, min(wanted, rest), cuts[-1].end if cuts else Fraction(0)))
-    return Timeline(tuple(cuts), inputs, segmented, (_SHORTENED,) * shortened)
+    for index, (source, facts) in enumerate(zip(spec.inputs, inputs, strict=True)):
+        for clip in (output.clip,) if output.clip else source.clips:
+            rest = facts.duration - clip.start
+            if rest <= 0:
+                cause = f"Input #{index + 1} is {float(facts.duration):.3f} s long; start earlier."
+                raise JobError(Fault.CLIP_OUTSIDE, cause)
+            wanted = clip.duration or rest
+            shortened |= wanted > rest + _ROUNDING
+            position = cuts[-1].end if cuts else Fraction(0)
+            cuts.append(Cut(index, clip.start, min(wanted, rest), position))
+    if cuts[-1].end > longest:
+        raise JobError(
+            Fault.INVALID,
+            f"The inputs together are {round(cuts[-1].end)} s long, and the limit is {longest} s; "
+            "join fewer in one job.",
+        )
+    return Timeline(tuple(cuts), inputs, output.delivery != "file", (_SHORTENED,) * shortened)

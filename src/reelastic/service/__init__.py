@@ -1,1 +1,1 @@
-"""One function per operation: rules, then one transaction."""
+"""What the front ends and the console share: rights, keys, jobs, files and metrics."""

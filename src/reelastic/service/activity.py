@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from reelastic.db import chunks, outbox, queue, workers
+from reelastic.db import chunks, jobs, outbox, workers
 from reelastic.db.gauges import SILENCE_MILLIS
 from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
@@ -33,7 +33,7 @@ def has_workers(context: Context) -> bool:
 def running_counts(context: Context) -> Counter[str]:
     """By pipeline."""
     with context.database.reading() as connection:
-        return queue.running_counts(connection)
+        return jobs.running_counts(connection)
 
 
 def list_undelivered(context: Context, key: AccessKey, limit: int) -> list[outbox.Letter]:

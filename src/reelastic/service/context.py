@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from reelastic.db.database import Database
 from reelastic.db.installation import shared_value
-from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities, capabilities_of
 from reelastic.refusals import ApiError, Refusal
+from reelastic.service.capabilities import Capabilities, capabilities_of
 from reelastic.settings import Settings
 from reelastic.storage.master_key import derive_key
 

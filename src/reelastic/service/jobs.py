@@ -1,103 +1,120 @@
-"""Reading, listing and cancelling jobs."""
+"""A job's life as every front end has it: accepted, started, cancelled and ended."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Literal, Protocol
 
-from reelastic.db import jobs, pipelines
-from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.rules import status
-from reelastic.frontends.elastictranscoder.rules.ids import arn
-from reelastic.frontends.elastictranscoder.rules.jobs import echo
-from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.job import Job
-from reelastic.frontends.elastictranscoder.wire.order import Order
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
-from reelastic.refusals import ApiError, Refusal
+from sqlalchemy import Connection
+
+from reelastic.db import counters, jobs, queues
+from reelastic.db.queues import Queue
+from reelastic.notify.message import Notification
 from reelastic.service.context import Context
-from reelastic.service.paging import page, window
-from reelastic.service.pipelines import existing_pipeline, require_pipeline
-from reelastic.service.rights import require
-from reelastic.spec.times import now_millis
+from reelastic.spec.failures import Failure
+from reelastic.spec.job import JobSpec
+from reelastic.spec.result import JobRecord, Status
+from reelastic.spec.times import nearest, now_millis
+
+Event = Literal["started", "probed", "progress", "ended"]
+
+_ENDINGS = {"Complete": "jobs_completed", "Error": "jobs_errored", "Canceled": "jobs_canceled"}
+_HD_LINES = 720
 
 
-def read_job(context: Context, key: AccessKey, request: m.IdRequest) -> m.JobResponse:
-    [result] = read_jobs(context, [(key, request)])
-    if isinstance(result, ApiError):
-        raise result
-    return result
+class Frontend(Protocol):
+    """What the core needs of an API. The jobs that it is given are whole."""
+
+    def translate(self, job: JobRecord, queue: Queue) -> JobSpec:
+        """Called as the job starts, so that a change to its queue holds until then."""
+
+    def notifications(self, job: JobRecord, event: Event) -> list[Notification]:
+        """In the order of sending."""
+
+    def error_number(self, failure: Failure) -> int: ...
 
 
-def read_jobs(
-    context: Context, requests: Sequence[tuple[AccessKey, m.IdRequest]]
-) -> list[m.JobResponse | ApiError]:
-    """Answers many ReadJob requests with one query."""
-    with context.database.reading() as connection:
-        found = jobs.find_jobs(connection, {request.id for _, request in requests})
-    results: list[m.JobResponse | ApiError] = []
-    for key, request in requests:
-        try:
-            job = _permitted(context, key, "ReadJob", request.id, found.get(request.id))
-            results.append(m.JobResponse(job=echo(job)))
-        except ApiError as refusal:
-            results.append(refusal)
-    return results
+class Intake:
+    """What a batch of requests needs from the database, read once, and what it will add."""
+
+    def __init__(
+        self, connection: Connection, queue_ids: Collection[str], digests: Collection[bytes]
+    ) -> None:
+        self.connection = connection
+        self.queues = queues.lock_queues(connection, queue_ids)
+        self.earlier = jobs.find_earlier(connection, digests)  # by idempotency digest
+        self.entries: list[jobs.Entry] = []
+        self._added: Counter[str] = Counter()
+
+    def depth(self, queue_id: str) -> int:
+        return self.queues[queue_id].queued + self._added[queue_id]
+
+    def add(self, entry: jobs.Entry) -> None:
+        self.entries.append(entry)
+        self._added[entry.job.queue_id] += 1
+        if entry.idempotency_digest:
+            self.earlier[entry.idempotency_digest] = entry
 
 
-def read_order(context: Context, key: AccessKey, job_id: str) -> Order:
-    """The job with its presets and its pipeline, which is blank if it has been deleted."""
-    with context.database.reading() as connection:
-        job = _permitted(context, key, "ReadJob", job_id, jobs.find_job(connection, job_id))
-        pipeline = pipelines.find_pipeline(connection, job.pipeline_id) or Pipeline()
-        return Order(job, pipeline, jobs.find_job_presets(connection, job_id))
-
-
-def cancel_job(context: Context, key: AccessKey, request: m.CancelJobRequest) -> m.Deleted:
-    """With `force`, a running job is asked to stop, and its worker then marks it Canceled."""
+@contextmanager
+def accepting(
+    context: Context, queue_ids: Collection[str], digests: Collection[bytes]
+) -> Iterator[Intake]:
+    """Many requests share one transaction, and so one wait for the disk."""
     with context.database.writing() as connection:
-        job = _permitted(
-            context, key, "CancelJob", request.id, jobs.find_job(connection, request.id)
-        )
-        pipelines.lock_queues(connection, [job.pipeline_id])
-        if jobs.save_job(connection, status.cancel(job, now_millis()), was="Submitted"):
-            return m.Deleted()
-        if request.force != "true" or not jobs.request_stop(connection, job.id):
-            raise context.refusal(Refusal.IN_USE, resource="job", id=job.id)
-    context.wake()
-    return m.Deleted()
+        intake = Intake(connection, queue_ids, digests)
+        yield intake
+        jobs.enqueue(connection, intake.entries)
+    if intake.entries:
+        context.wake()
 
 
-def list_jobs_by_pipeline(
-    context: Context, key: AccessKey, request: m.ListJobsByPipelineRequest
-) -> m.JobPage:
-    return list_jobs(context, key, request, pipeline_id=request.pipeline_id)
+def start_next(connection: Connection, frontend: Frontend, queue: Queue) -> JobRecord | None:
+    """Starts the job whose turn it is in a queue that is locked."""
+    if queue.paused or not (job := jobs.next_job(connection, queue.id)):
+        return None
+    job = job.started(frontend.translate(job, queue), now_millis())
+    return job if change_status(connection, frontend, job, "Submitted") else None
 
 
-def list_jobs_by_status(
-    context: Context, key: AccessKey, request: m.ListJobsByStatusRequest
-) -> m.JobPage:
-    return list_jobs(context, key, request, job_status=request.status)
+def cancel_queued(connection: Connection, frontend: Frontend, job: JobRecord) -> JobRecord | None:
+    """None if the job has left its queue."""
+    queues.lock_queues(connection, [job.queue_id])
+    job = job.cancelled(now_millis())
+    return job if change_status(connection, frontend, job, "Submitted") else None
 
 
-def list_jobs(
-    context: Context,
-    key: AccessKey,
-    request: m.ListRequest,
-    pipeline_id: str | None = None,
-    job_status: str | None = None,
-) -> m.JobPage:
-    """The jobs that the key may see, under either filter, both or none."""
-    visible = key.pipelines
-    with context.database.reading() as connection:
-        if pipeline_id is None:
-            require(key, "ListJobsByStatus")
-        else:
-            require_pipeline(context, key, "ListJobsByPipeline", pipeline_id)
-            visible = frozenset([existing_pipeline(context, connection, pipeline_id).id])
-        items, token = page(jobs.list_jobs(connection, window(request), visible, job_status))
-    return m.JobPage(jobs=[echo(job) for job in items], next_page_token=token)
+def change_status(connection: Connection, frontend: Frontend, job: JobRecord, was: Status) -> bool:
+    """Stores the job's new status, unless another came first, and counts it for the metrics."""
+    if not jobs.save_job(connection, job, was):
+        return False
+    counters.add(connection, _counts(frontend, job))
+    return True
 
 
-def _permitted(context: Context, key: AccessKey, action: str, job_id: str, job: Job | None) -> Job:
-    require(key, action, arn(context.settings, "job", job_id), job.pipeline_id if job else None)
-    if job is None:
-        raise context.refusal(Refusal.JOB_NOT_FOUND, id=job_id)
-    return job
+def _counts(frontend: Frontend, job: JobRecord) -> dict[counters.Series, float]:
+    amounts: dict[counters.Series, float] = defaultdict(float)
+
+    def count(name: str, amount: float = 1, *labels: str) -> None:
+        amounts[name, (job.queue_id, *labels)] += amount
+
+    started = job.started_at or job.submitted_at
+    if job.finished_at is None:
+        count("jobs_started")
+        count("standby_seconds", (started - job.submitted_at) / 1000)
+        return amounts
+    count(_ENDINGS[job.status])
+    made = [
+        (o.size, nearest(o.duration * 1000) / 1000) for o in job.result.outputs if not o.failure
+    ]
+    for size, seconds in made:
+        lines = min(size.width, size.height) if size else 0
+        kind = "hd" if lines >= _HD_LINES else "sd" if lines else "audio"
+        count("outputs", 1, kind)
+        count("output_seconds", seconds, kind)
+    if made:
+        count("transcoded_seconds", max(seconds for _, seconds in made))
+        count("transcoding_seconds", (job.finished_at - started) / 1000)
+    for number in set(map(frontend.error_number, job.result.failures)):
+        count("job_errors", 1, str(number))
+    return amounts

@@ -1,19 +1,16 @@
-"""Making, finding and revoking access keys."""
+"""Finding and revoking access keys."""
 
 import base64
-import fnmatch
 import re
 import secrets
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from reelastic.db import keys, pipelines
+from reelastic.db import keys
 from reelastic.db.keys import AccessKey
 from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
-from reelastic.service.rights import ACTIONS, FAR_REACHING
 from reelastic.settings import SettingError, Settings
-from reelastic.spec.times import now_millis
 
 TRUSTED_SECONDS = 0.5  # how long a server goes on using a key without looking it up again
 
@@ -46,31 +43,6 @@ def find_keys(context: Context, ids: Sequence[str]) -> list[AccessKey | None]:
     return [found.get(key_id) for key_id in ids]
 
 
-def create_key(
-    context: Context,
-    name: str = "",
-    actions: Collection[str] = (),
-    pipeline_ids: Collection[str] = (),
-) -> AccessKey:
-    """No actions or no pipelines means all, but far-reaching actions must then be named."""
-    if not name.isprintable():
-        raise invalid("A key's name must be printable text.")
-    key = AccessKey(
-        new_key_id(),
-        new_secret(),
-        name,
-        _granted(actions, limited=bool(pipeline_ids)),
-        frozenset(pipeline_ids) or None,
-        now_millis(),
-    )
-    with context.database.writing() as connection:
-        for pipeline_id in pipeline_ids:
-            if pipelines.find_pipeline(connection, pipeline_id) is None:
-                raise context.refusal(Refusal.PIPELINE_NOT_FOUND, id=pipeline_id)
-        keys.insert_key(connection, key)
-    return key
-
-
 def list_keys(context: Context) -> list[AccessKey]:
     with context.database.reading() as connection:
         return keys.list_keys(connection)
@@ -84,16 +56,3 @@ def revoke_key(context: Context, key_id: str) -> None:
         if not keys.revoke_key(connection, key_id):
             raise context.refusal(Refusal.NOT_FOUND, resource="access key", id=key_id)
     time.sleep(TRUSTED_SECONDS)
-
-
-def _granted(patterns: Collection[str], limited: bool) -> frozenset[str] | None:
-    implied = ACTIONS - FAR_REACHING if limited else ACTIONS
-    if not patterns:
-        return implied if limited else None
-    granted: set[str] = set()
-    for pattern in (each.removeprefix("elastictranscoder:") for each in patterns):
-        matches = [pattern] if pattern in ACTIONS else fnmatch.filter(implied, pattern)
-        if not matches:
-            raise invalid(f"'{pattern}' is no action. Choose from {', '.join(sorted(ACTIONS))}.")
-        granted.update(matches)
-    return frozenset(granted)

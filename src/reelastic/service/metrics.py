@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from reelastic.db import counters, gauges, pipelines, queue
+from reelastic.db import counters, gauges, jobs, queues
 from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
 from reelastic.service.rights import READ_METRICS, require
@@ -40,12 +40,12 @@ def read_metrics(context: Context, key: AccessKey) -> bytes:
     require(key, READ_METRICS)
     with context.database.reading() as connection:
         totals = counters.totals(connection)
-        queues = pipelines.all_queues(connection)
-        running = queue.running_counts(connection)
+        every = queues.all_queues(connection)
+        running = jobs.running_counts(connection)
         whole = gauges.read_gauges(connection)
-    ids = [each.pipeline.id for each in queues]
-    depths = {each.pipeline.id: each.depth for each in queues}
-    paused = {each.pipeline.id: int(each.pipeline.status == "Paused") for each in queues}
+    ids = [each.id for each in every]
+    depths = {each.id: each.queued for each in every}
+    paused = {each.id: int(each.paused) for each in every}
     families = [
         *_counter_families(totals, ids),
         _by_pipeline("queued_jobs", "Jobs that wait to start", depths),

@@ -1,17 +1,9 @@
 """What an access key may do."""
 
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
 from reelastic.refusals import ApiError, Refusal
 
 READ_METRICS = "ReadMetrics"
-ACTIONS = frozenset({*OPERATIONS, READ_METRICS})
-
-# These reach past a key's own pipelines: an update can point one at any bucket or topic.
-FAR_REACHING = frozenset(
-    {"CreatePipeline", "UpdatePipeline", "UpdatePipelineNotifications"}
-    | {"DeletePreset", "TestRole", READ_METRICS}
-)
 
 
 def may(key: AccessKey, action: str, pipeline_id: str | None = None) -> bool:

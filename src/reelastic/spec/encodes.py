@@ -9,10 +9,12 @@ from reelastic.spec.facts import Colour, FieldOrder, Orientation, Rect, Size
 from reelastic.spec.values import Value
 
 Effort = Literal["fast", "balanced", "best"]
+VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
+AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm"]
 
 
 class Mark(Value, frozen=True):
-    key: str  # of the image
+    key: str  # the image's bucket and key
     area: Rect  # in the frame; it may run over the edge
     opacity: Fraction
 
@@ -31,7 +33,7 @@ class Layout(Value, frozen=True):
 class VideoEncode(Value, frozen=True, kw_only=True):
     """Frame n is shown at n / rate. Bit rates are in bit/s, and the buffer in bits."""
 
-    codec: str  # as presets name it
+    codec: VideoCodec
     size: Size
     rate: Fraction
     frames: int
@@ -75,7 +77,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
 class AudioEncode(Value, frozen=True, kw_only=True):
     """One track. The input is mixed to `mix` channels; the track holds all, one or none."""
 
-    codec: str  # as presets name it
+    codec: AudioCodec
     sample_rate: int
     samples: int
     mix: int

@@ -1,10 +1,13 @@
 """What can go wrong with a job. Each front end has its own numbers and wording for these kinds."""
 
 from enum import StrEnum, auto
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from reelastic.spec.values import Value
+
+T = TypeVar("T")
 
 
 class Fault(StrEnum):
@@ -117,6 +120,7 @@ class Failure(Value, frozen=True):
     kind: Fault
     cause: str = ""  # sentences on what went wrong and what to do
     fields: dict[str, str] = {}  # what the kind's sentence names
+    id: str = ""  # given when a job ends with it
 
     @property
     def message(self) -> str:
@@ -143,6 +147,13 @@ class JobError(Exception):
 
     def __reduce__(self) -> tuple[object, ...]:
         return JobError.of, (self.failure,)
+
+
+def need(outcome: T | Failure) -> T:
+    """Passes on the failure of something that the caller cannot do without."""
+    if isinstance(outcome, Failure):
+        raise JobError.of(outcome)
+    return outcome
 
 
 class WarningKind(StrEnum):

@@ -1,15 +1,13 @@
 """The plan of a job: what is encoded, in which tasks, and which files come of it."""
 
 from fractions import Fraction
-from typing import Literal
 
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Failure, JobWarning
+from reelastic.spec.job import ColourConversion, Container, Delivery
+from reelastic.spec.names import Names
 from reelastic.spec.values import Value
-
-# How an output is laid out in the bucket; "file" is one plain file.
-Delivery = Literal["file", "hls3", "hls4", "hls-fmp4", "dash", "smooth"]
 
 
 class Cut(Value, frozen=True):
@@ -36,41 +34,50 @@ class Span(Value, frozen=True):
 class Task(Value, frozen=True):
     """Work for one child process: one decode of a chunk, the whole audio, or both."""
 
-    cuts: tuple[Cut, ...]
+    timeline: int  # among the plan's
     video: tuple[Span, ...] = ()
     stills: tuple[Span, ...] = ()
     audio: tuple[str, ...] = ()
+    cost: float = 0  # in pixels of video, or their like in audio
     weight: float = 1.0  # its share of the job's work; the shares add up to 1
+
+    @property
+    def encodes(self) -> list[str]:
+        return [*self.audio, *(span.encode for span in self.video + self.stills)]
 
 
 class StillFiles(Value, frozen=True):
     encode: str
-    prefix: str
-    name: str  # less the extension; for thumbnails it holds {count}
+    name: str  # takes number
+    index: str = ""  # of the WebVTT file that lists sprites
 
-    def key(self, spec: StillEncode, number: int = 1) -> str:
+    def key(self, number: int = 1) -> str:
         """The key of a thumbnail or sprite sheet, counted from 1, or of the poster."""
-        if spec.kind == "thumbnails":
-            return f"{self.prefix}{self.name.replace('{count}', f'{number:05}')}.{spec.format}"
-        return self.prefix + self.name + (".jpg" if spec.kind == "poster" else f"-{number:05}.jpg")
+        return self.name.format(number=number)
 
 
 class OutputPlan(Value, frozen=True, kw_only=True):
     index: int  # in the job's outputs
-    key: str  # with the prefix
-    container: str  # as presets name it
+    names: Names
+    container: Container
     delivery: Delivery = "file"
     segment_duration: Fraction | None = None
     cuts: tuple[Cut, ...]
     video: str | None = None  # names an encode
     audio: tuple[str, ...] = ()  # an encode for each track
     stills: tuple[StillFiles, ...] = ()
-    colour_conversion: str | None = None
+    colour_conversion: ColourConversion | None = None
     warnings: tuple[JobWarning, ...] = ()
+
+    @property
+    def encodes(self) -> list[str]:
+        video = [self.video] if self.video else []
+        return [*video, *self.audio, *(files.encode for files in self.stills)]
 
 
 class Plan(Value, frozen=True, kw_only=True):
     inputs: tuple[MediaFacts, ...]
+    timelines: tuple[tuple[Cut, ...], ...]
     video: dict[str, VideoEncode]
     audio: dict[str, AudioEncode]
     stills: dict[str, StillEncode]

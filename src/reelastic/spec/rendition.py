@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
+from reelastic.spec.captions import CaptionRendition
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import JobWarning
-from reelastic.spec.plan import Delivery
+from reelastic.spec.job import Container, Delivery
+from reelastic.spec.names import Names
 from reelastic.spec.values import Value
 
 # The time of the first frame in every transport stream, in 90 kHz ticks. Starting late leaves
@@ -52,10 +54,10 @@ class Rendition(Value, frozen=True, kw_only=True):
     """Its files may be pieces that other outputs share: never change or move them."""
 
     index: int  # in the job's outputs
-    key: str  # with the prefix
-    container: str
+    names: Names
+    container: Container
     delivery: Delivery
-    paths: tuple[str, ...]  # one file, or one for each HLSv3 segment
+    paths: tuple[str, ...]  # one file, or one for each segment
     size: int  # of them all
     duration: Fraction
     video: VideoTrack | None = None
@@ -65,6 +67,7 @@ class Rendition(Value, frozen=True, kw_only=True):
     index_size: int = 0  # of the segment index that follows it
     segments: tuple[Segment, ...] = ()
     keyframes: tuple[Segment, ...] = ()  # for I-frame playlists; each lasts until the next
+    captions: tuple[CaptionRendition, ...] = ()
     warnings: tuple[JobWarning, ...] = ()
 
     @property

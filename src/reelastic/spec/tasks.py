@@ -1,8 +1,11 @@
 """What a job's stages hand on. Paths are relative to the job's scratch folder."""
 
-from typing import Literal
+from collections.abc import Sequence
+from fractions import Fraction
 
 from reelastic.spec.failures import Failure, JobWarning
+from reelastic.spec.plan import OutputPlan
+from reelastic.spec.result import FileRole
 from reelastic.spec.values import Value
 
 
@@ -21,10 +24,24 @@ class TaskResult(Value, frozen=True):
     warnings: dict[str, tuple[JobWarning, ...]] = {}  # by encode
 
 
+class Encoded(Value, frozen=True):
+    """What one task made."""
+
+    result: TaskResult
+    # By path. Scratch is not synced, so a power cut can spoil a file as well as lose it.
+    checksums: dict[str, int | None] = {}
+
+
+def first_failure(output: OutputPlan, results: Sequence[TaskResult]) -> Failure | None:
+    names = output.encodes
+    return next((r.failures[name] for r in results for name in names if name in r.failures), None)
+
+
 class Artifact(Value, frozen=True):
     """A finished file that waits to be published."""
 
-    key: str  # with the prefix
+    key: str
     path: str
     content_type: str
-    role: Literal["media", "thumbnail", "caption", "key", "playlist"]
+    role: FileRole
+    time: Fraction | None = None  # of a thumbnail

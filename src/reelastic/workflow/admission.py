@@ -4,16 +4,14 @@ import itertools
 import logging
 import time
 from collections import Counter
+from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from reelastic.db import queue
-from reelastic.db.jobs import save_job
+from reelastic.db import jobs, queues
 from reelastic.db.workers import total_slots
-from reelastic.frontends.elastictranscoder.rules import status
-from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.service.jobs import Frontend, start_next
 from reelastic.settings import Settings
-from reelastic.spec.times import now_millis
 from reelastic.workflow.courier import Courier
 from reelastic.workflow.durable import Workflows
 from reelastic.workflow.ledger import Ledger
@@ -28,8 +26,14 @@ _REST_SECONDS = 30
 
 class Admission:
     def __init__(
-        self, settings: Settings, ledger: Ledger, workflows: Workflows, courier: Courier
+        self,
+        settings: Settings,
+        ledger: Ledger,
+        frontends: Mapping[str, Frontend],
+        workflows: Workflows,
+        courier: Courier,
     ) -> None:
+        self._frontends = frontends
         self._settings = settings
         self._ledger = ledger
         self._workflows = workflows
@@ -60,24 +64,23 @@ class Admission:
 
     def _in_turn(self, connection: Connection) -> list[str]:
         """The pipeline with the fewest running jobs first, then the one that waited longest."""
-        waiting = queue.waiting_pipelines(connection)
+        waiting = queues.waiting_queues(connection)
         if not waiting:
             return []
-        running, limit = queue.running_counts(connection), self._limit(connection)
+        running, limit = jobs.running_counts(connection), self._limit(connection)
         allowed = [each for each in waiting if running[each] < limit]
         return sorted(allowed, key=lambda each: (running[each], self._last_turn[each]))
 
     def _start_next(self, connection: Connection, pipeline_id: str) -> str | None:
-        queued = queue.next_order(connection, pipeline_id)
+        queue = queues.lock_queues(connection, [pipeline_id]).get(pipeline_id)
         # Counted again under the pipeline's lock, since other workers admit too.
-        if not queued or queue.running_counts(connection)[pipeline_id] >= self._limit(connection):
+        if not queue or jobs.running_counts(connection)[pipeline_id] >= self._limit(connection):
             return None
-        order = Order(status.start(queued.job, now_millis()), queued.pipeline, queued.presets)
-        if not save_job(connection, order.job, was="Submitted"):
+        if not (job := start_next(connection, self._frontends[queue.frontend], queue)):
             return None
-        self._courier.post(connection, order.job, order.pipeline)
-        self._workflows.enqueue(connection, order)
-        return order.job.id
+        self._courier.post(connection, job, "started")
+        self._workflows.enqueue(connection, job.id)
+        return job.id
 
     def _limit(self, connection: Connection) -> int:
         return min(self._settings.max_running_jobs, RUNNING_PER_SLOT * total_slots(connection))

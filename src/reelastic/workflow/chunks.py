@@ -15,12 +15,12 @@ from sqlalchemy import Connection
 from reelastic import logs
 from reelastic.db import chunks
 from reelastic.db.chunks import Backlog, Chunk
-from reelastic.engine.failures import attempt, need
-from reelastic.engine.halting import Halted
-from reelastic.engine.records import Encoded, Prepared
-from reelastic.engine.stages import Engine
-from reelastic.spec.failures import Failure
-from reelastic.spec.tasks import TaskResult
+from reelastic.engine.cancellation import Cancelled
+from reelastic.engine.engine import Engine
+from reelastic.engine.failures import attempt
+from reelastic.engine.prepare import Prepared
+from reelastic.spec.failures import Failure, need
+from reelastic.spec.tasks import Encoded, TaskResult
 from reelastic.spec.values import Value, dumps, loads
 from reelastic.workflow.ledger import Abandoned, Ledger
 from reelastic.workflow.slots import Slots
@@ -69,7 +69,7 @@ class ChunkRunner:
 
     def _run(self, chunk: Chunk) -> None:
         try:
-            with logs.about(job_id=chunk.job_id), suppress(Halted, Abandoned):
+            with logs.about(job_id=chunk.job_id), suppress(Cancelled, Abandoned):
                 log.info("Chunk started", extra={"task": chunk.task})
                 made = attempt(self._encode, chunk)
                 outcome = Outcome(failure=made) if isinstance(made, Failure) else Outcome(made)
@@ -88,7 +88,7 @@ class ChunkRunner:
         if prepared is None:
             stored = self._ledger.read(chunks.find_plan, chunk.job_id)
             if stored is None:  # the job was stopped just now
-                raise Halted
+                raise Cancelled
             prepared = self.plans[chunk.job_id] = loads(stored, Prepared)
         # The next chunk encodes while this one is uploaded.
         free = partial(self._slots.free, chunk)

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -12,13 +13,13 @@ from reelastic import logs
 from reelastic.db import outbox
 from reelastic.db.database import DatabaseError
 from reelastic.db.outbox import Letter
-from reelastic.frontends.elastictranscoder.wire.job import Job
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
-from reelastic.notify.message import Notification, notifications_for
+from reelastic.notify.message import Notification
 from reelastic.notify.routes import route_of
 from reelastic.notify.sender import Sender, Undelivered
 from reelastic.retry import Backoff
+from reelastic.service.jobs import Event, Frontend
 from reelastic.settings import Settings
+from reelastic.spec.result import JobRecord
 from reelastic.spec.times import now_millis
 from reelastic.spec.values import dumps, loads
 from reelastic.workflow.ledger import Abandoned, Ledger
@@ -31,7 +32,10 @@ LOOK_SECONDS = 0.5
 
 
 class Courier:
-    def __init__(self, settings: Settings, ledger: Ledger, sender: Sender) -> None:
+    def __init__(
+        self, settings: Settings, ledger: Ledger, frontends: Mapping[str, Frontend], sender: Sender
+    ) -> None:
+        self._frontends = frontends
         self._settings = settings
         self._ledger = ledger
         self._sender = sender
@@ -39,14 +43,14 @@ class Courier:
         self._loop = Loop("outbox", LOOK_SECONDS, self._send_due)
         self._sending: set[Letter] = set()
 
-    def post(self, connection: Connection, job: Job, pipeline: Pipeline) -> None:
+    def post(self, connection: Connection, job: JobRecord, event: Event) -> None:
         """Call it in the transaction that stores the job's new status, and `wake` after that."""
-        for notification in notifications_for(job, pipeline):
+        for notification in self._frontends[job.frontend].notifications(job, event):
             now = now_millis()
             letter = Letter(
                 message_id=notification.id,
                 job_id=job.id,
-                pipeline_id=pipeline.id,
+                pipeline_id=job.queue_id,
                 topic=notification.topic,
                 receiver=self._receiver(notification.topic),
                 state=notification.state,

@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from reelastic.db.database import Database
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.spec.values import dumps, loads
 from reelastic.workflow.ledger import Abandoned
 
@@ -80,10 +79,10 @@ class Workflows:
             application_name=APPLICATION,
         )
 
-    def launch(self, run_job: Callable[[Order], None]) -> None:
+    def launch(self, run_job: Callable[[str], None]) -> None:
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-        def workflow(order: object) -> None:
-            run_job(loads(dumps(order), Order))
+        def workflow(job_id: str) -> None:
+            run_job(job_id)
 
         logger = logging.getLogger("dbos")
         logger.addHandler(logging.NullHandler())  # or DBOS adds one with a format of its own
@@ -109,16 +108,16 @@ class Workflows:
         )
         DBOS.launch()
 
-    def enqueue(self, connection: Connection, order: Order) -> None:
+    def enqueue(self, connection: Connection, job_id: str) -> None:
         self._client.enqueue_in_transaction(
             connection,
             {
                 "workflow_name": WORKFLOW,
                 "queue_name": QUEUE,
-                "workflow_id": order.job.id,
+                "workflow_id": job_id,
                 "app_version": VERSION,
             },
-            order,
+            job_id,
         )
 
     def wake(self) -> None:

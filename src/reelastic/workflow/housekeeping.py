@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from reelastic.db import retention, running
-from reelastic.engine.stages import Engine
+from reelastic.engine.engine import Engine
 from reelastic.settings import Settings
 from reelastic.spec.times import now_millis
 from reelastic.workflow.durable import Workflows

@@ -2,20 +2,22 @@
 
 import logging
 import threading
+from collections.abc import Mapping
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from reelastic import logs
 from reelastic.db import chunks, reservations, running
-from reelastic.db.jobs import save_job
+from reelastic.db.jobs import find_job
+from reelastic.engine.cancellation import Cancelled
+from reelastic.engine.engine import Engine
 from reelastic.engine.failures import attempt
-from reelastic.engine.halting import Halted
-from reelastic.engine.records import Encoded, Prepared
-from reelastic.engine.stages import Engine
-from reelastic.frontends.elastictranscoder.rules import status
-from reelastic.frontends.elastictranscoder.wire.job import Job
-from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.engine.prepare import Prepared
+from reelastic.service.jobs import Frontend, change_status
 from reelastic.spec.failures import Failure
+from reelastic.spec.result import JobRecord, JobResult
+from reelastic.spec.tasks import Encoded
 from reelastic.spec.times import now_millis
 from reelastic.spec.values import dumps, loads
 from reelastic.workflow.chunks import Outcome
@@ -29,7 +31,15 @@ log = logging.getLogger(__name__)
 
 
 class JobRunner:
-    def __init__(self, ledger: Ledger, engine: Engine, slots: Slots, courier: Courier) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        engine: Engine,
+        slots: Slots,
+        frontends: Mapping[str, Frontend],
+        courier: Courier,
+    ) -> None:
+        self._frontends = frontends
         self._ledger = ledger
         self._engine = engine
         self._slots = slots
@@ -37,15 +47,16 @@ class JobRunner:
         self.runs: dict[str, Run] = {}
         self.arrived = threading.Event()
 
-    def run(self, order: Order) -> None:
+    def run(self, job_id: str) -> None:
         """The workflow. It runs at least once, and ends normally only when the job has ended."""
-        job_id = order.job.id
-        run = self.runs[job_id] = Run(order, self._ledger)
+        if not (job := self._ledger.read(find_job, job_id)):
+            return
+        run = self.runs[job_id] = Run(job, self._ledger)
         self._slots.take(run)
         self.arrived.set()
         self._courier.wake()
         try:
-            with logs.about(job_id=job_id, pipeline_id=order.pipeline.id):
+            with logs.about(job_id=job_id, pipeline_id=job.queue_id):
                 if self._ledger.read(running.unfinished, [job_id]):
                     log.info("Job started")
                     self._conclude(run, self._outcome(run))
@@ -61,20 +72,23 @@ class JobRunner:
         if run := self.runs.get(job_id):
             run.wake()
 
-    def _outcome(self, run: Run) -> Job:
+    def _outcome(self, run: Run) -> JobRecord:
         try:
             outcome = attempt(self._stages, run)
-        except Halted:
+        except Cancelled:
             if self._ledger.read(running.unfinished, [run.job_id]).get(run.job_id):
-                return status.cancel(run.order.job, now_millis())
+                return run.job.cancelled(now_millis())
             raise Abandoned from None  # the service is stopping
         if isinstance(outcome, Failure):
-            return status.fail(run.order.job, outcome, now_millis())
-        return outcome
+            assert run.job.spec
+            outcome = run.job.result.failed(run.job.spec, outcome)
+        return run.job.ended(outcome, now_millis())
 
-    def _stages(self, run: Run) -> Job:
-        prepared = step("prepare", Prepared, lambda: self._engine.prepare(run.order))
-        run.order = prepared.order
+    def _stages(self, run: Run) -> JobResult:
+        spec = run.job.spec
+        assert spec
+        prepared = step("prepare", Prepared, lambda: self._engine.prepare(spec))
+        run.job = replace(run.job, result=prepared.result)
         encoded = step("encode", list[Encoded], lambda: self._encode(prepared, run))
         self._slots.free(run)  # the next job encodes while this one is uploaded
         run.report(1)
@@ -101,20 +115,21 @@ class JobRunner:
                 return [made[task] for task in sorted(made)]
             run.pause()
 
-    def _conclude(self, run: Run, job: Job) -> None:
-        job = self._ledger.write(self._store_end, job, run.order)
+    def _conclude(self, run: Run, job: JobRecord) -> None:
+        job = self._ledger.write(self._store_end, job)
         self._courier.wake()
-        details = [output.status_detail for output in job.outputs]
-        details += [playlist.status_detail for playlist in job.playlists]
-        log.info("Job ended", extra={"status": job.status, "details": list(filter(None, details))})
+        number = self._frontends[job.frontend].error_number
+        details = [f"{number(each)} {each.id}: {each.message}" for each in job.result.failures]
+        details += (each.text for output in job.result.outputs for each in output.warnings)
+        log.info("Job ended", extra={"status": job.status, "details": details})
         for other in list(self.runs.values()):
             other.wake()  # it may wait for this job's names
 
-    def _store_end(self, connection: Connection, job: Job, order: Order) -> Job:
+    def _store_end(self, connection: Connection, job: JobRecord) -> JobRecord:
         if running.lock_and_ask_stopped(connection, job.id) and job.status != "Canceled":
-            job = status.cancel(order.job, now_millis())  # the caller was told that it would be
-        if save_job(connection, job, was="Progressing"):
-            self._courier.post(connection, job, order.pipeline)
+            job = job.cancelled(now_millis())  # the caller was told that it would be
+        if change_status(connection, self._frontends[job.frontend], job, "Progressing"):
+            self._courier.post(connection, job, "ended")
         reservations.release(connection, job.id)
         chunks.remove_chunks(connection, job.id)
         return job

@@ -6,8 +6,8 @@ from sqlalchemy import Connection
 
 from reelastic.db import chunks, running
 from reelastic.db.jobs import save_job, set_progress
-from reelastic.engine.stages import Engine
-from reelastic.frontends.elastictranscoder.wire.job import Job, Progress
+from reelastic.engine.engine import Engine
+from reelastic.spec.result import JobRecord, Progress
 from reelastic.workflow.chunks import ChunkRunner
 from reelastic.workflow.jobs import JobRunner
 from reelastic.workflow.ledger import Ledger
@@ -51,12 +51,14 @@ class Monitor:
         spread = self._ledger.read(chunks.fractions_done, runs.keys())
         for job_id, run in runs.items():
             progress = run.pace.progress(spread.get(job_id, run.encoded), time.monotonic())
-            if (latest := (run.order.job, progress)) != run.stored:
+            if (latest := (run.job, progress)) != run.stored:
                 self._ledger.write(_store, *latest, job_changed=latest[0] is not run.stored[0])
                 run.stored = latest
 
 
-def _store(connection: Connection, job: Job, progress: Progress, *, job_changed: bool) -> None:
+def _store(
+    connection: Connection, job: JobRecord, progress: Progress, *, job_changed: bool
+) -> None:
     if job_changed:
         save_job(connection, job, was="Progressing")
     set_progress(connection, job.id, progress)

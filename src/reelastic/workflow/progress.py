@@ -1,6 +1,6 @@
 """How far a job is, and how long the rest will take."""
 
-from reelastic.frontends.elastictranscoder.wire.job import Progress
+from reelastic.spec.result import Progress
 
 _ENCODING_SHARE = 0.98  # the rest is assembling and publishing
 

@@ -6,10 +6,9 @@ from collections.abc import Sequence, Set
 from sqlalchemy import Connection
 
 from reelastic.db import reservations, running
-from reelastic.engine.halting import Halted
-from reelastic.engine.names import Name
-from reelastic.frontends.elastictranscoder.wire.job import Progress
-from reelastic.frontends.elastictranscoder.wire.order import Order
+from reelastic.engine.cancellation import Cancelled
+from reelastic.engine.publish import Name
+from reelastic.spec.result import JobRecord, Progress
 from reelastic.workflow.ledger import Ledger
 from reelastic.workflow.progress import Pace
 
@@ -19,13 +18,13 @@ _LOOK_AGAIN_SECONDS = 0.25  # for what other machines do; this one's work wakes 
 class Run:
     """The job's thread writes here and the monitor stores it, so no job waits for that."""
 
-    def __init__(self, order: Order, ledger: Ledger) -> None:
-        self.job_id = order.job.id
-        self.order = order  # gains the detected properties and the generated keys
+    def __init__(self, job: JobRecord, ledger: Ledger) -> None:
+        self.job_id = job.id
+        self.job = job  # gains the detected properties and the generated keys
         self._ledger = ledger
         self.encoded = 0.0  # the fraction, for a job of one task
         self.pace = Pace()
-        self.stored = order.job, Progress()
+        self.stored = job, Progress()
         self.stopped = False
         self._woken = threading.Event()
 
@@ -44,7 +43,7 @@ class Run:
         self._woken.wait(_LOOK_AGAIN_SECONDS)
         self._woken.clear()
         if self.stopped:
-            raise Halted
+            raise Cancelled
 
     def reserve(self, names: Sequence[Name]) -> Set[Name]:
         """Waits, so the loser of a race finds the winner's files, or none if the winner failed."""
@@ -57,7 +56,7 @@ class Run:
 
     def _reserve(self, connection: Connection, names: Sequence[Name]) -> set[Name] | None:
         if running.lock_and_ask_stopped(connection, self.job_id):
-            raise Halted
+            raise Cancelled
         held = reservations.reserve(connection, self.job_id, names)
         if held is not None:
             running.mark_publishing(connection, self.job_id)

@@ -2,12 +2,13 @@
 
 import logging
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from reelastic.db.database import Database, DatabaseError
-from reelastic.engine.stages import Engine
+from reelastic.engine.engine import Engine
 from reelastic.notify.sender import Sender
+from reelastic.service.jobs import Frontend
 from reelastic.settings import Settings
 from reelastic.workflow.admission import Admission
 from reelastic.workflow.chunks import ChunkRunner
@@ -39,6 +40,7 @@ class Worker:
         settings: Settings,
         database: Database,
         engine: Engine,
+        frontends: Mapping[str, Frontend],
         sender: Sender,
         on_lost: Callable[[], None],
     ) -> None:
@@ -47,10 +49,10 @@ class Worker:
         ledger = Ledger(database, self.id)
         slots = Slots(settings.workers, on_free=self.wake)
         self._workflows = Workflows(database, self.id)
-        self._courier = Courier(settings, ledger, sender)
-        self._jobs = JobRunner(ledger, engine, slots, self._courier)
+        self._courier = Courier(settings, ledger, frontends, sender)
+        self._jobs = JobRunner(ledger, engine, slots, frontends, self._courier)
         self._chunks = ChunkRunner(ledger, engine, slots, on_end=self._jobs.wake)
-        admission = Admission(settings, ledger, self._workflows, self._courier)
+        admission = Admission(settings, ledger, frontends, self._workflows, self._courier)
         self._dispatcher = Dispatcher(slots, admission, self._workflows, self._jobs, self._chunks)
         monitor = Monitor(ledger, engine, self._jobs, self._chunks)
         takeover = Takeover(ledger, self._workflows, self._jobs, self.wake)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reelastic.spec.failures import Failure, Fault
 
 # Applications match on the original's messages, so they keep its name.
@@ -10,6 +12,7 @@ _INTERNAL = f"{SERVICE} encountered an internal error."
 _FILE = "Bad Input File"
 _INPUT = "Bad Input"
 _USE_128_BITS = "Wrap a key of 16 raw bytes, not its hex or base64 text."
+_USES = {"overlay": "Watermarks", "artwork": "Artwork", "captions": "CaptionSources"}
 
 
 class Entry(NamedTuple):
@@ -395,4 +398,6 @@ def error_number(failure: Failure) -> int:
 
 
 def error_message(failure: Failure) -> str:
+    if failure.kind == Fault.FILE_TOO_LARGE:
+        failure = replace(failure, fields=failure.fields | {"field": _USES[failure.fields["use"]]})
     return failure.worded(JOB_ERRORS[error_number(failure)].message)

@@ -45,7 +45,7 @@ class AudioTask:
             self._encoders[name] = EncoderThread(_writer(spec, path))
 
     def _encode(self) -> None:
-        running, cuts = self._running, self._running.task.cuts
+        running, cuts = self._running, self._running.plan.timelines[self._running.task.timeline]
         users: dict[Mix, list[EncoderThread[AudioWriter]]] = {}
         for encoder in self._encoders.values():
             spec = encoder.worker.spec

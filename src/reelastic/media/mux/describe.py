@@ -51,7 +51,7 @@ def describe(plan: Plan, output: OutputPlan, written: Written, folder: Path) -> 
         )
     return Rendition(
         index=output.index,
-        key=output.key,
+        names=output.names,
         container=output.container,
         delivery=output.delivery,
         paths=tuple(path.relative_to(folder).as_posix() for path in written.paths),

@@ -69,7 +69,7 @@ class VideoTask:
 
     def _encode(self) -> None:
         running, encoders = self._running, list(self._encoders.values())
-        cuts = running.task.cuts
+        cuts = running.plan.timelines[running.task.timeline]
         for cut in cuts:
             source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
             encode_cut(cut, cut is cuts[-1], source, facts, encoders, self._threads, self.damage)

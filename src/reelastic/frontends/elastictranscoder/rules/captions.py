@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from reelastic.frontends.elastictranscoder.rules.clips import time_problems
 from reelastic.frontends.elastictranscoder.rules.playlists import playlists_of
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either, repeated
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import (
     CaptionFormat,
     CaptionSource,
     Job,
     JobOutput,
 )
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 
 # Each embedded format, and the containers that hold it.
@@ -27,19 +27,21 @@ def caption_source_lists(job: Job) -> Iterator[list[CaptionSource]]:
             yield holder.caption_sources
 
 
-def caption_problems(order: Order) -> Problems:
-    for sources in caption_source_lists(order.job):
+def caption_problems(resolved: ResolvedJob) -> Problems:
+    for sources in caption_source_lists(resolved.job):
         for language in repeated(source.language or "und" for source in sources):
             yield f"CaptionSources take one file for each Language, but '{language}' is repeated."
         for source in sources:
             yield from time_problems("CaptionSources:TimeOffset", source.time_offset)
-    for output in order.job.outputs:
+    for output in resolved.job.outputs:
         if output.captions:
-            yield from _output_problems(output, output.captions.caption_formats or [], order)
+            yield from _output_problems(output, output.captions.caption_formats or [], resolved)
 
 
-def _output_problems(output: JobOutput, formats: list[CaptionFormat], order: Order) -> Problems:
-    preset, subject = order.presets[output.preset_id], f"Output '{output.key}'"
+def _output_problems(
+    output: JobOutput, formats: list[CaptionFormat], resolved: ResolvedJob
+) -> Problems:
+    preset, subject = resolved.presets[output.preset_id], f"Output '{output.key}'"
     if not preset.video:
         yield f"{subject} has Captions, but its preset has no video."
         return
@@ -51,7 +53,7 @@ def _output_problems(output: JobOutput, formats: list[CaptionFormat], order: Ord
         yield f"{subject} has the caption format {name} twice with the same Pattern."
     for caption in formats:
         yield from _format_problems(subject, caption, preset)
-    for playlist in playlists_of(output, order):
+    for playlist in playlists_of(output, resolved):
         only = _ONLY_FORMAT.get(playlist.format)
         if only and any(caption.format != only for caption in formats):
             yield f"{subject} is in a {playlist.format} playlist, whose captions must be {only}."

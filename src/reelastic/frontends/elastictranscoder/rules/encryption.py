@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities
 from reelastic.frontends.elastictranscoder.rules.captions import caption_source_lists
 from reelastic.frontends.elastictranscoder.rules.keys import (
     decoded,
@@ -12,6 +11,7 @@ from reelastic.frontends.elastictranscoder.rules.keys import (
 )
 from reelastic.frontends.elastictranscoder.rules.playlists import playlists_of
 from reelastic.frontends.elastictranscoder.rules.problems import Problems
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import (
     Artwork,
     CaptionSource,
@@ -20,8 +20,9 @@ from reelastic.frontends.elastictranscoder.wire.job import (
     JobOutput,
     JobWatermark,
 )
-from reelastic.frontends.elastictranscoder.wire.order import Order
-from reelastic.frontends.elastictranscoder.wire.protection import COUNTER_MODES, Encryption
+from reelastic.frontends.elastictranscoder.wire.protection import Encryption
+from reelastic.service.capabilities import Capabilities
+from reelastic.spec.locations import COUNTER_MODES
 
 _SERVER_SIDE = ("s3", "s3-aws-kms")
 _REUSE = (
@@ -50,10 +51,10 @@ def tidy_encryption(job: Job) -> None:
             caption.encryption = _tidied(caption.encryption)
 
 
-def encryption_problems(order: Order, capabilities: Capabilities) -> Problems:
-    uses = list(_uses(order))
+def encryption_problems(resolved: ResolvedJob, capabilities: Capabilities) -> Problems:
+    uses = list(_uses(resolved))
     for use in uses:
-        yield from _use_problems(use, order, capabilities)
+        yield from _use_problems(use, resolved, capabilities)
 
     first_uses: dict[tuple[bytes, bytes], _Use] = {}
     for use in uses:  # those that read come first
@@ -65,7 +66,7 @@ def encryption_problems(order: Order, capabilities: Capabilities) -> Problems:
                 yield f"{use.subject} has a key that the job uses elsewhere, and {_REUSE}"
 
 
-def _use_problems(use: _Use, order: Order, capabilities: Capabilities) -> Problems:
+def _use_problems(use: _Use, resolved: ResolvedJob, capabilities: Capabilities) -> Problems:
     subject, settings, mode = use.subject, use.encryption, use.encryption.mode
     if not mode:
         yield f"{subject} needs a Mode."
@@ -80,7 +81,7 @@ def _use_problems(use: _Use, order: Order, capabilities: Capabilities) -> Proble
         if not (use.written or settings.key):
             yield f"{subject} needs the Key, KeyMd5 and InitializationVector to decrypt with."
         vector_bytes = (12, 16) if mode == "aes-gcm" else (16,)
-        yield from key_problems(subject, settings, vector_bytes, order.pipeline)
+        yield from key_problems(subject, settings, vector_bytes, resolved.pipeline)
         if use.segmented and mode in COUNTER_MODES:
             yield f"{subject} covers a file for each segment, and {_REUSE}"
 
@@ -110,18 +111,18 @@ def _files_read(
             yield picture.input_key, picture
 
 
-def _uses(order: Order) -> Iterator[_Use]:
-    for key, source in _files_read(order.job):
+def _uses(resolved: ResolvedJob) -> Iterator[_Use]:
+    for key, source in _files_read(resolved.job):
         if source.encryption:
             yield _Use(f"The Encryption of '{key}'", source.encryption, key, written=False)
-    for output in order.job.outputs:
+    for output in resolved.job.outputs:
         if output.encryption or output.thumbnail_encryption or output.captions:
-            yield from _output_uses(output, order)
+            yield from _output_uses(output, resolved)
 
 
-def _output_uses(output: JobOutput, order: Order) -> Iterator[_Use]:
-    key, preset = output.key, order.presets[output.preset_id]
-    formats = {playlist.format for playlist in playlists_of(output, order)}
+def _output_uses(output: JobOutput, resolved: ResolvedJob) -> Iterator[_Use]:
+    key, preset = output.key, resolved.presets[output.preset_id]
+    formats = {playlist.format for playlist in playlists_of(output, resolved)}
     cut_up = bool(output.segment_duration) and (preset.container == "ts" or "HLSv4" in formats)
     if output.encryption:
         subject = f"The Encryption of output '{key}'"

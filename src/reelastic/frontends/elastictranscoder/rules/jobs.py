@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict, replace
 
-from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities
+from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.rules.captions import caption_problems
 from reelastic.frontends.elastictranscoder.rules.clips import clip_problems
 from reelastic.frontends.elastictranscoder.rules.encryption import (
     encryption_problems,
     tidy_encryption,
 )
-from reelastic.frontends.elastictranscoder.rules.ids import arn
 from reelastic.frontends.elastictranscoder.rules.metadata import (
     extension_problems,
     metadata_problems,
@@ -20,6 +19,7 @@ from reelastic.frontends.elastictranscoder.rules.outputs import output_problems
 from reelastic.frontends.elastictranscoder.rules.playlists import playlist_problems
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, refuse
 from reelastic.frontends.elastictranscoder.rules.protection import protection_problems
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import (
     CreateJobOutput,
     Job,
@@ -28,10 +28,10 @@ from reelastic.frontends.elastictranscoder.wire.job import (
     Timing,
 )
 from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import ApiError, Refusal
+from reelastic.service.capabilities import Capabilities
 from reelastic.settings import Settings
 
 
@@ -65,7 +65,7 @@ def new_job(
         timing=Timing(submit_time_millis=now_millis),
     )
     tidy_encryption(job)
-    refuse(_job_problems(Order(job, pipeline, dict(presets)), capabilities))
+    refuse(_job_problems(ResolvedJob(job, pipeline, dict(presets)), capabilities))
     return job
 
 
@@ -97,11 +97,11 @@ def _request_problems(request: CreateJobRequest) -> Problems:
     yield from metadata_problems(request.user_metadata or {})
 
 
-def _job_problems(order: Order, capabilities: Capabilities) -> Problems:
-    yield from playlist_problems(order)
-    yield from output_problems(order, capabilities)
-    yield from clip_problems(order.job)
-    yield from caption_problems(order)
-    yield from encryption_problems(order, capabilities)
-    yield from protection_problems(order)
-    yield from extension_problems(order)
+def _job_problems(resolved: ResolvedJob, capabilities: Capabilities) -> Problems:
+    yield from playlist_problems(resolved)
+    yield from output_problems(resolved, capabilities)
+    yield from clip_problems(resolved.job)
+    yield from caption_problems(resolved)
+    yield from encryption_problems(resolved, capabilities)
+    yield from protection_problems(resolved)
+    yield from extension_problems(resolved)

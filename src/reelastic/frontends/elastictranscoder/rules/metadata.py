@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import msgspec
 
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.rules.violations import quotable
 from reelastic.frontends.elastictranscoder.wire.options import PREFIX, JobOptions, job_options
-from reelastic.frontends.elastictranscoder.wire.order import Order
 
 _SIGNS = "_.:/=+-%@"
 _CATEGORIES = ("L", "M", "N", "Zs")  # M: accents, and the vowels of Hindi or Thai
@@ -25,14 +25,14 @@ def metadata_problems(metadata: Mapping[str, str]) -> Problems:
             yield from _option_problems(key, value)
 
 
-def extension_problems(order: Order) -> Problems:
-    options = order.options
+def extension_problems(resolved: ResolvedJob) -> Problems:
+    options = resolved.options
     for name, wanted in (("poster", options.poster), ("sprites", options.sprites)):
-        if wanted and not any(order.presets[o.preset_id].video for o in order.job.outputs):
+        if wanted and not any(resolved.presets[o.preset_id].video for o in resolved.job.outputs):
             yield f"{PREFIX}{name} needs an output with video."
-    if f"{PREFIX}sprite-interval" in (order.job.user_metadata or {}) and not options.sprites:
+    if f"{PREFIX}sprite-interval" in (resolved.job.user_metadata or {}) and not options.sprites:
         yield f"{PREFIX}sprite-interval needs {PREFIX}sprites."
-    if options.hls_container == "fmp4" and all(p.format != "HLSv4" for p in order.job.playlists):
+    if options.hls_container == "fmp4" and all(p.format != "HLSv4" for p in resolved.job.playlists):
         yield f"{PREFIX}hls-container fmp4 needs a playlist with the Format HLSv4."
 
 

@@ -1,19 +1,19 @@
 """Rules for each output of a job, given its preset."""
 
 from reelastic.frontends.elastictranscoder.rules.audio import HE_AAC_PROFILES, aac_profile
-from reelastic.frontends.elastictranscoder.rules.capabilities import Capabilities
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, even_size, repeated
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.rules.sizes import SMALLEST_PICTURE
 from reelastic.frontends.elastictranscoder.wire.job import JobAlbumArt, JobOutput
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.service.capabilities import Capabilities
 
 
-def output_problems(order: Order, capabilities: Capabilities) -> Problems:
-    for key in repeated(output.key for output in order.job.outputs):
+def output_problems(resolved: ResolvedJob, capabilities: Capabilities) -> Problems:
+    for key in repeated(output.key for output in resolved.job.outputs):
         yield f"Outputs must have different keys, but '{key}' is repeated."
-    for output in order.job.outputs:
-        preset = order.presets[output.preset_id]
+    for output in resolved.job.outputs:
+        preset = resolved.presets[output.preset_id]
         if output.segment_duration:
             yield from _segment_problems(output.key, output.segment_duration, preset.container)
         if output.thumbnail_pattern and preset.video and not preset.thumbnails:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
-from reelastic.frontends.elastictranscoder.rules.ids import arn
+from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.warnings import pipeline_warning
 from reelastic.frontends.elastictranscoder.wire.messages import (
     CreatePipelineRequest,

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from reelastic.frontends.elastictranscoder.rules.audio import aac_profile
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, repeated
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.frontends.elastictranscoder.wire.preset import Preset, VideoParameters
 from reelastic.spec.times import parse_rate, parse_time
 
@@ -14,29 +14,29 @@ from reelastic.spec.times import parse_rate, parse_time
 _RIVALS = [("HLSv3", "HLSv4"), ("Smooth", "MPEG-DASH"), ("Smooth", "HLSv4")]
 
 
-def playlists_of(output: JobOutput, order: Order) -> list[Playlist]:
-    return [playlist for playlist in order.job.playlists if output.key in playlist.output_keys]
+def playlists_of(output: JobOutput, resolved: ResolvedJob) -> list[Playlist]:
+    return [playlist for playlist in resolved.job.playlists if output.key in playlist.output_keys]
 
 
-def playlist_problems(order: Order) -> Problems:
-    playlists = order.job.playlists
+def playlist_problems(resolved: ResolvedJob) -> Problems:
+    playlists = resolved.job.playlists
     if not playlists:
         return
     for playlist in playlists:
-        yield from _member_problems(playlist, order)
+        yield from _member_problems(playlist, resolved)
     for name in repeated(playlist.name for playlist in playlists):
         yield f"Playlists must have different names, but '{name}' is repeated."
     if _differ(_folder(playlist.name) for playlist in playlists):
         yield "All playlist names must be identical up to the last / character."
-    for output in order.job.outputs:
-        formats = {playlist.format for playlist in playlists_of(output, order)}
+    for output in resolved.job.outputs:
+        formats = {playlist.format for playlist in playlists_of(output, resolved)}
         for one, other in _RIVALS:
             if one in formats and other in formats:
                 yield f"Output '{output.key}' cannot be in both {one} and {other} playlists."
 
 
-def _member_problems(playlist: Playlist, order: Order) -> Problems:
-    outputs = {output.key: output for output in order.job.outputs}
+def _member_problems(playlist: Playlist, resolved: ResolvedJob) -> Problems:
+    outputs = {output.key: output for output in resolved.job.outputs}
     name, keys = playlist.name, playlist.output_keys
     if not keys:
         yield f"Playlist '{name}' needs OutputKeys."
@@ -59,8 +59,8 @@ def _member_problems(playlist: Playlist, order: Order) -> Problems:
         yield f"Playlist '{name}' needs another name: its member would write '{name}.m3u8' too."
 
     members = [outputs[key] for key in keys if key in outputs]
-    presets = [order.presets[member.preset_id] for member in members]
-    container = _container(playlist, order)
+    presets = [resolved.presets[member.preset_id] for member in members]
+    container = _container(playlist, resolved)
     if any(preset.container != container for preset in presets):
         yield (
             f"All output keys in a {playlist.format} playlist must have container type of "
@@ -76,9 +76,9 @@ def _member_problems(playlist: Playlist, order: Order) -> Problems:
             yield f"All outputs in playlist '{name}' must have the same {setting}."
 
 
-def _container(playlist: Playlist, order: Order) -> str:
+def _container(playlist: Playlist, resolved: ResolvedJob) -> str:
     if playlist.format == "HLSv4":
-        return order.options.hls_container
+        return resolved.options.hls_container
     return "ts" if playlist.format == "HLSv3" else "fmp4"
 
 

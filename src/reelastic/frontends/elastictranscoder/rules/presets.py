@@ -2,8 +2,8 @@
 
 from msgspec.structs import asdict, replace
 
+from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.rules.audio import audio_problems
-from reelastic.frontends.elastictranscoder.rules.ids import arn
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either, refuse
 from reelastic.frontends.elastictranscoder.rules.sizes import (
     thumbnail_problems,

@@ -5,25 +5,25 @@ import re
 from reelastic.frontends.elastictranscoder.rules.keys import key_problems, partial_key_problems
 from reelastic.frontends.elastictranscoder.rules.playlists import playlists_of
 from reelastic.frontends.elastictranscoder.rules.problems import Problems
+from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import Playlist
-from reelastic.frontends.elastictranscoder.wire.order import Order
 from reelastic.frontends.elastictranscoder.wire.protection import HlsContentProtection, PlayReadyDrm
 
 # A quotation mark or a line break would end the playlist's attribute.
 _ABSOLUTE_URL = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*:[^\s"\x00-\x1f\x7f]+')
 
 
-def protection_problems(order: Order) -> Problems:
-    protected = [playlist for playlist in order.job.playlists if any(_protection(playlist))]
+def protection_problems(resolved: ResolvedJob) -> Problems:
+    protected = [playlist for playlist in resolved.job.playlists if any(_protection(playlist))]
     if not protected:
         return
     for playlist in protected:
         if playlist.hls_content_protection:
-            yield from _hls_problems(playlist, playlist.hls_content_protection, order)
+            yield from _hls_problems(playlist, playlist.hls_content_protection, resolved)
         if playlist.play_ready_drm:
-            yield from _play_ready_problems(playlist, playlist.play_ready_drm, order)
-    for output in order.job.outputs:
-        kinds = [_protection(playlist) for playlist in playlists_of(output, order)]
+            yield from _play_ready_problems(playlist, playlist.play_ready_drm, resolved)
+    for output in resolved.job.outputs:
+        kinds = [_protection(playlist) for playlist in playlists_of(output, resolved)]
         if not any(map(any, kinds)):
             continue
         if any(kind != kinds[0] for kind in kinds):
@@ -40,7 +40,9 @@ def _protection(playlist: Playlist) -> tuple[HlsContentProtection | None, PlayRe
     return playlist.hls_content_protection, playlist.play_ready_drm
 
 
-def _hls_problems(playlist: Playlist, settings: HlsContentProtection, order: Order) -> Problems:
+def _hls_problems(
+    playlist: Playlist, settings: HlsContentProtection, resolved: ResolvedJob
+) -> Problems:
     subject = f"The HlsContentProtection of playlist '{playlist.name}'"
     if playlist.format not in ("HLSv3", "HLSv4"):
         yield f"{subject} needs the Format HLSv3 or HLSv4."
@@ -52,10 +54,12 @@ def _hls_problems(playlist: Playlist, settings: HlsContentProtection, order: Ord
         yield f"{subject} needs a LicenseAcquisitionUrl, since NoStore stores no key."
     yield from _url_problems(subject, settings.license_acquisition_url)
     yield from partial_key_problems(subject, settings)
-    yield from key_problems(subject, settings, (16,), order.pipeline)
+    yield from key_problems(subject, settings, (16,), resolved.pipeline)
 
 
-def _play_ready_problems(playlist: Playlist, settings: PlayReadyDrm, order: Order) -> Problems:
+def _play_ready_problems(
+    playlist: Playlist, settings: PlayReadyDrm, resolved: ResolvedJob
+) -> Problems:
     subject = f"The PlayReadyDrm of playlist '{playlist.name}'"
     if settings.format == "discretix-3.0":
         yield (
@@ -68,7 +72,7 @@ def _play_ready_problems(playlist: Playlist, settings: PlayReadyDrm, order: Orde
     if not (settings.key and settings.key_md5 and settings.key_id):
         yield f"{subject} needs a Key, a KeyMd5 and a KeyId."
     yield from _url_problems(subject, settings.license_acquisition_url)
-    yield from key_problems(subject, settings, (8,), order.pipeline)
+    yield from key_problems(subject, settings, (8,), resolved.pipeline)
 
 
 def _url_problems(subject: str, url: str | None) -> Problems:

@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from reelastic.frontends.elastictranscoder.rules.ids import arn
+from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.system_presets.files import file_presets
 from reelastic.frontends.elastictranscoder.system_presets.parts import ID_PREFIX, NAME_PREFIX
 from reelastic.frontends.elastictranscoder.system_presets.streaming import streaming_presets

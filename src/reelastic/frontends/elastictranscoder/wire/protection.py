@@ -14,8 +14,6 @@ Base64 = Annotated[str, Limits(f"^$|{_BASE64}")]
 NonEmptyBase64 = Annotated[str, Limits(_BASE64)]
 InitializationVector = Annotated[str, Limits(min=0, max=255)]
 EncryptionMode = Annotated[str, one_of("s3", "s3-aws-kms", "aes-cbc-pkcs7", "aes-ctr", "aes-gcm")]
-# In these, one key and IV on two files gives the contents of both away.
-COUNTER_MODES = ("aes-ctr", "aes-gcm")
 
 
 class Encryption(Shape, kw_only=True):

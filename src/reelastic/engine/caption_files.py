@@ -1,0 +1,215 @@
+"""Reads a job's caption tracks and writes each output's files. It runs in a media process."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from fractions import Fraction
+from itertools import count
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from reelastic.captions import embedding, notices
+from reelastic.captions.merging import InputTrack, merge, repeated_languages, stitch
+from reelastic.captions.read.cc_data import read_cc_data
+from reelastic.captions.read.files import read_captions
+from reelastic.captions.read.text import plain
+from reelastic.captions.sidecars import LAYOUTS, Sidecars
+from reelastic.engine.captions import OutputCaptions, Sidecar
+from reelastic.media.captions.extract import find_captions
+from reelastic.spec.captions import UNDETERMINED, CaptionTrack, Cue
+from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.failures import Failure, Fault, JobError
+from reelastic.spec.job import CaptionFile, CaptionOutput, Captions, JobSpec
+from reelastic.spec.plan import Cut, OutputPlan, Plan
+from reelastic.spec.sources import Source
+from reelastic.spec.tasks import Artifact
+from reelastic.spec.values import dumps
+
+T = TypeVar("T")
+
+_FOLDER = "captions"
+
+
+class Gathered(NamedTuple):
+    tracks: Sequence[CaptionTrack]
+    warnings: Sequence[str]
+
+
+class Once(Generic[T]):
+    """Does each piece of work once, and repeats its result or its JobError."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, T | JobError] = {}
+
+    def get(self, key: Hashable, work: Callable[[], T]) -> T:
+        if key not in self._results:
+            try:
+                self._results[key] = work()
+            except JobError as error:
+                self._results[key] = error
+        if isinstance(result := self._results[key], JobError):
+            raise result
+        return result
+
+
+class TrackGatherer:
+    def __init__(
+        self,
+        spec: JobSpec,
+        plan: Plan,
+        inputs: Sequence[Source],
+        files: Mapping[str, Source | Failure],
+    ) -> None:
+        self._spec, self._plan, self._inputs, self._files = spec, plan, inputs, files
+        self._read = Once[Sequence[CaptionTrack]]()
+        self._gathered = Once[Gathered]()
+
+    def gather(self, wanted: Captions, cuts: Sequence[Cut]) -> Gathered:
+        return self._gathered.get(identity(wanted, cuts), lambda: self._gather(wanted, cuts))
+
+    def _gather(self, wanted: Captions, cuts: Sequence[Cut]) -> Gathered:
+        clips = []
+        warnings: list[str] = []
+        for cut in cuts:
+            given, own = self._spec.inputs[cut.input].captions, wanted.selector
+            policy = own.merge or given.merge or "prefer-sidecar"
+            files = (*(own.files if cut.input == 0 else ()), *given.files)
+            sidecars = [self._sidecar(file) for file in files]
+            embedded = [] if policy == "sidecar-only" else self._embedded(cut.input)
+            tracks = merge(policy, embedded, sidecars)
+            clips.append((cut, tracks))
+            for kind in (sidecars, embedded):
+                warnings += map(notices.repeated, repeated_languages(kind, tracks))
+        joined = stitch(clips)
+        have_cues = {
+            entry.track.language for _, each in clips for entry in each if entry.track.cues
+        }
+        warnings += (
+            notices.out_of_range(track.language)
+            for track in joined
+            if not track.cues and track.language in have_cues
+        )
+        return Gathered(joined, warnings if joined else [notices.NO_TRACKS])
+
+    def _sidecar(self, source: CaptionFile) -> InputTrack:
+        language, where = source.language or UNDETERMINED, source.location
+
+        def read() -> list[CaptionTrack]:
+            file = self._files[where.path]
+            if isinstance(file, Failure):
+                raise JobError.of(file)
+            with file.open() as reader:
+                data = reader.read()
+            return [CaptionTrack(language, read_captions(data, language, where.bucket, where.key))]
+
+        [track] = self._read.get((where.path, language), read)
+        labelled = CaptionTrack(language, track.cues, plain(source.label or "") or None)
+        return InputTrack(labelled, source.offset or Fraction(0))
+
+    def _embedded(self, index: int) -> list[InputTrack]:
+        def read() -> list[CaptionTrack]:
+            cuts = (cut for output in self._plan.outputs for cut in output.cuts)
+            until = max(cut.start + cut.duration for cut in cuts if cut.input == index)
+            found = find_captions(self._inputs[index], self._plan.inputs[index], until)
+            closed = CaptionTrack(UNDETERMINED, read_cc_data(found.cc_data))
+            return [track for track in (*map(_cleaned, found.tracks), closed) if track.cues]
+
+        return [InputTrack(track) for track in self._read.get(index, read)]
+
+
+def identity(wanted: Captions, cuts: Sequence[Cut]) -> bytes:
+    """Equal for outputs that have the same tracks."""
+    return dumps([wanted.selector, cuts])
+
+
+def _cleaned(track: CaptionTrack) -> CaptionTrack:
+    cues = (Cue(cue.start, cue.end, text) for cue in track.cues if (text := plain(cue.text)))
+    in_order = tuple(sorted(cues, key=lambda cue: cue.start))
+    return CaptionTrack(track.language, in_order, plain(track.label or "") or None)
+
+
+class CaptionMaker:
+    def __init__(self, spec: JobSpec, plan: Plan, gatherer: TrackGatherer, folder: Path) -> None:
+        self._spec, self._plan, self._gatherer, self._folder = spec, plan, gatherer, folder
+        self._made = Once[OutputCaptions]()
+        self._keys: set[tuple[str, str]] = set()
+        self._numbers = count()
+        (folder / _FOLDER).mkdir(parents=True, exist_ok=True)
+
+    def make(self, output: OutputPlan, wanted: Captions) -> OutputCaptions | Failure:
+        try:
+            tracks, warnings = self._gatherer.gather(wanted, output.cuts)
+            same_tracks = identity(wanted, output.cuts)
+            parts = [self._format(output, each, tracks, same_tracks) for each in wanted.outputs]
+        except JobError as error:
+            return error.failure
+        return OutputCaptions(
+            tuple(sidecar for part in parts for sidecar in part.sidecars),
+            tuple(rendition for part in parts for rendition in part.renditions),
+            tuple(dict.fromkeys([*warnings, *(text for part in parts for text in part.warnings)])),
+            next((part.embedded_path for part in parts if part.embedded_path), None),
+        )
+
+    def _format(
+        self,
+        output: OutputPlan,
+        wanted: CaptionOutput,
+        tracks: Sequence[CaptionTrack],
+        same_tracks: bytes,
+    ) -> OutputCaptions:
+        assert output.video, "audio-only outputs are refused captions"
+        video = self._plan.video[output.video]
+        if wanted.format == "mov-text":
+            return self._made.get(same_tracks, lambda: self._keep(embedding.mov_text(tracks)))
+        if wanted.format == "cea-708":
+            listed = any(output.index in each.outputs for each in self._spec.manifests)
+            return self._made.get(
+                (same_tracks, video.rate, video.frames, listed),
+                lambda: self._keep(embedding.cea708(tracks, video, listed)),
+            )
+        layout = LAYOUTS[output.delivery]
+        # Members of a playlist share the first one's files, even if their frame rates differ.
+        segments = None if layout == "whole" else output.segment_duration
+        return self._made.get(
+            (same_tracks, wanted, layout, segments),
+            lambda: self._write(output, wanted, tracks, _bounds(video)),
+        )
+
+    def _keep(self, made: embedding.Embedding) -> OutputCaptions:
+        path = self._save(dumps(made.captions))
+        return OutputCaptions((), tuple(made.renditions), tuple(made.warnings), path)
+
+    def _write(
+        self,
+        output: OutputPlan,
+        wanted: CaptionOutput,
+        tracks: Sequence[CaptionTrack],
+        bounds: Sequence[Fraction],
+    ) -> OutputCaptions:
+        sidecars, renditions, warnings = [], [], []
+        for track in tracks:
+            files = Sidecars(track, wanted.format, wanted.name)
+            for file in files.files(LAYOUTS[output.delivery], bounds):
+                self._claim(wanted.destination.bucket, file.key)
+                artifact = Artifact(
+                    file.key, self._save(file.content), file.content_type, file.role
+                )
+                sidecars.append(Sidecar(artifact, wanted.destination))
+            renditions += [files.rendition] if files.rendition else []
+            warnings += files.warnings
+        return OutputCaptions(tuple(sidecars), tuple(renditions), tuple(warnings))
+
+    def _claim(self, bucket: str, key: str) -> None:
+        if (bucket, key) in self._keys:
+            cause = "This job makes different captions of that name; give each its own pattern."
+            raise JobError(Fault.EXISTS, cause, bucket=bucket, key=key)
+        self._keys.add((bucket, key))
+
+    def _save(self, content: bytes) -> str:
+        path = f"{_FOLDER}/{next(self._numbers)}"
+        (self._folder / path).write_bytes(content)
+        return path
+
+
+def _bounds(video: VideoEncode) -> list[Fraction]:
+    """Where the video's segments start, and its end. Smooth Streaming has one for each GOP."""
+    starts = video.segment_starts() if video.segment_duration else video.gop_starts()
+    return [frame / video.rate for frame in (*starts, video.frames)]

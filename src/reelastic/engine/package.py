@@ -1,0 +1,195 @@
+"""The last stages: verify and mux each output, write the manifests, publish, and report."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reelastic.engine import encode
+from reelastic.engine.captions import JobCaptions, job_captions
+from reelastic.engine.context import Inputs, JobContext
+from reelastic.engine.failures import attempt
+from reelastic.engine.prepare import Prepared
+from reelastic.engine.publish import (
+    Name,
+    Owner,
+    PendingUpload,
+    Publication,
+    Reservations,
+    pending_upload,
+)
+from reelastic.engine.sandbox import calls
+from reelastic.packaging import names
+from reelastic.packaging.outputs import package_output
+from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.failures import Failure, JobWarning, WarningKind, need
+from reelastic.spec.job import ManifestSpec, OutputSpec
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.rendition import Rendition
+from reelastic.spec.result import JobResult, ManifestResult, OutputResult, StoredFile
+from reelastic.spec.tasks import Encoded, TaskResult, first_failure
+
+log = logging.getLogger(__name__)
+
+
+def finish(
+    job: JobContext, prepared: Prepared, encoded: Sequence[Encoded], reservations: Reservations
+) -> JobResult:
+    spec, plan = job.spec, prepared.plan
+    outputs: dict[int, OutputResult | Failure] = dict(prepared.failures)
+    manifests: dict[int, ManifestResult | Failure] = {}
+    stored: list[StoredFile] = []
+    packager = attempt(_packager, job, prepared, plan, encoded) if plan else None
+    if isinstance(packager, Failure):
+        outputs = dict.fromkeys(range(len(spec.outputs)), packager) | outputs
+    elif packager:
+        packager.package()
+        publication = Publication(job, packager.uploads, packager.folder, reservations)
+        publication.publish()
+        failures = packager.failures | publication.failures
+        for owner, failure in failures.items():
+            (outputs if owner.kind == "output" else manifests)[owner.number] = failure
+        for owner, files in packager.uploads.items():
+            if not publication.stands(owner):
+                continue
+            if owner.kind == "output":
+                outputs[owner.number] = packager.result(owner.number, publication.sizes)
+            else:
+                last = files[-1].artifact
+                manifests[owner.number] = ManifestResult(
+                    key=last.key, content_type=last.content_type
+                )
+            stored += _stored_files(job, owner, files)
+    in_order = [outputs[index] for index in range(len(spec.outputs))]
+    return replace(prepared.result.concluded(spec, in_order, manifests), files=tuple(stored))
+
+
+def _packager(
+    job: JobContext, prepared: Prepared, plan: Plan, encoded: Sequence[Encoded]
+) -> "Packager":
+    inputs = Inputs(job, prepared.versions)
+    hopeless = prepared.is_hopeless(encoded)
+
+    def pieces(index: int) -> TaskResult:
+        task = encoded[index]
+        if not hopeless and not encode.receive(job, task):
+            log.warning("The pieces of task %d are lost; encoding them again", index)
+            task = encode.encode(job, plan, inputs, index, lambda fraction: None)
+        return encode.moved(task.result, "..")
+
+    results = job.each(pieces, range(len(encoded)))
+    captions = job_captions(job, plan, inputs)
+    return Packager(job, plan, inputs, results, captions, job.scratch.new_attempt(job.spec))
+
+
+@dataclass
+class Packager:
+    """Turns the encoded pieces into the files of each output and manifest."""
+
+    job: JobContext
+    plan: Plan
+    inputs: Inputs
+    results: Sequence[TaskResult]  # their paths are relative to `folder`
+    captions: JobCaptions
+    folder: Path
+
+    def __post_init__(self) -> None:
+        self.uploads: dict[Owner, list[PendingUpload]] = {}
+        self.failures: dict[Owner, Failure] = {}
+        self._renditions: dict[int, Rendition] = {}
+
+    def package(self) -> None:
+        outputs = self.plan.outputs
+        made = self.job.each(lambda output: attempt(self._output, output), outputs)
+        for output, files in zip(outputs, made, strict=True):
+            self._keep(Owner("output", output.index), files)
+        for index, manifest in enumerate(self.job.spec.manifests):
+            if all(number in self._renditions for number in manifest.outputs):
+                self._keep(Owner("manifest", index), attempt(self._manifest, manifest))
+
+    def result(self, index: int, sizes: Mapping[Name, int]) -> OutputResult:
+        rendition, files = self._renditions[index], self.uploads[Owner("output", index)]
+        output = next(each for each in self.plan.outputs if each.index == index)
+        video, playlist = rendition.video, names.media_playlist_key(rendition)
+        return OutputResult(
+            warnings=rendition.warnings,
+            key=playlist or names.media_key(rendition),
+            content_type=names.HLS_TYPE if playlist else names.content_type(rendition),
+            file_size=sum(sizes[file.name] for file in files if file.artifact.role == "media"),
+            duration=rendition.duration,
+            size=video.size if video else None,
+            frame_rate=video.rate if video else None,
+            colour_conversion=output.colour_conversion,
+        )
+
+    def _keep(self, owner: Owner, files: list[PendingUpload] | Failure) -> None:
+        if isinstance(files, Failure):
+            self.failures[owner] = files
+        else:
+            self.uploads[owner] = files
+
+    def _output(self, output: OutputPlan) -> list[PendingUpload]:
+        job, folder, spec = self.job, self.folder, self.job.spec.outputs[output.index]
+        need(first_failure(output, self.results))
+        captions = need(self.captions.by_output.get(output.index))
+        embedded = captions.embedded(self.captions.folder) if captions else EmbeddedCaptions()
+        seconds = float(output.cuts[-1].end)
+        rendition = job.call(
+            seconds, calls.assemble, self.plan, output, self.results, folder, embedded
+        )
+        rendition = self._with_album_art(rendition, spec)
+        protection = (drm, job.keys.unwrap(drm.key)) if (drm := spec.protection) else None
+        rendition, artifacts = package_output(rendition, folder, protection)
+        files = [pending_upload(job, spec.destination, each, folder) for each in artifacts]
+        if output.stills:
+            stills = job.call(seconds, calls.finish_stills, self.plan, output, self.results, folder)
+            destination = spec.still_destination or spec.destination
+            files += (pending_upload(job, destination, each, folder) for each in stills)
+        for sidecar in captions.sidecars if captions else ():
+            files.append(
+                pending_upload(job, sidecar.destination, sidecar.artifact, self.captions.folder)
+            )
+        warnings = [
+            *output.warnings,
+            *(w for n in output.encodes for r in self.results for w in r.warnings.get(n, ())),
+            *(JobWarning(WarningKind.CAPTIONS, w) for w in (captions.warnings if captions else ())),
+            *rendition.warnings,
+        ]
+        self._renditions[output.index] = replace(
+            rendition,
+            captions=captions.renditions if captions else (),
+            warnings=tuple(dict.fromkeys(warnings)),
+        )
+        return files
+
+    def _with_album_art(self, rendition: Rendition, spec: OutputSpec) -> Rendition:
+        if not (art := spec.album_art):
+            return rendition
+        first = self.inputs.source(self.job.spec.inputs[0].location)
+        images = {each.image.path: self.inputs.source(each.image) for each in art.artwork}
+        seconds = float(rendition.duration)
+        return self.job.call(
+            seconds, calls.add_album_art, rendition, art, first, images, self.folder
+        )
+
+    def _manifest(self, manifest: ManifestSpec) -> list[PendingUpload]:
+        from reelastic.packaging.manifests import package_manifest  # most jobs have none
+
+        renditions = [self._renditions[number] for number in manifest.outputs]
+        protection = self.job.spec.outputs[manifest.outputs[0]].protection
+        files = package_manifest(manifest, renditions, protection, self.folder)
+        return [pending_upload(self.job, manifest.destination, each, self.folder) for each in files]
+
+
+def _stored_files(
+    job: JobContext, owner: Owner, files: Sequence[PendingUpload]
+) -> Iterator[StoredFile]:
+    protected = owner.kind == "output" and job.spec.outputs[owner.number].protection is not None
+    for file in files:
+        made = file.artifact
+        encrypted = file.cipher is not None or (protected and made.role == "media")
+        yield StoredFile(
+            file.name[0], made.key, made.content_type, made.role, owner.number, encrypted, made.time
+        )

@@ -1,0 +1,203 @@
+"""The first stages: probe, analyse and plan. They find out all that can fail before encoding."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import cast
+
+from msgspec.structs import replace
+
+from reelastic.engine.captions import job_captions
+from reelastic.engine.context import AT_ONCE, Inputs, JobContext
+from reelastic.engine.failures import attempt
+from reelastic.engine.publish import Owner, PendingUpload, conflicts, pending_upload
+from reelastic.engine.sandbox import calls
+from reelastic.packaging.names import first_keys
+from reelastic.plan.build import pruned
+from reelastic.spec.analysis import Analysis
+from reelastic.spec.facts import MediaFacts, Size
+from reelastic.spec.failures import Failure, Fault, need
+from reelastic.spec.job import JobSpec, OutputSpec, Overlay, PlayReady
+from reelastic.spec.locations import DataKey, Destination, Location
+from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.result import InputResult, JobResult
+from reelastic.spec.tasks import Artifact, Encoded, first_failure
+from reelastic.spec.values import Value, find, mapped
+
+_LEAST_BYTE_RATE = 1000  # bounds the length of a file whose length is not yet known
+_PLAYREADY_IV_BYTES = 8
+
+
+class Prepared(Value, frozen=True):
+    """It is stored, so that a resumed job never plans again. It holds no plain key."""
+
+    spec: JobSpec  # with the keys that were generated
+    result: JobResult  # as far as it is known
+    failures: dict[int, Failure]  # outputs that are already lost, by index
+    plan: Plan | None = None  # for the others, if there are any
+    versions: dict[str, str] = {}  # of the files that were probed, by path
+
+    @property
+    def weights(self) -> list[float]:
+        """Each task's share of the work."""
+        return [task.weight for task in self.plan.tasks] if self.plan else []
+
+    @property
+    def costs(self) -> list[float]:
+        return [task.cost for task in self.plan.tasks] if self.plan else []
+
+    def is_hopeless(self, encoded: Sequence[Encoded]) -> bool:
+        """Whether these tasks have failed every output, so that the others need not job."""
+        results = [task.result for task in encoded]
+        return not self.plan or all(first_failure(o, results) for o in self.plan.outputs)
+
+
+class Preparation:
+    """Keeps what it has learnt, so that a job that fails still shows it."""
+
+    def __init__(self, job: JobContext) -> None:
+        self._job = job
+        self._inputs = Inputs(job)
+        self._result = JobResult()
+        self._failures: dict[int, Failure] = {}
+
+    def prepare(self) -> Prepared:
+        plan = attempt(self._plan)
+        spec = self._job.spec
+        if isinstance(plan, Failure):
+            everything = dict.fromkeys(range(len(spec.outputs)), plan)
+            return Prepared(spec, self._result, everything | self._failures)
+        return Prepared(spec, self._result, self._failures, plan, self._inputs.versions)
+
+    def _plan(self) -> Plan | None:
+        job = self._job
+        facts = self._probe()
+        if job.spec.encrypted:
+            self._make_keys()
+        analysis = self._analyse()
+        whole = job.call(0, calls.make_plan, job.spec, facts, analysis, job.limits)
+        self._lose(whole.failures)
+        plan = pruned(whole, self._failures)
+        if plan:
+            self._check_outputs(plan)
+            plan = pruned(plan, self._failures)
+        if plan:
+            captions = job_captions(job, plan, self._inputs).by_output
+            self._lose({i: c for i, c in captions.items() if isinstance(c, Failure)})
+            plan = pruned(plan, self._failures)
+        return plan
+
+    def _lose(self, failures: Mapping[int, Failure]) -> None:
+        self._failures = {**failures, **self._failures}
+
+    def _probe(self) -> list[MediaFacts]:
+        job, inputs = self._job, self._job.spec.inputs
+        sizes = self._inputs.check_media([each.location for each in inputs])
+
+        def probe(number: int) -> MediaFacts:
+            source, overrides = (
+                self._inputs.source(inputs[number].location),
+                inputs[number].overrides,
+            )
+            longest = min(sizes[number] / _LEAST_BYTE_RATE, job.settings.max_input_seconds)
+            return job.call(
+                longest / 100, calls.probe, source, overrides, job.limits, job.spec.copy
+            )
+
+        found = job.each(lambda number: attempt(probe, number), range(len(inputs)))
+        self._result = replace(self._result, inputs=tuple(map(_input_result, found)))
+        return [
+            need(_with_hints(facts, given.location, len(inputs)))
+            for given, facts in zip(inputs, found, strict=True)
+        ]
+
+    def _analyse(self) -> Analysis:
+        """Decodes what the plan depends on, each thing once for all outputs."""
+        job = self._job
+
+        def measure(image: Location) -> Size:
+            source = self._inputs.check(image, "overlay")
+            return job.call(0, calls.probe_watermark, source, job.limits, image.bucket, image.key)
+
+        images = {each.image.path: each.image for each in find(job.spec.outputs, Overlay)}
+        sizes = job.each(lambda image: attempt(measure, image), list(images.values()))
+        return Analysis(dict(zip(images, sizes, strict=True)))
+
+    def _make_keys(self) -> None:
+        job, outputs = self._job, list(self._job.spec.outputs)
+        for index, output in enumerate(outputs):
+            if isinstance(keyed := attempt(self._with_keys, output), Failure):
+                self._lose({index: keyed})
+            else:
+                outputs[index] = keyed
+        job.spec = replace(job.spec, outputs=tuple(outputs))
+        self._result = replace(self._result, keys=dict(job.keys.generated))
+
+    def _with_keys(self, output: OutputSpec) -> OutputSpec:
+        """Generates the keys that it leaves out, and tries them all."""
+        from reelastic.packaging.outputs import check_key
+
+        keys = self._job.keys
+        if isinstance(drm := output.protection, PlayReady):
+            drm = replace(drm, key=keys.completed(drm.key, _PLAYREADY_IV_BYTES))
+            output = replace(output, protection=drm)
+        output = cast(OutputSpec, mapped(output, DataKey, keys.completed))
+        for destination in find(output, Destination):
+            self._job.cipher(destination.encryption)
+        if output.protection:
+            check_key(output.protection, keys.unwrap(output.protection.key))
+        return output
+
+    def _check_outputs(self, plan: Plan) -> None:
+        """Publishing checks every file again; this spares the encoding for plain mistakes."""
+        job, uploads = self._job, {}
+
+        def check(output: OutputPlan) -> None:
+            album_art = job.spec.outputs[output.index].album_art
+            for artwork in album_art.artwork if album_art else ():
+                self._inputs.check(artwork.image, "artwork")
+            foreseen = list(_foreseen(job, plan, output))
+            for file in foreseen:
+                bucket, key = job.bucket(file.name[0]), file.upload.key
+                if bucket.is_taken(key, job.spec.id) and not job.spec.overwrite:
+                    raise bucket.error(Fault.EXISTS, key)
+            uploads[Owner("output", output.index)] = foreseen
+
+        outcomes = job.each(lambda output: attempt(check, output), plan.outputs, AT_ONCE)
+        self._lose({o.index: bad for o, bad in zip(plan.outputs, outcomes, strict=True) if bad})
+        clashing = conflicts(dict(sorted(uploads.items())))
+        self._lose({owner.number: failure for owner, failure in clashing.items()})
+
+
+def _input_result(facts: MediaFacts | Failure) -> InputResult | None:
+    if isinstance(facts, Failure):
+        return None
+    video = facts.video
+    return InputResult(
+        file_size=facts.size,
+        duration=facts.duration,
+        size=video.visible.size if video else None,
+        frame_rate=video.rate if video else None,
+    )
+
+
+def _with_hints(facts: MediaFacts | Failure, given: Location, count: int) -> MediaFacts | Failure:
+    if not isinstance(facts, Failure):
+        return facts
+    if count > 1:
+        facts = facts.adding(f"The input at fault is {given.key}.")
+    if facts.kind == Fault.UNRECOGNISED and given.encryption and given.encryption.key:
+        facts = facts.adding("A wrong key or initialization vector also gives this.")
+    return facts
+
+
+def _foreseen(job: JobContext, plan: Plan, output: OutputPlan) -> Iterator[PendingUpload]:
+    """An output's first files. They do not exist yet: their paths only tell which are equal."""
+    spec = job.spec.outputs[output.index]
+    for number, key in enumerate(first_keys(output)):
+        artifact = Artifact(key, f"{output.index}-{number}", "", "playlist" if number else "media")
+        yield pending_upload(job, spec.destination, artifact, Path())
+    for files in output.stills:
+        encode = plan.stills[files.encode]
+        for count in (1, 2) if encode.kind == "thumbnails" and encode.count > 1 else (1,):
+            artifact = Artifact(files.key(count), f"{files.encode}-{count}", "", "thumbnail")
+            yield pending_upload(job, spec.still_destination or spec.destination, artifact, Path())

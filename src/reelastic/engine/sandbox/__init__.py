@@ -1,0 +1,1 @@
+"""The child processes that touch media: no credentials, and limits on memory and time."""

@@ -1,0 +1,143 @@
+"""Warm media processes, and whose turn it is to use them."""
+
+import contextlib
+import logging
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TypeVar, TypeVarTuple, cast
+
+from reelastic.engine.cancellation import CancelToken
+from reelastic.engine.sandbox.child import Call
+from reelastic.engine.sandbox.process import TICK, CallOptions, Crashed, Process
+from reelastic.settings import MIB, Settings, cores
+from reelastic.spec.failures import Fault, JobError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+TRIES = 3
+BLOATED = 512 * MIB  # a process that keeps more than this after a call is not used again
+
+
+class Slots:
+    """Lets `width` callers through at once, in the order of their coming."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self._queue: deque[object] = deque()  # the first `width` are through
+        self._changed = threading.Condition()
+
+    @property
+    def load(self) -> int:
+        return len(self._queue)
+
+    @contextlib.contextmanager
+    def turn(self, cancel: CancelToken) -> Iterator[None]:
+        ticket = object()
+        try:
+            with self._changed:
+                self._queue.append(ticket)
+                while self._queue.index(ticket) >= self.width:
+                    self._changed.wait(TICK)
+                    cancel.check()
+            yield
+        finally:
+            with self._changed:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
+
+
+class Pool:
+    """Short calls have slots of their own, so that a probe never waits for an encode."""
+
+    def __init__(self, settings: Settings, niceness: int = 0) -> None:
+        """`niceness` is how far its processes' priority lies below ours."""
+        self._settings, self._niceness = settings, niceness
+        self.encodes = Slots(max(1, settings.workers))
+        self.short_calls = Slots(2 * self.encodes.width)  # one job takes at most half
+        self._changed = threading.Condition()
+        self._all: set[Process] = set()
+        self._idle: list[Process] = []
+        self._starting = self._waiting = 0
+
+    def warm(self, count: int) -> None:
+        """Starts processes until there are so many. It does not wait for them."""
+        with self._changed:
+            while len(self._all) < count:
+                self._start()
+
+    def threads(self, siblings: int) -> int:
+        """An encode's share of the cores, when its job can keep `siblings` tasks going."""
+        return math.ceil(cores() / min(self.encodes.width, max(siblings, self.encodes.load)))
+
+    def call(
+        self, options: CallOptions, function: Callable[[*Arguments], T], *args: *Arguments
+    ) -> T:
+        """Runs a function of an importable module in a media process. Take a turn first."""
+        for number in range(1, TRIES + 1):
+            process = self._take(options.cancel)
+            try:
+                return cast(T, process.call(Call(function, args), options))
+            except Crashed as crash:
+                options.cancel.check()
+                log.warning("A media process crashed on try %d of %d: %s", number, TRIES, crash)
+                how = str(crash)
+            finally:
+                self._put_back(process)
+        cause = f"The media process crashed on each of {TRIES} tries ({how}); check the input."
+        raise JobError(Fault.CRASHED, cause=cause)
+
+    def close(self) -> None:
+        with self._changed:
+            for process in self._all:
+                process.kill()
+            while self._idle:
+                self._discard(self._idle.pop())
+
+    def _take(self, cancel: CancelToken) -> Process:
+        """The first that is free: a busy one often is before a new one has started."""
+        with self._changed:
+            self._waiting += 1
+            try:
+                while True:
+                    cancel.check()
+                    if not self._idle:
+                        if self._starting < self._waiting:
+                            self._start()
+                        self._changed.wait(TICK)
+                    elif (process := self._idle.pop()).alive or not process.came_up:
+                        return process
+                    else:
+                        self._discard(process)  # it died idle, which costs no job a try
+            finally:
+                self._waiting -= 1
+
+    def _put_back(self, process: Process) -> None:
+        spent = process.in_call or process.memory > BLOATED
+        with self._changed:
+            if spent:
+                self._discard(process)
+            else:
+                self._idle.append(process)
+                self._changed.notify()
+
+    def _discard(self, process: Process) -> None:
+        self._all.discard(process)
+        process.close()
+
+    def _start(self) -> None:
+        process = Process(self._settings, self._niceness)
+        self._all.add(process)
+        self._starting += 1
+        threading.Thread(target=self._await, args=[process], daemon=True).start()
+
+    def _await(self, process: Process) -> None:
+        process.wait_until_up()
+        with self._changed:
+            self._starting -= 1
+            self._idle.insert(0, process)
+            self._changed.notify()

@@ -1,0 +1,1 @@
+"""One function for each operation: rights, rules, then one transaction."""

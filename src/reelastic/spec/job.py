@@ -1,0 +1,227 @@
+"""What a job asks for, in no API's words. A front end translates its request to a `JobSpec`.
+
+Sizes are in pixels, times in seconds, bit rates in bit/s and buffers in bits. Every `name` and
+every member of `Names` is a template; see `spec/names.py`.
+"""
+
+from fractions import Fraction
+from typing import Literal
+
+from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
+from reelastic.spec.facts import FieldOrder, InputOverrides, Size
+from reelastic.spec.locations import DataKey, Destination, Encryption, Location
+from reelastic.spec.names import Names
+from reelastic.spec.values import Value, find
+
+Container = Literal[
+    "mp4", "fmp4", "ts", "webm", "flv", "mpg", "mxf", "gif",
+    "mp3", "mp2", "flac", "oga", "ogg", "wav",
+]  # fmt: skip
+# How an output is laid out in the bucket; "file" is one plain file.
+Delivery = Literal["file", "hls3", "hls4", "hls-fmp4", "dash", "smooth"]
+SizingPolicy = Literal["fit", "fill", "stretch", "keep", "shrink-to-fit", "shrink-to-fill"]
+Alignment = Literal["start", "centre", "end"]
+ImageFormat = Literal["jpg", "png"]
+CaptionFormat = Literal["mov-text", "cea-708", "srt", "scc", "webvtt", "dfxp"]
+# Which track wins where a sidecar and the input have one language; or the sidecars alone.
+CaptionMerge = Literal["prefer-sidecar", "prefer-embedded", "sidecar-only"]
+ColourConversion = Literal["601-to-709", "709-to-601"]
+
+
+class Clip(Value, frozen=True):
+    start: Fraction = Fraction(0)
+    duration: Fraction | None = None  # None: to the end
+
+
+class CaptionFile(Value, frozen=True):
+    location: Location
+    language: str | None = None
+    label: str | None = None
+    offset: Fraction | None = None
+
+
+class CaptionSelector(Value, frozen=True):
+    files: tuple[CaptionFile, ...] = ()
+    merge: CaptionMerge | None = None  # an output's wins over an input's
+
+
+class InputSpec(Value, frozen=True):
+    location: Location
+    overrides: InputOverrides = InputOverrides()
+    clips: tuple[Clip, ...] = (Clip(),)
+    captions: CaptionSelector = CaptionSelector()
+
+
+class Sizing(Value, frozen=True):
+    """How a picture goes into a box."""
+
+    box: Size | None = None  # None: the picture's own size
+    policy: SizingPolicy = "shrink-to-fit"
+    pad: bool = False
+    # The shape in which the box is shown. None gives square pixels.
+    display_aspect: Fraction | None = None
+    keep_aspect: bool = False  # the box is shown in the picture's shape
+    canvas: Size | None = None  # what padding fills, if not the box
+
+
+class Length(Value, frozen=True):
+    amount: Fraction
+    relative: bool = False  # a share of the area that it lies in, not pixels
+
+
+class Overlay(Value, frozen=True, kw_only=True):
+    image: Location
+    max_width: Length = Length(Fraction(1), relative=True)
+    max_height: Length = Length(Fraction(1), relative=True)
+    policy: SizingPolicy = "shrink-to-fit"
+    align_x: Alignment = "start"
+    align_y: Alignment = "start"
+    offset_x: Length = Length(Fraction(0))  # from the edge that it is aligned to
+    offset_y: Length = Length(Fraction(0))
+    opacity: Fraction = Fraction(1)
+    over_padding: bool = False  # placed in the whole frame, not in the picture
+
+
+class RateControl(Value, frozen=True):
+    bit_rate: int | None = None  # None: the first input's
+    max_bit_rate: int | None = None
+    buffer_size: int | None = None
+    quality: int | None = None  # constant quality from 1 to 100, capped by the bit rate
+
+
+class VideoSpec(Value, frozen=True, kw_only=True):
+    codec: VideoCodec
+    rate_control: RateControl = RateControl()
+    sizing: Sizing = Sizing()
+    rotation: int | None = None  # clockwise, of the stored picture; None makes it upright
+    frame_rate: Fraction | None = None  # None: the first input's, up to the maximum
+    max_frame_rate: Fraction = Fraction(60)
+    field_order: FieldOrder = "progressive"
+    pixel_format: str = "yuv420p"
+    # "broadcast" converts where interlaced video changes between SD and HD.
+    colour_conversion: ColourConversion | Literal["broadcast"] | None = None
+    profile: str | None = None
+    level: str | None = None
+    reference_frames: int | None = None
+    gop: int = 90
+    fixed_gop: bool = False
+    effort: Effort = "balanced"
+    loops: int | None = None  # of a GIF; None is for ever
+    overlays: tuple[Overlay, ...] = ()  # the last lies on top
+
+
+class AudioSpec(Value, frozen=True, kw_only=True):
+    codec: AudioCodec
+    profile: str | None = None
+    bit_rate: int | None = None  # None where the codec is lossless
+    sample_rate: int | None = None  # None: the input's, or the nearest that the codec has
+    channels: int | None = None  # likewise
+    bit_depth: int = 16
+    signed: bool = True
+    mono_tracks: bool = False  # a track for each channel
+    least_tracks: int = 0  # silent ones make up the number
+
+
+class Thumbnails(Value, frozen=True, kw_only=True):
+    """A picture at each multiple of `interval`, with the video's overlays."""
+
+    name: str  # takes number, width and height
+    format: ImageFormat
+    interval: Fraction
+    sizing: Sizing
+
+
+class Poster(Value, frozen=True):
+    name: str  # of a JPEG
+
+
+class Sprites(Value, frozen=True):
+    name: str  # of the JPEG sheets; takes number
+    index: str  # the name of their WebVTT file
+    interval: Fraction
+
+
+class CaptionOutput(Value, frozen=True):
+    format: CaptionFormat
+    destination: Destination
+    name: str = ""  # of a sidecar, less its extension; takes language
+
+
+class Captions(Value, frozen=True):
+    outputs: tuple[CaptionOutput, ...]
+    selector: CaptionSelector = CaptionSelector()  # its files go with the first input
+
+
+class Artwork(Value, frozen=True):
+    image: Location
+    sizing: Sizing
+    format: ImageFormat
+
+
+class AlbumArt(Value, frozen=True):
+    # What becomes of the first input's own pictures; with "fallback" they win.
+    merge: Literal["replace", "prepend", "append", "fallback"]
+    artwork: tuple[Artwork, ...]
+
+
+class HlsAes(Value, frozen=True, tag="hls-aes"):
+    """AES-128 over whole segments."""
+
+    key: DataKey
+    key_url: str | None = None  # None: the key is stored beside the playlist
+
+
+class PlayReady(Value, frozen=True, tag="playready"):
+    key: DataKey
+    key_id: str
+    licence_url: str | None = None
+
+
+Protection = HlsAes | PlayReady
+
+
+class OutputSpec(Value, frozen=True, kw_only=True):
+    """One file, or one rendition of a stream. Outputs share the encodes that are equal."""
+
+    destination: Destination
+    names: Names
+    container: Container
+    delivery: Delivery = "file"
+    segment_duration: Fraction | None = None
+    clip: Clip | None = None  # takes the place of each input's own
+    video: VideoSpec | None = None
+    audio: tuple[AudioSpec, ...] = ()
+    thumbnails: Thumbnails | None = None
+    still_destination: Destination | None = None  # for thumbnails, poster and sprites
+    captions: Captions | None = None
+    album_art: AlbumArt | None = None
+    protection: Protection | None = None
+
+
+class ManifestSpec(Value, frozen=True, kw_only=True):
+    """Lists outputs for a player. One output may stand in several."""
+
+    format: Literal["hls", "dash", "smooth"]
+    destination: Destination
+    name: str  # less its extension
+    outputs: tuple[int, ...]
+
+
+class JobSpec(Value, frozen=True, kw_only=True):
+    id: str
+    inputs: tuple[InputSpec, ...]  # joined in this order
+    outputs: tuple[OutputSpec, ...]
+    manifests: tuple[ManifestSpec, ...] = ()
+    poster: Poster | None = None  # these two are made with the largest video output
+    sprites: Sprites | None = None
+    role: str | None = None  # as which buckets and the key service are reached
+    kms_key: str | None = None  # under which data keys are wrapped
+    overwrite: bool = False
+    copy: bool = False  # take a stream as it is if it already meets the spec
+    require_audio: bool = False  # an output fails rather than go without its audio
+    topics: dict[str, str] = {}  # where the front end sends each of its notifications
+
+    @property
+    def encrypted(self) -> bool:
+        """Whether anything that it reads or writes is encrypted."""
+        return any(find(self, Encryption)) or any(output.protection for output in self.outputs)
