@@ -125,7 +125,7 @@ def test_a_codec_with_no_decoder(service, tmp_path):
 @pytest.mark.parametrize(
     ("name", "fields", "named"),
     [
-        ("a.mkv", {"options": {"x264-params": "colormatrix=YCgCo"}}, "colour matrix (8)"),
+        ("a.mkv", {"pix_fmt": "yuv444p", "colorspace": 8}, "colour matrix (8)"),
         ("a.wav", PCM | {"sample_rate": 3_000_000}, "3000000 Hz"),
     ],
 )

@@ -9,13 +9,43 @@ from av.container import InputContainer
 
 from reelastic.spec.sources import Source
 
-# Playlists, manifests and scripts (concat, hls, dash, imf, sdp, image2...) are left out on purpose.
-_MEDIA_DEMUXERS = (
-    "aac,ac3,aiff,amr,ape,apng,asf,au,av1,avi,caf,dnxhd,dts,dv,eac3,flac,flv,gif,gxf,h263,h264,"
-    "hevc,ivf,live_flv,loas,m4v,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,mpegvideo,mxf,nut,obu,"
-    "ogg,rm,truehd,tta,vc1,voc,w64,wav,wtv,wv,yuv4mpegpipe"
+# An allow-list, so that a demuxer that a later FFmpeg gains stays out until it has been read.
+# Left out on purpose are those that
+# - open other files or addresses: concat, dash, hls, image2, imf, mlv, rtp, rtsp, sap, sdp, vobsub,
+#   webm_dash_manifest and the devices (mov does so only with enable_drefs, which is off);
+# - make pictures or audio of text: adf, bin, idf, sbg, svg_pipe, tty, xbin and xbm_pipe;
+# - have no signature, and take any bytes when told to: raw PCM, rawvideo, g722 and the like;
+# - hold no audio or video (subtitles, ffmetadata), or split one mix into several streams (iamf).
+COMMON_DEMUXERS = frozenset(
+    """aac ac3 aiff amr ape apng asf au av1 avi caf dnxhd dts dv eac3 flac flv gif gxf h263 h264
+    hevc ivf live_flv loas m4v matroska mlp mov mp3 mpc mpc8 mpeg mpegts mpegvideo mxf nut obu
+    ogg rm truehd tta vc1 voc w64 wav wtv wv yuv4mpegpipe""".split()  # noqa: SIM905
 )
-_IMAGE_DEMUXERS = "apng,bmp_pipe,gif,jpeg_pipe,mjpeg,png_pipe,tiff_pipe,webp_pipe"
+STILL_DEMUXERS = frozenset(
+    """alias_pix astc bmp_pipe brender_pix cri_pipe dds_pipe dpx_pipe exr_pipe fits gem_pipe
+    gif_pipe hdr_pipe ico j2k_pipe jpeg_mpf jpeg_pipe jpegls_pipe jpegxl_pipe jpegxs_pipe ktx mjpeg
+    msp pam_pipe pbm_pipe pcx_pipe pfm_pipe pgm_pipe pgmyuv_pipe pgx_pipe phm_pipe photocd_pipe
+    pictor_pipe png_pipe ppm_pipe psd_pipe qdraw_pipe qoi_pipe rw2_pipe sgi_pipe sunrast_pipe
+    tiff_pipe txd vbn_pipe webp_pipe xpm_pipe xwd_pipe""".split()  # noqa: SIM905
+)
+_RARE_DEMUXERS = frozenset(
+    """3dostr 4xm aa aax ac4 ace acm act adp ads adx aea aix alp amrnb amrwb anm apac apc apm apv
+    argo_asf argo_brp argo_cvg ast avr avs avs2 avs3 bethsoftvid bfi bfstm bink binka bit boa bonk
+    brstm c93 cavsvideo cdg cdxl cine codec2 dcstr derf dfa dhav dirac dsf dsicin dss dtshd dxa ea
+    ea_cdata epaf evc film_cpk flic frm fsb fwse gdv genh gsm h261 hca hcom hnm hxvs idcin iff ifv
+    ilbc ingenient ipmovie ipu ircam iss iv8 ivr jpegxl_anim jv kux kvag laf lc3 lmlm4 luodat lvf
+    lxf mca mgsts mjpeg_2000 mm mmf mods moflex mpjpeg msf msnwctcp mtaf mtv musx mv mvr nc
+    nistsphere nsp nsv nuv oma osq paf pdv pmp pp_bnk psxstr pva pvf qcp qoa r3d redspark rka rl2
+    roq rpl rsd s337m scd sdns sdr2 sds sdx ser sga shn siff simbiosis_imx smjpeg smk smush sol sox
+    spdif svag svs swf tak thp tiertexseq tmv ty usm vag vc1test vividas vivo vmd vpk vqf vvc wady
+    wavarc wc3movie webp_anim wsaud wsd wsvqa wve xa xmd xmv xvag xwma yop""".split()  # noqa: SIM905
+)
+_MEDIA_DEMUXERS = ",".join(COMMON_DEMUXERS | STILL_DEMUXERS | _RARE_DEMUXERS)
+_IMAGE_DEMUXERS = (
+    "apng,bmp_pipe,gif,jpeg_mpf,jpeg_pipe,mjpeg,png_pipe,tiff_pipe,webp_anim,webp_pipe"
+)
+# Up to this score FFmpeg itself says "misdetection possible".
+_DOUBTFUL_SCORE = 25
 
 # Above any limit that can be set sensibly, so that the limit itself can name the size.
 MAX_PIXELS = 16384 * 16384
@@ -51,8 +81,13 @@ def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterat
         yield container
 
 
-def open_media(source: Source, demuxer: str | None = None) -> Opened:
-    return _open(source, demuxer, {"format_whitelist": _MEDIA_DEMUXERS})
+@contextmanager
+def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputContainer]:
+    with _open(source, demuxer, {"format_whitelist": _MEDIA_DEMUXERS}) as container:
+        is_common = container.format.name.split(",")[0] in COMMON_DEMUXERS
+        if not (demuxer or is_common or container.probe_score > _DOUBTFUL_SCORE):
+            raise av.InvalidDataError(0, "no format is likely")
+        yield container
 
 
 def reopen_media(source: Source, demuxer: str) -> Opened:

@@ -8,9 +8,10 @@ from av.video.stream import VideoStream
 from msgspec.structs import replace
 
 from reelastic.media.demux import read_packets
-from reelastic.media.opening import open_media, reopen_media
+from reelastic.media.opening import COMMON_DEMUXERS, open_media, reopen_media
 from reelastic.media.probing import truncation
 from reelastic.media.probing.describe import audio_facts, start_of, video_facts
+from reelastic.media.probing.presentation import presented
 from reelastic.media.probing.scan import Scan, scan
 from reelastic.media.probing.timecode import start_timecode
 from reelastic.media.probing.tracks import candidates, choose_tracks
@@ -27,7 +28,8 @@ _DEMUXERS = {
     "divx": "avi",
 }
 # These time few of their frames, and count the others from wherever reading began.
-_UNSEEKABLE = ("mpeg", "mpegvideo", "m4v", "h263", "vc1", "av1", "obu", "gif", "apng")
+_UNSEEKABLE = {"mpeg", "mpegvideo", "m4v", "h263", "vc1", "av1", "obu", "gif", "apng"}
+_SEEKABLE = COMMON_DEMUXERS - _UNSEEKABLE
 
 
 def probe(
@@ -75,12 +77,19 @@ def _probe(
             raise JobError(Fault.DAMAGED, "Its tracks are empty; upload it again.")
         timed = all(found.extents[track.stream.index].times for track in tracks)
         origin = min(start_of(track, found) for track in tracks)
+        picture = None
+        if video:
+            times = found.extents[video.stream.index].times
+            picture = video_facts(video, found, origin, overrides)
+            picture = presented(picture, source, video, times, overrides)
         facts = MediaFacts(
             container=container.format.name,
             size=container.size or 0,
             origin=origin,
-            seekable=timed and not found.jumped and container.format.name not in _UNSEEKABLE,
-            video=video_facts(video, found, origin, overrides) if video else None,
+            seekable=timed
+            and not found.jumped
+            and container.format.name.split(",")[0] in _SEEKABLE,
+            video=picture,
             audio=tuple(audio_facts(track, found, origin) for track in audio),
         )
         if video and facts.video:

@@ -1,6 +1,7 @@
-"""What a video track's picture is like."""
+"""What a decoded picture is like: its colours, its orientation and its visible part."""
 
 import math
+import re
 import struct
 from fractions import Fraction
 
@@ -12,6 +13,8 @@ from reelastic.spec.facts import (
     BT601,
     BT709,
     BT2020,
+    HLG,
+    PQ,
     RGB,
     UNSPECIFIED,
     Colour,
@@ -21,30 +24,70 @@ from reelastic.spec.facts import (
 )
 from reelastic.spec.failures import Fault, JobError
 
-_FULL_RANGE = 2
-_RESERVED = (0, 3)
+# Code points of ITU-T H.273.
+LINEAR = 8
 _FCC, _SMPTE240 = 4, 7
-_CONVERTIBLE = (RGB, BT709, UNSPECIFIED, _FCC, BT470BG, BT601, _SMPTE240, BT2020)
+_CONVERTIBLE = (BT709, UNSPECIFIED, _FCC, BT470BG, BT601, _SMPTE240, BT2020)
+_YCGCO = (8, 16, 17)
+_LIKE_BT2020 = (10, 12, 13)  # with its primaries: of constant luminance, or derived from them
+_HDR_ONLY = (11, 14, 15)  # Y'D'zD'x, ICtCp and IPT-C2
+_PRIMARIES = (1, 2, *range(4, 13), 22)
+_TRANSFERS = (1, 2, *range(4, 8), *range(11, 19))  # not linear or logarithmic
+_FULL_RANGE = 2
 
 
 def fraction(value: av.AVRational | None) -> Fraction | None:
     return Fraction(value.numerator, value.denominator) if value else None
 
 
-def colour_of(frame: av.VideoFrame) -> Colour:
-    def tag(value: int) -> int:
-        return UNSPECIFIED if value in _RESERVED else value
+def has_alpha(frame: av.VideoFrame) -> bool:
+    return frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
 
-    rgb = frame.format.is_rgb or frame.format.has_palette
-    return Colour(
-        RGB if rgb else tag(frame.colorspace),
-        tag(frame.color_primaries),
-        tag(frame.color_trc),
-        rgb or frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"),
-    )
+
+def colour_of(frame: av.VideoFrame) -> Colour:
+    """Its tags, without those that are reserved or cannot be true of such pixels."""
+    pixels, matrix = frame.format, frame.colorspace
+    rgb = pixels.is_rgb or pixels.has_palette
+    primaries = frame.color_primaries if frame.color_primaries in _PRIMARIES else UNSPECIFIED
+    transfer = frame.color_trc
+    if transfer not in _TRANSFERS:
+        # Linear light needs floating point. DPX files say "linear" of anything.
+        floating = transfer == LINEAR and re.search("f(16|32)", pixels.name)
+        transfer = LINEAR if floating else UNSPECIFIED
+    elif transfer == PQ and matrix in (BT709, BT470BG, BT601) and pixels.components[0].bits <= 8:
+        transfer = PQ if Colour(primaries=primaries).wide_gamut else UNSPECIFIED
+    if rgb:
+        matrix = RGB
+    elif matrix in _LIKE_BT2020 and primaries == BT2020:
+        matrix = BT2020
+    elif matrix not in _CONVERTIBLE and not _is_credible(matrix, transfer, pixels):
+        matrix = UNSPECIFIED
+    full_range = rgb or frame.color_range == _FULL_RANGE or pixels.name.startswith("yuvj")
+    return Colour(matrix, primaries, transfer, full_range)
+
+
+def _is_credible(matrix: int, transfer: int, pixels: av.VideoFormat) -> bool:
+    """YCgCo is for coding RGB whole, and the others are defined for deep HDR alone."""
+    if matrix in _YCGCO:
+        return "444" in pixels.name
+    return matrix in _HDR_ONLY and transfer in (PQ, HLG) and pixels.components[0].bits > 8
+
+
+def wrong_tags(frame: av.VideoFrame) -> list[str]:
+    """Names those that `colour_of` does not follow, except mere ways of saying "unknown"."""
+    colour, wrong = colour_of(frame), []
+    is_yuv = colour.matrix != RGB and len(frame.format.components) >= 3
+    if is_yuv and frame.colorspace != colour.matrix:
+        wrong.append(f"matrix {frame.colorspace}")
+    if frame.color_primaries not in (0, colour.primaries):
+        wrong.append(f"primaries {frame.color_primaries}")
+    if frame.color_trc not in (0, colour.transfer) and (is_yuv or frame.color_trc != LINEAR):
+        wrong.append(f"transfer {frame.color_trc}")
+    return wrong
 
 
 def orientation_of(frame: av.VideoFrame) -> Orientation:
+    """FFmpeg gives a display matrix for a track's header, an SEI, a projection and EXIF alike."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
@@ -52,6 +95,16 @@ def orientation_of(frame: av.VideoFrame) -> Orientation:
     a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
     turns = round(math.atan2(-c, d) / (math.pi / 2))
     return Orientation(turns % 4 * 90, mirrored=a * d < b * c)
+
+
+def tagged_orientation(stream: VideoStream) -> Orientation:
+    """Where the container had no display matrix, tools wrote the clockwise angle as a tag."""
+    if stream.container.format.name.startswith("mov"):
+        return Orientation()  # it always has a matrix, so a tag is a leftover
+    for name, value in (*stream.metadata.items(), *stream.container.metadata.items()):
+        if name.lower() == "rotate" and re.fullmatch(r"\s*[-+]?\d{1,3}(\.\d*)?\s*", value):
+            return Orientation(round(float(value) / 90) % 4 * 90)
+    return Orientation()
 
 
 def visible_part(stream: VideoStream, coded: Size) -> Rect:
@@ -63,12 +116,12 @@ def visible_part(stream: VideoStream, coded: Size) -> Rect:
 
 
 def check_colours(stream: VideoStream, frame: av.VideoFrame) -> None:
-    if colour_of(frame).matrix not in _CONVERTIBLE:
-        cause = f"Its colour matrix ({frame.colorspace}) cannot be converted; export it as BT.709."
-        raise JobError(Fault.UNSUPPORTED, cause)
     configuration = stream.cctx.coded_side_data.get("dovi_conf")
     if configuration and configuration[2] == 5:
         raise JobError(
             Fault.UNSUPPORTED,
             "Dolby Vision profile 5 has no standard colours; export it as HDR10 or HLG.",
         )
+    if colour_of(frame).matrix not in (RGB, *_CONVERTIBLE):
+        cause = f"Its colour matrix ({frame.colorspace}) cannot be converted; export it as BT.709."
+        raise JobError(Fault.UNSUPPORTED, cause)

@@ -35,6 +35,19 @@ def scaling(size: Size, pixel_format: str, colour: Colour, source: Size | None =
     return [scale, f"format={pixel_format}:color_spaces={colour.matrix}:color_ranges={levels}"]
 
 
+def flattening(pixels: av.VideoFormat) -> list[str]:
+    """Composes a picture with straight alpha on black."""
+    planar = "yuva444p" if pixels.name.startswith("yuva") else "gbrap"
+    depth = "16le" if pixels.components[0].bits > 8 else ""
+    return [f"format={planar}{depth}", "premultiply=inplace=1"]
+
+
+def from_linear() -> list[str]:
+    """Encodes linear light for a display, as viewers of OpenEXR images do."""
+    curves = ":".join(f"{channel}=gammaval(1/2.2)" for channel in "rgb")
+    return ["format=gbrp16le", f"lutrgb={curves}"]
+
+
 def orienting(orientation: Orientation) -> list[str]:
     return list(_TURNS[orientation.rotation][orientation.mirrored])
 

@@ -1,6 +1,6 @@
 """An input's pictures with their times, from any point on."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from fractions import Fraction
 from itertools import dropwhile
 from typing import NamedTuple
@@ -9,15 +9,12 @@ import av
 from av.video.stream import VideoStream
 
 from reelastic.media.demux import Damage, check_end, decode, stamp_of, time_base, track_packets
-from reelastic.media.filters import Chain
 from reelastic.media.opening import reopen_media
 from reelastic.media.probing.picture import fraction
-from reelastic.spec.facts import MediaFacts, VideoFacts
+from reelastic.spec.facts import MediaFacts
 from reelastic.spec.sources import Source
 
-_TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
 _MOST_THREADS = 16  # FFmpeg advises against more
-_SMALLEST_DEINTERLACED = 16  # the filter needs a few rows and columns of chroma
 
 
 class Decoded(NamedTuple):
@@ -79,35 +76,3 @@ def _decode_from(
             yield Decoded(frame, time, fraction(stream.cctx.sample_aspect_ratio) or Fraction(1))
         if following is not None:
             check_end("video", float(following), float(video.last_frame))
-
-
-def deinterlaced(pictures: Iterator[Decoded], video: VideoFacts, fields: bool) -> Iterator[Decoded]:
-    """With `fields`, each field becomes a picture; otherwise each frame's first field does."""
-    mode = "send_field" if fields else "send_frame"
-    which = "all" if video.deinterlace == "all" else "interlaced"
-    chain: Chain | None = None
-    shape = None
-    last: Decoded | None = None
-
-    def drain(frame: av.VideoFrame | None) -> Iterator[Decoded]:
-        if chain and last:
-            for result in chain.feed(frame):
-                time = result.pts * (fraction(result.time_base) or _TICK)
-                yield Decoded(result, time, last.coded_pixel_aspect)
-
-    for picture in pictures:
-        frame = picture.frame
-        wanted = video.deinterlace == "all" or frame.interlaced_frame
-        too_small = min(frame.width, frame.height) < _SMALLEST_DEINTERLACED
-        if video.deinterlace == "none" or too_small or not (chain or wanted):
-            yield picture
-            continue
-        frame.pts, frame.time_base = round(picture.time / _TICK), _TICK
-        frame.duration = round(1 / video.rate / _TICK)
-        if shape != (frame.width, frame.height, frame.format.name):
-            yield from drain(None)
-            shape = (frame.width, frame.height, frame.format.name)
-            chain = Chain(frame, [f"bwdif=mode={mode}:deint={which}"])
-        last = picture
-        yield from drain(frame)
-    yield from drain(None)

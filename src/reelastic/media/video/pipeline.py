@@ -7,7 +7,8 @@ from fractions import Fraction
 
 from reelastic.media.demux import Damage
 from reelastic.media.encoder_thread import EncoderThread
-from reelastic.media.video.decoding import Decoded, decode_video, deinterlaced
+from reelastic.media.video.decoding import Decoded, decode_video
+from reelastic.media.video.restoring import restored
 from reelastic.media.video.scaling import Scaler
 from reelastic.media.video.writers import Writer
 from reelastic.spec.facts import MediaFacts, VideoFacts
@@ -85,7 +86,7 @@ def encode_cut(
 
     showing: Decoded | None = None
     with closing(decode_video(source, facts, start, threads, damage)) as decoded:
-        for picture in deinterlaced(decoded, video, fields):
+        for picture in restored(decoded, source, facts, fields):
             if showing and picture.time >= cut.start + cut.duration:
                 break
             if showing and not show(showing, picture.time):

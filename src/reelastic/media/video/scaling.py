@@ -7,8 +7,15 @@ from typing import NamedTuple
 import av
 
 from reelastic.media.filters import Chain
-from reelastic.media.probing.picture import colour_of
-from reelastic.media.video.conversion import cropping, orienting, padding, scaling
+from reelastic.media.probing.picture import LINEAR, colour_of, has_alpha
+from reelastic.media.video.conversion import (
+    cropping,
+    flattening,
+    from_linear,
+    orienting,
+    padding,
+    scaling,
+)
 from reelastic.media.video.decoding import Decoded
 from reelastic.spec.encodes import Layout
 from reelastic.spec.facts import BT2020, Colour, Orientation, Rect, Size, VideoFacts
@@ -33,6 +40,7 @@ class _View(NamedTuple):
     pixel_format: str
     colour: Colour
     source_colour: Colour
+    flatten: tuple[str, ...]  # the filters that do away with transparency
 
 
 class _Node:
@@ -78,10 +86,15 @@ class Scaler:
             kind = size, frame.format.name, colour, decoded.coded_pixel_aspect
             if kind != self._kind:
                 self._kind = kind
-                self._build(size, colour, decoded.coded_pixel_aspect)
+                # Premultiplied colours are on black already.
+                straight = self._video.alpha == "straight" and has_alpha(frame)
+                flatten = tuple(flattening(frame.format)) if straight else ()
+                self._build(size, colour, decoded.coded_pixel_aspect, flatten)
         return self._nodes[target].picture(frame)
 
-    def _build(self, size: Size, colour: Colour, coded_aspect: Fraction) -> None:
+    def _build(
+        self, size: Size, colour: Colour, coded_aspect: Fraction, flatten: tuple[str, ...]
+    ) -> None:
         video = self._video
         as_probed = (size, coded_aspect) == (video.coded, video.coded_pixel_aspect)
         visible = video.visible if as_probed else Rect(0, 0, size.width, size.height)
@@ -96,7 +109,7 @@ class Scaler:
         for number, (layout, pixel_format, wanted, untagged_matrix) in by_size:
             part, inner = _placement(layout, visible, widening)
             source_colour = colour.assumed(video.coded, untagged_matrix)
-            view = _View(layout.orientation, part, pixel_format, wanted, source_colour)
+            view = _View(layout.orientation, part, pixel_format, wanted, source_colour, flatten)
             node = _node_for(view, inner.size, views.setdefault(view, []), self._threads)
             bars = padding(inner, layout.crop.size)
             nodes[number] = _Node(layout.crop.size, lazily(*bars), node) if bars else node
@@ -156,6 +169,9 @@ def _from_source(view: _View, size: Size, threads: int) -> Operation:
     stored = view.orientation.turn(size)
     levels = "pc" if source.full_range else "tv"
     first = [f"setparams=colorspace={source.matrix}:range={levels}", cropping(view.part)]
+    first += view.flatten
+    if source.transfer == LINEAR:
+        first += from_linear()
     resize = scaling(stored, view.pixel_format, view.colour, view.part.size)
     last = [*resize, *orienting(view.orientation)]
     if not _needs_mapping(view):

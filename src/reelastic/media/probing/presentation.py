@@ -1,0 +1,221 @@
+"""How a track's pictures are meant to be shown, which its first frame does not say alone.
+
+Only a track that gives a sign of something unusual is read again for this.
+"""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from fractions import Fraction
+from itertools import islice
+
+import av
+from av.video.stream import VideoStream
+from msgspec.structs import replace
+
+from reelastic.media import spherical
+from reelastic.media.demux import Damage, decode, read_packets, time_base
+from reelastic.media.filters import Chain
+from reelastic.media.opening import STILL_DEMUXERS, reopen_media
+from reelastic.media.probing import heif, picture
+from reelastic.media.probing.tracks import Sampled
+from reelastic.media.video.conversion import retag
+from reelastic.media.video.restoring import field_parity, joined_tiles
+from reelastic.spec.facts import (
+    FieldOrder,
+    InputOverrides,
+    Orientation,
+    Rect,
+    Size,
+    Tiles,
+    VideoFacts,
+)
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
+from reelastic.spec.sources import Source
+
+# By FFmpeg's AVFieldOrder. Despite its docs, its tools and QuickTime mean "top first" by TB.
+_DECLARED_ORDERS: dict[int, FieldOrder] = {2: "top", 3: "bottom", 4: "top", 5: "bottom"}
+# These have no place for a field order, so FFmpeg's comes from the codec, which frames tell better.
+_UNDECLARING = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc")
+_PULLDOWN_CODECS = ("mpeg2video", "h264", "vc1")
+_VIDEO_RATES = [Fraction(n * 1000, d) for n in (30, 60) for d in (1001, 1000)]
+_FILM_RATES = (Fraction(24000, 1001), Fraction(24), Fraction(25))
+_CADENCE_BREAKS = Fraction(1, 200)  # the share of frames that edits may add to a film
+_HEAD_FRAMES = 12  # a few rounds of any cadence
+_LONGEST_INVISIBLE = 30  # seconds
+
+
+def presented(
+    video: VideoFacts,
+    source: Source,
+    sampled: Sampled,
+    times: Sequence[int],
+    overrides: InputOverrides,
+) -> VideoFacts:
+    """Completes the facts of a track from its first frame and the `times` of its first packets."""
+    stream, frame = sampled.stream, sampled.frame
+    assert isinstance(stream, VideoStream) and isinstance(frame, av.VideoFrame)
+    track = _Track(source, stream, frame)
+    found = video
+    if found.orientation == Orientation():
+        found = replace(found, orientation=picture.tagged_orientation(stream))
+    found = _with_alpha(_with_still(found, track), track)
+    found = _with_fields(found, track, overrides)
+    if not overrides.frame_rate:
+        found = _with_pulldown(found, track, times)
+    if overrides.display_aspect:
+        shape = overrides.display_aspect * found.visible.height / found.visible.width
+        found = replace(found, pixel_aspect=shape)
+    if wrong := picture.wrong_tags(track.frame):
+        text = (
+            f"The input's colour tags ({', '.join(wrong)}) are reserved or do not suit its "
+            "pixels, so the usual ones for such video were assumed."
+        )
+        found = _warned(found, WarningKind.COLOUR, text)
+    if found != video or found.orientation != Orientation():
+        found = replace(found, copyable=None)  # a copy would keep what is to be put right
+    return spherical.with_marks(found, frame)
+
+
+def _warned(video: VideoFacts, kind: WarningKind, text: str) -> VideoFacts:
+    return replace(video, warnings=(*video.warnings, JobWarning(kind, text)))
+
+
+class _Track:
+    def __init__(self, source: Source, stream: VideoStream, frame: av.VideoFrame) -> None:
+        self.source, self.stream, self.frame = source, stream, frame
+        self.demuxer = stream.container.format.name
+
+    def frames(self) -> Generator[av.VideoFrame, None, None]:
+        with reopen_media(self.source, self.demuxer) as container:
+            stream = container.streams[self.stream.index]
+            yield from decode(stream, read_packets(container, [stream.index]), Damage())
+
+    def head_is_flagged(self, interlaced: bool = False) -> bool:
+        """Whether an early frame repeats a field, or with `interlaced` says that it is so."""
+        with closing(self.frames()) as frames:
+            head = islice(frames, _HEAD_FRAMES)
+            return any(f.repeat_pict or (interlaced and f.interlaced_frame) for f in head)
+
+    def count(self) -> int:
+        with reopen_media(self.source, self.demuxer) as container:
+            return sum(not p.is_discard for p in read_packets(container, [self.stream.index]))
+
+
+def _with_still(video: VideoFacts, track: _Track) -> VideoFacts:
+    if image := heif.image_of(track.source, track.stream):
+        alpha = "premultiplied" if image.premultiplied else video.alpha
+        video = replace(video, alpha=alpha, alpha_tiles=image.alpha)
+        if not (image.tiles and image.visible):
+            return video
+        # The track that was sampled may be any tile, or a thumbnail.
+        first = Tiles(image.tiles.indices[:1])
+        tile = track.frame = joined_tiles(track.source, track.demuxer, first)
+        picture.check_colours(track.stream, tile)
+        rows = len(image.tiles.indices) // image.tiles.columns
+        coded, part = Size(tile.width * image.tiles.columns, tile.height * rows), image.visible
+        if part.x + part.width > coded.width or part.y + part.height > coded.height:
+            raise JobError(Fault.DAMAGED, "Its tiles do not cover its picture; upload it again.")
+        return replace(
+            video,
+            still=True,
+            tiles=image.tiles,
+            coded=coded,
+            visible=part if part.width and part.height else Rect(0, 0, coded.width, coded.height),
+            orientation=image.orientation,
+            colour=picture.colour_of(tile),
+        )
+    if track.demuxer not in STILL_DEMUXERS or video.last_frame <= video.start:
+        return video
+    # Cameras append previews, gain maps and clips to a photo. In a video, like follows like.
+    with closing(track.frames()) as frames:
+        kinds = [(f.width, f.height, f.format.name) for f in islice(frames, 2)]
+    if len(kinds) == 2 and kinds[0] == kinds[1]:
+        return video
+    return replace(video, still=True, last_frame=video.start, end=video.start + 1 / video.rate)
+
+
+def _with_alpha(video: VideoFacts, track: _Track) -> VideoFacts:
+    tags = {name.lower(): value for name, value in track.stream.metadata.items()}
+    if video.codec in ("vp8", "vp9") and tags.get("alpha_mode") == "1":
+        return replace(video, alpha_tiles=Tiles((video.index,)))
+    if not picture.has_alpha(track.frame):
+        return video
+    if _is_premultiplied(track.frame):
+        video = replace(video, alpha="premultiplied")
+    if _hides_everything(track, int(_LONGEST_INVISIBLE * video.rate)):
+        text = "The input's alpha channel would hide its whole picture, so it was ignored."
+        return _warned(replace(video, alpha="unused"), WarningKind.PICTURE, text)
+    return video
+
+
+def _is_premultiplied(frame: av.VideoFrame) -> bool:
+    """PyAV hides a frame's alpha mode, but the filter shows it by leaving such frames alone."""
+    sample = _planar(frame, Size(2, 2))
+    for plane in sample.planes:
+        plane.update(b"\x80" * plane.buffer_size)
+    return bytes(Chain(sample, ["premultiply=inplace=1"])(sample).planes[0])[0] == 0x80
+
+
+def _planar(frame: av.VideoFrame, size: Size) -> av.VideoFrame:
+    retag(copy := Chain(frame, ["null"])(frame), picture.colour_of(frame))
+    return copy.reformat(size.width, size.height, "gbrap", threads=1)
+
+
+def _hides_everything(track: _Track, most_frames: int) -> bool:
+    """Screen recorders write 32-bit pixels and leave the fourth byte at zero."""
+
+    def levels(frame: av.VideoFrame) -> tuple[bool, bool]:
+        """Whether anything is visible, and whether the colours show any detail."""
+        pixels = _planar(frame, Size(frame.width, frame.height)).to_ndarray()
+        return bool(pixels[..., 3].any()), bool((pixels != pixels[0, 0]).any())
+
+    if levels(track.frame)[0]:
+        return False
+    hidden = False
+    with closing(track.frames()) as frames:
+        for visible, detailed in map(levels, islice(frames, most_frames)):
+            if visible:
+                return False
+            hidden |= detailed
+    return hidden
+
+
+def _with_fields(video: VideoFacts, track: _Track, overrides: InputOverrides) -> VideoFacts:
+    frame = track.frame
+    if video.codec == "hevc" and frame.interlaced_frame:
+        # HEVC has no interlaced frames, and FFmpeg gives its fields as pictures of half the height.
+        part = video.visible
+        return replace(
+            video,
+            separate_fields=True,
+            field_order=field_parity(frame)(frame),
+            coded=Size(video.coded.width, 2 * video.coded.height),
+            visible=Rect(part.x, 2 * part.y, part.width, 2 * part.height),
+        )
+    declared = _DECLARED_ORDERS.get(track.stream.cctx.field_order)
+    if not declared or frame.interlaced_frame or overrides.interlaced is False:
+        return video
+    if track.demuxer in _UNDECLARING or track.head_is_flagged(interlaced=True):
+        return video
+    return replace(video, interlaced=True, deinterlace="all", field_order=declared)
+
+
+def _with_pulldown(video: VideoFacts, track: _Track, times: Sequence[int]) -> VideoFacts:
+    """Film that flags stretch to a video rate gets its own back, unless video is mixed in."""
+    stated = picture.fraction(track.stream.cctx.framerate)
+    if video.codec not in _PULLDOWN_CODECS or stated is None or stated not in _VIDEO_RATES:
+        return video
+    span = (max(times) - min(times)) * time_base(track.stream) if times else 0
+    too_few = not span or (len(times) - 1) / span < stated * Fraction(9, 10)
+    if not (track.frame.repeat_pict or too_few) or not track.head_is_flagged():
+        return video
+    count, length = track.count(), video.end - video.start
+    # Each end of the track may be off by a field or two.
+    slack = 1 + count * _CADENCE_BREAKS
+    films = [rate for rate in _FILM_RATES if abs(rate * length - count) <= slack]
+    if not films:
+        return replace(video, rate=stated)
+    rate = next((each for each in films if stated / each % Fraction(5, 4) == 0), films[-1])
+    end = video.start + count / rate if abs(rate * length - count) <= 1 else video.end
+    interlaced = video.deinterlace == "all"
+    return replace(video, rate=rate, pulldown=stated, end=end, interlaced=interlaced)

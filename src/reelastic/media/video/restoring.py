@@ -1,0 +1,209 @@
+"""Makes whole, progressive, evenly timed pictures of what a decoder gives."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from fractions import Fraction
+from itertools import islice
+
+import av
+
+from reelastic.media.demux import Damage, Packet, decode, read_packets, track_packets
+from reelastic.media.filters import Chain
+from reelastic.media.opening import MAX_PIXELS, reopen_media
+from reelastic.media.probing.picture import colour_of, fraction
+from reelastic.media.video.conversion import retag
+from reelastic.media.video.decoding import Decoded
+from reelastic.spec.facts import FieldOrder, MediaFacts, Tiles, VideoFacts
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
+
+Pictures = Iterator[Decoded]
+
+_TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
+_SMALLEST_DEINTERLACED = 16  # the filter needs a few rows and columns of chroma
+_PARITIES = {"top": "tff", "bottom": "bff"}
+_ALPHA_ADDITION = (1).to_bytes(8)  # the BlockAddID that FFmpeg puts before WebM's alpha
+
+
+def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool) -> Pictures:
+    """With `fields`, each field becomes a picture; otherwise each frame's first field does."""
+    video = facts.video
+    assert video
+    if video.still:
+        pictures = islice(pictures, 1)
+    if video.tiles:
+        whole = joined_tiles(source, facts.container, video.tiles)
+        if video.alpha_tiles:
+            whole = _with_alpha(whole, joined_tiles(source, facts.container, video.alpha_tiles))
+        return (Decoded(whole, each.time, video.coded_pixel_aspect) for each in pictures)
+    pictures = _retagged(pictures)
+    if video.alpha_tiles:
+        pictures = _transparent(pictures, source, facts, video.alpha_tiles.indices[0])
+    if video.separate_fields:
+        pictures = _woven(pictures, video)
+    if video.pulldown:
+        pictures = _evenly_timed(pictures, video.rate, video.pulldown)
+    return _deinterlaced(pictures, video, fields)
+
+
+def _retagged(pictures: Pictures) -> Pictures:
+    """Filters refuse frames with tags that they do not know."""
+    sound = None
+    for picture in pictures:
+        frame = picture.frame
+        tags = frame.colorspace, frame.color_primaries, frame.color_trc
+        if tags != sound:
+            colour = colour_of(frame)
+            if tags == (colour.matrix, colour.primaries, colour.transfer):
+                sound = tags
+            else:
+                retag(frame, colour)
+        yield picture
+
+
+def joined_tiles(source: Source, demuxer: str, tiles: Tiles) -> av.VideoFrame:
+    frames: dict[int, av.VideoFrame] = {}
+    with reopen_media(source, demuxer) as container:
+        for packet in read_packets(container, set(tiles.indices)):
+            stream = container.streams[packet.stream_index]
+            if stream.cctx and stream.index not in frames:
+                stream.cctx.thread_count = 1  # there may be hundreds of decoders
+                for frame in decode(stream, [packet], Damage()):
+                    retag(frame, colour_of(frame))
+                    frames[stream.index] = frame
+    kinds = {(frame.width, frame.height, frame.format.name) for frame in frames.values()}
+    if frames.keys() != set(tiles.indices) or len(kinds) > 1:
+        raise JobError(Fault.DAMAGED, "Parts of its picture cannot be decoded; upload it again.")
+    parts = [frames[index] for index in tiles.indices]
+    if len(parts) == 1:
+        return parts[0]
+    chain = Chain(parts[0], [f"tile={tiles.columns}x{len(parts) // tiles.columns}"])
+    made: list[av.VideoFrame] = [result for part in parts for result in chain.feed(part)]
+    return made[0]
+
+
+def _with_alpha(frame: av.VideoFrame, matte: av.VideoFrame) -> av.VideoFrame:
+    """The matte's luma is the alpha as it stands, whatever range it is tagged with."""
+    steps = ["setparams=range=pc", "extractplanes=y"]
+    if (matte.width, matte.height) != (frame.width, frame.height):
+        steps.append(f"scale={frame.width}:{frame.height}")
+    retag(matte, colour_of(matte))
+    alpha = Chain(matte, [*steps, "format=gray", "setpts=0"])(matte)
+    return Chain(frame, ["setpts=0", ("alphamerge", alpha)])(frame)
+
+
+def _transparent(pictures: Pictures, source: Source, facts: MediaFacts, index: int) -> Pictures:
+    """Adds the alpha that is coded as a video of its own."""
+    picture = next(pictures, None)
+    if picture is None:
+        return
+    with closing(_mattes(source, facts, index, picture.frame.pts or 0)) as mattes:
+        matte = next(mattes, None)
+        while picture:
+            while matte and (matte.pts or 0) < (picture.frame.pts or 0):
+                matte = next(mattes, None)
+            if matte and matte.pts == picture.frame.pts:
+                picture = picture._replace(frame=_with_alpha(picture.frame, matte))
+            yield picture
+            picture = next(pictures, None)
+
+
+def _mattes(
+    source: Source, facts: MediaFacts, index: int, start: int
+) -> Generator[av.VideoFrame, None, None]:
+    assert facts.video
+    with reopen_media(source, facts.container) as container:
+        stream = container.streams[index]
+        if facts.seekable and start > (stream.start_time or 0):
+            container.seek(start, stream=stream)
+        if index != facts.video.index:
+            yield from decode(stream, read_packets(container, [index]), Damage())
+            return
+        # In WebM it rides with the colour's packets, and FFmpeg's own decoders pass it over.
+        decoder = av.CodecContext.create(facts.video.codec, "r")
+        assert isinstance(decoder, av.VideoCodecContext)
+        decoder.options, decoder.thread_count = {"max_pixels": str(MAX_PIXELS)}, 1
+        for packet in track_packets(container, facts, index):
+            addition = bytes(packet.get_sidedata("matroska_block_additional"))
+            if addition.startswith(_ALPHA_ADDITION) and addition != _ALPHA_ADDITION:
+                alpha: Packet = av.Packet(addition.removeprefix(_ALPHA_ADDITION))
+                alpha.pts = packet.pts
+                try:
+                    yield from decoder.decode(alpha)
+                except av.InvalidDataError:
+                    continue  # the picture stays opaque
+
+
+def field_parity(like: av.VideoFrame) -> Callable[[av.VideoFrame], FieldOrder]:
+    """Tells which field a picture is, by a filter, as PyAV hides that flag."""
+    chain = Chain(like, [r"select=eq(interlace_type\,TOPFIRST)"])
+    return lambda frame: "top" if list(chain.feed(frame)) else "bottom"
+
+
+def _woven(fields: Pictures, video: VideoFacts) -> Pictures:
+    """A frame of each two fields. One whose partner is lost stands in for it."""
+    first: Decoded | None = None
+    shape = None
+
+    def frame_of(one: Decoded, other: Decoded) -> Decoded:
+        [frame] = [result for field in (one, other) for result in weave.feed(field.frame)]
+        return one._replace(frame=frame)
+
+    for field in fields:
+        frame = field.frame
+        kind = frame.width, frame.height, frame.format.name, frame.interlaced_frame
+        if kind != shape:
+            if first:
+                yield frame_of(first, first)
+            first, shape = None, kind
+            parity, weave = field_parity(frame), Chain(frame, [f"weave={video.field_order}"])
+        if not frame.interlaced_frame:
+            yield field
+        elif parity(frame) == video.field_order:
+            if first:
+                yield frame_of(first, first)
+            first = field
+        else:
+            yield frame_of(first or field, field)
+            first = None
+    if first:
+        yield frame_of(first, first)
+
+
+def _evenly_timed(pictures: Pictures, film: Fraction, video: Fraction) -> Pictures:
+    """Pulldown shows frames for uneven times, but their middles lie evenly."""
+    for picture in pictures:
+        shown = (2 + picture.frame.repeat_pict) / (2 * video)
+        yield picture._replace(time=picture.time + (shown - 1 / film) / 2)
+
+
+def _deinterlaced(pictures: Pictures, video: VideoFacts, fields: bool) -> Pictures:
+    mode = "send_field" if fields else "send_frame"
+    which = "all" if video.deinterlace == "all" else "interlaced"
+    parity = _PARITIES.get(video.field_order or "", "auto")
+    chain: Chain | None = None
+    shape = None
+    last: Decoded | None = None
+
+    def drain(frame: av.VideoFrame | None) -> Pictures:
+        if chain and last:
+            for result in chain.feed(frame):
+                time = result.pts * (fraction(result.time_base) or _TICK)
+                yield last._replace(frame=result, time=time)
+
+    for picture in pictures:
+        frame = picture.frame
+        wanted = video.deinterlace == "all" or frame.interlaced_frame
+        too_small = min(frame.width, frame.height) < _SMALLEST_DEINTERLACED
+        if video.deinterlace == "none" or too_small or not (chain or wanted):
+            yield picture
+            continue
+        frame.pts, frame.time_base = round(picture.time / _TICK), _TICK
+        frame.duration = round(1 / video.rate / _TICK)
+        if shape != (frame.width, frame.height, frame.format.name):
+            yield from drain(None)
+            shape = (frame.width, frame.height, frame.format.name)
+            chain = Chain(frame, [f"bwdif=mode={mode}:parity={parity}:deint={which}"])
+        last = picture
+        yield from drain(frame)
+    yield from drain(None)
