@@ -1,5 +1,7 @@
-# Unbuilt: this file has not been run through Docker yet. Please report what fails.
-FROM python:3.13-slim
+# This file has not been built yet. Please report what fails.
+# Any Debian-like image with Python 3.11 or later and pip will do.
+ARG BASE=docker.io/library/python:3.13-slim
+FROM ${BASE}
 
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src

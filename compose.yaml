@@ -1,7 +1,7 @@
-# Unbuilt: this file has not been run through Docker yet. Please report what fails.
+# This file has not been run yet. Please report what fails.
 #
 # The API, PostgreSQL and workers on one host, with buckets as folders in the volume `data`.
-# Put the four variables below in a file named .env, then:
+# Put the four variables marked `:?` in a file named .env, with any other settings, then:
 #   docker compose up --scale worker=2
 # docs/operating.md says what changes for S3 and for several hosts.
 
@@ -12,6 +12,7 @@ x-reelastic: &reelastic
   stop_grace_period: 35s # longer than REELASTIC_DRAIN_SECONDS
   volumes:
     - data:/data
+  env_file: .env
   environment:
     REELASTIC_DATABASE_URL: postgresql://reelastic@database/reelastic
     PGPASSWORD: ${POSTGRES_PASSWORD:?}
@@ -19,6 +20,20 @@ x-reelastic: &reelastic
     REELASTIC_SECRET_ACCESS_KEY: ${REELASTIC_SECRET_ACCESS_KEY:?}
     REELASTIC_MASTER_KEY: ${REELASTIC_MASTER_KEY:?}
     REELASTIC_PUBLIC_URL: ${REELASTIC_PUBLIC_URL:-http://127.0.0.1:8925}
+    # These come from the shell too, and stay unset where neither it nor .env has them.
+    REELASTIC_TOPICS:
+    REELASTIC_SNS:
+    REELASTIC_STORAGE:
+    REELASTIC_SCRATCH:
+    REELASTIC_ASSUME_ROLE:
+    REELASTIC_KMS:
+    REELASTIC_REGION:
+    REELASTIC_ACCOUNT_ID:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    AWS_ENDPOINT_URL:
+    AWS_ENDPOINT_URL_S3:
   depends_on:
     database:
       condition: service_healthy
