@@ -1,0 +1,1 @@
+"""AWS Elemental MediaConvert's API, version 2017-08-29."""

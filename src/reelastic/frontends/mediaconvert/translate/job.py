@@ -1,0 +1,36 @@
+"""A whole job's settings, and the one table of what is supported."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from reelastic.frontends.mediaconvert.translate import audio, groups, inputs, video
+from reelastic.frontends.mediaconvert.translate.reader import (
+    HONOURED,
+    Job,
+    Node,
+    Rules,
+    check_support,
+    each,
+    neutral,
+)
+from reelastic.settings import Settings
+from reelastic.spec.job import JobSpec
+
+_RULES: Rules = {
+    "JobSettings": {**each(HONOURED, "inputs outputGroups"), "adAvailOffset": neutral(0)},
+}
+SUPPORT: Rules = {**_RULES, **inputs.RULES, **groups.RULES, **video.RULES, **audio.RULES}
+
+
+def translate(
+    document: Mapping[str, Any], job_id: str, role: str, started_at: int, settings: Settings
+) -> JobSpec:
+    """Raises BadSetting. The spec's outputs are in the order of the groups and their outputs."""
+    check_support(document, "JobSettings", SUPPORT)
+    job = Job(Node(document, "JobSettings"), started_at, settings)
+    sources = inputs.input_specs(job)
+    outputs, manifests = groups.outputs_and_manifests(job)
+    job.root.require_read(SUPPORT)
+    return JobSpec(
+        id=job_id, inputs=sources, outputs=outputs, manifests=manifests, role=role, overwrite=True
+    )
