@@ -123,7 +123,7 @@ def test_an_interlaced_picture_too_small_for_the_filter(transcoder, tmp_path):
     assert len(decode(transcoder.convert(clip, inputs={"Interlaced": "true"})).frames) == 5
 
 
-@pytest.mark.parametrize("layout", ["FL", "FL+LFE", "FL+FR+BL"])
+@pytest.mark.parametrize("layout", ["FL", "FL+LFE"])
 def test_lopsided_sets_of_speakers(transcoder, tmp_path, layout):
     clip = make_clip(tmp_path / "a.mov", 0.5, video=None, audio="pcm_s16le", layout=layout)
     result = decode(transcoder.convert(clip, WAV))

@@ -1,4 +1,4 @@
-"""Runs one task of a plan: one decode of its pictures and one of its sound, for all encodes."""
+"""Runs one task of a plan: one decode of its pictures and one of its audio, for all encodes."""
 
 import shutil
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reelastic.media.audio.task import AudioTask
+from reelastic.media.late_tracks import with_all_tracks
 from reelastic.media.task import RunningTask
 from reelastic.media.video.task import VideoTask
 from reelastic.spec.plan import Plan
@@ -29,7 +30,8 @@ def run_task(
     own = folder / f"task-{index}"
     shutil.rmtree(own, ignore_errors=True)
     own.mkdir(parents=True)
-    running = RunningTask(plan, plan.tasks[index], sources, own)
+    inputs = list(map(with_all_tracks, sources.inputs, plan.inputs))
+    running = RunningTask(plan, plan.tasks[index], Sources(inputs, sources.images), own)
     video, audio = VideoTask(running, threads), AudioTask(running)
     with ThreadPoolExecutor(2) as executor:
         halves = [executor.submit(video.run), executor.submit(audio.run)]

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
+from reelastic.media import late_tracks
 from reelastic.spec.sources import Source
 
 # An allow-list, so that a demuxer that a later FFmpeg gains stays out until it has been read.
@@ -74,10 +75,11 @@ def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterat
             format=demuxer.split(",")[0] if demuxer else None,
             # A track of a transport stream may go on under another packet identifier.
             options={"max_pixels": str(MAX_PIXELS), "merge_pmt_versions": "1"},
-            container_options=guards | {"protocol_whitelist": "none"},
+            container_options=guards | {"protocol_whitelist": "none"} | late_tracks.options(source),
             buffer_size=256 * 1024,
         ) as container,
     ):
+        late_tracks.rewind(source, container)
         yield container
 
 

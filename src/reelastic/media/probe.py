@@ -1,5 +1,6 @@
 """Finds out what a file holds, with the request's overrides in place of what they replace."""
 
+from collections.abc import Collection
 from fractions import Fraction
 
 import av
@@ -7,14 +8,16 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 from msgspec.structs import replace
 
+from reelastic.media import late_tracks
 from reelastic.media.demux import read_packets
 from reelastic.media.opening import COMMON_DEMUXERS, open_media, reopen_media
 from reelastic.media.probing import truncation
+from reelastic.media.probing.default_mix import default_mix, successors, with_tracks
 from reelastic.media.probing.describe import audio_facts, start_of, video_facts
 from reelastic.media.probing.presentation import presented
 from reelastic.media.probing.scan import Scan, scan
 from reelastic.media.probing.timecode import start_timecode
-from reelastic.media.probing.tracks import candidates, choose_tracks
+from reelastic.media.probing.tracks import candidates, find_tracks
 from reelastic.settings import Settings
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
 from reelastic.spec.failures import Fault, JobError
@@ -39,6 +42,8 @@ def probe(
     named = overrides.container
     try:
         return _probe(source, _DEMUXERS.get(named or "", named), overrides, settings, copy)
+    except late_tracks.LateTrackError as late:
+        return probe(late.source, overrides, settings, copy)
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):
             raise
@@ -51,8 +56,14 @@ def probe(
 
 
 def _probe(
-    source: Source, demuxer: str | None, overrides: InputOverrides, settings: Settings, copy: bool
+    source: Source,
+    demuxer: str | None,
+    overrides: InputOverrides,
+    settings: Settings,
+    copy: bool,
+    also: Collection[int] = (),
 ) -> MediaFacts:
+    """`also` has the indices of audio tracks to mix in."""
     with open_media(source, demuxer) as container:
         if demuxer and not len(container.streams):
             raise av.InvalidDataError(0, "no streams")
@@ -63,7 +74,9 @@ def _probe(
         if declared:
             # Some formats count their length from time zero, however late the film starts.
             _check_duration(declared - Fraction(container.start_time or 0, av.time_base), settings)
-        video, audio = choose_tracks(container)
+        decodable = find_tracks(container)
+        mix = default_mix(source, decodable.audio, also)
+        video, audio = decodable.video, [each.track for each in mix]
         tracks = [track for track in (video, *audio) if track]
         found = _scan(source, container, [track.stream.index for track in tracks], copy)
         for kind, chosen in (("video", video), ("audio", audio)):
@@ -92,6 +105,10 @@ def _probe(
             video=picture,
             audio=tuple(audio_facts(track, found, origin) for track in audio),
         )
+        facts = with_tracks(facts, decodable, mix, lambda track: audio_facts(track, found, origin))
+        if not also and (more := successors(facts, decodable)):
+            return _probe(source, demuxer, overrides, settings, copy, more)
+        facts = late_tracks.announcing(facts, source, {t.stream.index: t.position for t in tracks})
         if video and facts.video:
             timecode = start_timecode(video.stream, video.frame, facts.video.rate)
             facts = replace(facts, timecode=timecode)
@@ -107,6 +124,7 @@ def _probe(
 def _scan(source: Source, opened: InputContainer, tracks: list[int], whole: bool) -> Scan:
     with reopen_media(source, opened.format.name) as container:
         found = scan(container, tracks, whole)
+        late_tracks.check(source, container)
     return found or _scan(source, opened, tracks, whole=True)
 
 

@@ -51,7 +51,7 @@ def test_a_loud_downmix_does_not_clip(transcoder, tmp_path):
     with av.open(str(tmp_path / "a.wav"), "w") as container:
         stream = add_audio(container, "pcm_s16le", 44100, "5.1")
         mux(container, encode_sound(stream, [tone(400, 1, 44100, level=0.95)] * 6))
-    assert 0.9 < np.abs(decode(transcoder.convert(tmp_path / "a.wav", WAV)).sound).max() < 0.96
+    assert 0.85 < np.abs(decode(transcoder.convert(tmp_path / "a.wav", WAV)).sound).max() < 0.9
 
 
 def test_mono_is_doubled_at_its_own_level(transcoder, tmp_path):

@@ -1,22 +1,18 @@
-"""Brings decoded sound to one rate and channel count, with each sample at its time."""
+"""Brings a track's decoded audio to the format of a mix, with each sample at its time."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from fractions import Fraction
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 import av
 
+from reelastic.media.audio.matrix import LAYOUTS, Route, converter
 from reelastic.media.filters import Chain
-
-LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 
 # Timestamps that are off by less than this are jitter; correcting them would click.
 _TOLERANCE = 0.02
 _CERTAIN_GAP = 0.25
-# Every channel is heard, the low-frequency one too, and their sum cannot clip.
-_DOWNMIX = "lfe_mix_level=0.5:rematrix_maxval=1"
 
 
 class Sound(NamedTuple):
@@ -49,28 +45,11 @@ def combine(planes: Iterable[av.audio.plane.AudioPlane], samples: int, rate: int
     return frame
 
 
-def _converter(frame: av.AudioFrame, wanted: Format) -> Chain:
-    # Floating-point files may hold what is not a number, which encoders refuse.
-    first = ["aformat=s32"] if frame.format.name in ("flt", "dbl") else []
-    last = [f"aresample={_DOWNMIX}", f"aformat=fltp:{wanted.sample_rate}:{wanted.layout}"]
-    last.append(f"asetnsamples={wanted.sample_rate // 2}:p=0")  # fewer frames, less Python
-    # The first channel of an ambisonic recording holds the sound from all directions.
-    found = 1 if frame.layout.name.startswith("ambisonic") else frame.layout.nb_channels
-    if 1 < found <= len(LAYOUTS):
-        with suppress(av.ArgumentError):  # the resampler refuses lopsided sets of speakers
-            return Chain(frame, [*first, *last])
-    channels = [*range(min(found, len(LAYOUTS)))]
-    if found == 1 and wanted.channels == 2:
-        channels = [0, 0]  # the resampler would lower the level
-    by_position = f"channelmap={'|'.join(map(str, channels))}:{LAYOUTS[len(channels) - 1]}"
-    return Chain(frame, [*first, by_position, *last])
-
-
 def _continuous(
-    sounds: Iterable[Sound], start: float, wanted: Format
+    sounds: Iterable[Sound], start: float, wanted: Format, route: Route
 ) -> Iterator[av.AudioFrame | int]:
     """Converted frames and, between them, how many samples to add (or to drop, if negative)."""
-    converter: Chain | None = None
+    filters: Chain | None = None
     kind = None
     reached: float | None = None
     for sound, following in pairwise(chain(sounds, [None])):
@@ -87,28 +66,28 @@ def _continuous(
                 drift = min(drift, following.time - reached - length, key=abs)
             if abs(drift) > _TOLERANCE:
                 reached += drift
-                yield from converter.feed(None) if converter else ()
-                converter = None
+                yield from filters.feed(None) if filters else ()
+                filters = None
                 yield round(drift * wanted.sample_rate)
         reached += length
-        if converter is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
-            yield from converter.feed(None) if converter else ()
+        if filters is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
+            yield from filters.feed(None) if filters else ()
             kind = frame.format.name, frame.layout.name, frame.sample_rate
             frame.time_base = Fraction(1, frame.sample_rate)
-            converter = _converter(frame, wanted)
+            filters = converter(frame, route, *wanted)
         frame.pts = None
-        yield from converter.feed(frame)
-    yield from converter.feed(None) if converter else ()
+        yield from filters.feed(frame)
+    yield from filters.feed(None) if filters else ()
 
 
 def blocks(
-    sounds: Iterable[Sound], start: Fraction, samples: int, wanted: Format
+    sounds: Iterable[Sound], start: Fraction, samples: int, wanted: Format, route: Route
 ) -> Iterator[av.AudioFrame]:
     """Exactly `samples` samples from `start` on, half a second at a time; gaps are silent."""
     size = wanted.sample_rate // 2
     fifo = av.AudioFifo()
-    parts = _continuous(sounds, float(start), wanted)
-    owed = 0  # silence still to add or, if negative, sound still to drop
+    parts = _continuous(sounds, float(start), wanted, route)
+    owed = 0  # silence still to add or, if negative, audio still to drop
     while samples > 0:
         count = min(size, samples)
         while fifo.samples < count:

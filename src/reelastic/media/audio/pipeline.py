@@ -7,7 +7,8 @@ from itertools import tee, zip_longest
 
 import av
 
-from reelastic.media.audio.mixing import Format, Sound, blocks, combine
+from reelastic.media.audio.matrix import Route, summed
+from reelastic.media.audio.mixing import Format, Sound, blocks
 from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
 from reelastic.media.opening import reopen_media
 from reelastic.spec.facts import AudioFacts, MediaFacts
@@ -43,23 +44,10 @@ def mixed_blocks(
         for (wanted, total), *sounds in zip(mixes, *tracks, strict=True):
             stop = total if is_last else nearest(cut.end * wanted.sample_rate)
             samples = stop - nearest(cut.position * wanted.sample_rate)
-            streams.append(_mix(sounds, cut.start, samples, wanted))
+            routed = zip(sounds, map(Route.of, facts.audio), strict=True)
+            streams.append(summed([blocks(s, cut.start, samples, wanted, r) for s, r in routed]))
         for row in zip_longest(*streams):
             yield from ((mix, block) for mix, block in zip(mixes, row, strict=True) if block)
-
-
-def _mix(
-    tracks: Sequence[Iterator[Sound]], start: Fraction, samples: int, wanted: Format
-) -> Iterator[av.AudioFrame]:
-    if len(tracks) == 1:
-        return blocks(tracks[0], start, samples, wanted)
-    rate = wanted.sample_rate
-    sides = [blocks(track, start, samples, Format(rate, 1)) for track in tracks]
-    stereo = (
-        Sound(combine([left.planes[0], right.planes[0]], left.samples, rate), None)
-        for left, right in zip(*sides, strict=True)
-    )
-    return blocks(stereo, Fraction(0), samples, wanted)
 
 
 def _sounds(

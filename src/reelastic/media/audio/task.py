@@ -1,7 +1,10 @@
-"""The sound's half of a task: every track, whole, each on a thread of its own."""
+"""The audio half of a task: every track, whole, each on a thread of its own."""
 
 from pathlib import Path
 
+import av
+
+from reelastic.media.audio.limiter import Limiter, ceiling_for
 from reelastic.media.audio.mixing import Format
 from reelastic.media.audio.mp3 import Mp3Writer
 from reelastic.media.audio.pipeline import Mix, mixed_blocks
@@ -50,12 +53,21 @@ class AudioTask:
         for encoder in self._encoders.values():
             spec = encoder.worker.spec
             users.setdefault((Format(spec.sample_rate, spec.mix), spec.samples), []).append(encoder)
+        inputs = [running.plan.inputs[cut.input] for cut in cuts]
+        limiters = {mix: Limiter(ceiling_for(inputs, mix[0].channels)) for mix in users}
+
+        def send(mix: Mix, block: av.AudioFrame | None) -> None:
+            for limited in limiters[mix].feed(block):
+                for encoder in users[mix]:
+                    encoder.submit(AudioWriter.write, limited)
+
         for cut in cuts:
             source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
             blocks = mixed_blocks(cut, cut is cuts[-1], source, facts, [*users], self.damage)
             for mix, block in blocks:
-                for encoder in users[mix]:
-                    encoder.submit(AudioWriter.write, block)
+                send(mix, block)
+        for mix in users:
+            send(mix, None)
 
 
 def _writer(spec: AudioEncode, path: Path) -> AudioWriter:

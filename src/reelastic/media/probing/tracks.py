@@ -1,5 +1,6 @@
-"""Chooses the tracks to use: the first of each kind that decodes."""
+"""Finds the tracks that decode, and ranks them as a player does."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -9,21 +10,92 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from reelastic.media.demux import Damage, Packet, decode, read_packets
-from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
 
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
+# Tracks that a viewer has to ask for, or that are not whole by themselves.
+_SECONDARY = (
+    Disposition.comment
+    | Disposition.visual_impaired
+    | Disposition.descriptions
+    | Disposition.karaoke
+    | Disposition.clean_effects
+    | Disposition.dependent
+)
+_SECONDARY_TITLE = re.compile(r"commentary|audio descri|descriptive|described", re.IGNORECASE)
+_FORCED_TITLE = re.compile(r"(?<!non-)(?<!non )\bforced\b|^signs\b", re.IGNORECASE)
+_DESCRIPTION_LANGUAGES = ("nar", "qad")  # how European broadcasters mark audio description
+_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,4}", re.IGNORECASE | re.ASCII)
+_IMAGE_BRANDS = re.compile("avi[fs]|mif1|msf1")
+
 # A track that gives no frame in this many packets is taken not to decode.
-_PATIENCE = 1000
+_MOST_PACKETS = 1000
 _LOOKAHEAD_BYTES = 256 * 2**20
+_MOST_NAMED = 4  # tracks in a warning
+_LONGEST_TITLE = 100
 
 
 class Sampled(NamedTuple):
     stream: Stream
     frame: av.VideoFrame | av.AudioFrame  # its first
+    position: int = 0  # in the file, of the packet that gave it
+
+
+class Tracks(NamedTuple):
+    """The tracks that decode, the best first."""
+
+    video: Sampled | None
+    audio: list[Sampled]  # of the video's programme
+    foreign_audio: list[Sampled]  # of a broadcast's other programmes
+    unused: list[Stream]  # the other moving pictures, and what has no decoder
 
 
 def candidates(container: InputContainer, kind: str) -> list[Stream]:
-    return [s for s in container.streams if s.type == kind and not s.disposition & _ARTWORK]
+    """The best first."""
+    streams = (s for s in container.streams if s.type == kind and not s.disposition & _ARTWORK)
+    return sorted(streams, key=preference)
+
+
+def preference(stream: Stream) -> tuple[bool, ...]:
+    """A key that sorts the tracks of one kind, the best first."""
+    flags, title = stream.disposition, title_of(stream) or ""
+    forced = bool(flags & Disposition.forced or _FORCED_TITLE.search(title))
+    return (
+        stream.type == "video" and (stream.frames == 1 or bool(flags & Disposition.still_image)),
+        # Muxers flag the first track as the default unless told not to, so its role counts more.
+        is_secondary(stream),
+        stream.type == "subtitle" and forced,  # it has only the lines in a foreign language
+        not flags & Disposition.default,
+        bool(flags & Disposition.hearing_impaired),
+    )
+
+
+def is_secondary(stream: Stream) -> bool:
+    return bool(
+        stream.disposition & _SECONDARY
+        or _SECONDARY_TITLE.search(title_of(stream) or "")
+        or stream.language in _DESCRIPTION_LANGUAGES
+    )
+
+
+def title_of(stream: Stream) -> str | None:
+    title = stream.metadata.get("title") or stream.metadata.get("name") or ""
+    return " ".join(title.split())[:_LONGEST_TITLE] or None
+
+
+def language_of(stream: Stream) -> str | None:
+    """None unless the tag has the form of a language code."""
+    tags = {name.lower(): value for name, value in stream.metadata.items()}
+    if not stream.container.streams.video:  # MP3, FLAC and WAV tag the file
+        tags = {name.lower(): value for name, value in stream.container.metadata.items()} | tags
+    tag = tags.get("language", "").split(",")[0]  # a transport stream may list several
+    return tag if _LANGUAGE.fullmatch(tag) and tag.lower() not in ("und", "unk") else None
+
+
+def number_of(stream: Stream) -> int:
+    """Among the file's tracks of its kind, from 1."""
+    earlier = stream.container.streams[: stream.index + 1]
+    return sum(each.type == stream.type and not each.disposition & _ARTWORK for each in earlier)
 
 
 class Sampler:
@@ -32,63 +104,98 @@ class Sampler:
     def __init__(self, container: InputContainer, streams: Sequence[Stream]) -> None:
         self._packets = read_packets(container, [stream.index for stream in streams])
         self._waiting: dict[int, list[Packet]] = {stream.index: [] for stream in streams}
+        self._counts = dict.fromkeys(self._waiting, 0)
         self._bytes = 0
+        self._position = 0
 
     def sample(self, stream: Stream) -> Sampled | None:
         if stream.cctx is None:
             return None
         stream.cctx.thread_count = 1
-        packets = islice(iter(lambda: self._next(stream.index), None), _PATIENCE)
+        packets = islice(iter(lambda: self._next(stream.index), None), _MOST_PACKETS)
         frame = next(decode(stream, packets, Damage()), None)
         del self._waiting[stream.index]
-        return None if frame is None else Sampled(stream, frame)
+        return None if frame is None else Sampled(stream, frame, self._position)
+
+    def moves(self, stream: Stream) -> bool:
+        """Whether a video track has more than one frame near the file's start."""
+        if stream.frames:
+            return stream.frames > 1
+        while self._counts[stream.index] < 2 and max(self._counts.values()) < _MOST_PACKETS:
+            if not self._read():
+                break
+        return self._counts[stream.index] > 1
 
     def _next(self, index: int) -> Packet | None:
-        if self._waiting[index]:
-            return self._waiting[index].pop(0)
-        for packet in self._packets:
-            if packet.stream_index == index:
-                return packet
-            others = self._waiting.get(packet.stream_index)
-            if others is not None and len(others) < _PATIENCE and self._bytes < _LOOKAHEAD_BYTES:
-                others.append(packet)
+        while not self._waiting[index]:
+            if not self._read(index):
+                return None
+        packet = self._waiting[index].pop(0)
+        self._position = packet.pos or self._position
+        return packet
+
+    def _read(self, awaited: int | None = None) -> bool:
+        packet = next(self._packets, None)
+        if packet is None:
+            return False
+        self._counts[packet.stream_index] += 1
+        queue = self._waiting.get(packet.stream_index)
+        if queue is not None:
+            has_room = len(queue) < _MOST_PACKETS and self._bytes < _LOOKAHEAD_BYTES
+            if has_room or packet.stream_index == awaited:
+                queue.append(packet)
                 self._bytes += packet.size
-        return None
+        return True
 
 
-def choose_tracks(container: InputContainer) -> tuple[Sampled | None, list[Sampled]]:
+def find_tracks(container: InputContainer) -> Tracks:
     videos, audios = candidates(container, "video"), candidates(container, "audio")
     if not (videos or audios):
         raise JobError(Fault.UNSUPPORTED, "It has no video or audio track.")
+    programmes = [{stream.index for stream in each.streams} for each in container.programs]
     sampler = Sampler(container, [*videos, *audios])
-    video = next(filter(None, map(sampler.sample, videos)), None)
-    if video:
-        audios = _of_same_programme(container, video.stream, audios)
-    decodable = filter(None, map(sampler.sample, audios))
-    audio = list(islice(decodable, 1))
-    if audio and _is_mono(audio[0]):
-        # Two mono tracks are left and right, unless they are in different languages.
-        second = next(decodable, None)
-        if second and _is_mono(second) and second.stream.language == audio[0].stream.language:
-            audio.append(second)
-    for streams, chosen in ((videos, video), (audios, audio)):
+    moving = [stream for stream in videos if len(videos) > 1 and sampler.moves(stream)]
+    in_order = moving + [stream for stream in videos if stream not in moving]
+    video = next(filter(None, map(sampler.sample, in_order)), None)
+    audio = list(filter(None, map(sampler.sample, audios)))
+    for streams, found in ((videos, video), (audios, audio)):
         undecodable = [stream for stream in streams if stream.cctx is None]
-        if undecodable and not chosen:
+        if undecodable and not found:
             name = undecodable[0].name or "unknown"
             raise JobError(
                 Fault.UNSUPPORTED, f"Its {streams[0].type} codec ({name}) has no decoder here."
             )
-    return video, audio
+    # A broadcast may carry several channels, each with its own audio.
+    leader = (video or audio[0]).stream.index if video or audio else None
+    programme = next((each for each in programmes if leader in each), set())
+    own = [track for track in audio if track.stream.index in programme] or audio
+    if _IMAGE_BRANDS.search(container.metadata.get("compatible_brands", "")):
+        moving = []  # an image's other tracks are its transparency and its previews
+    unused = [stream for stream in moving if not video or stream is not video.stream]
+    unused += [stream for stream in audios if stream.cctx is None]
+    return Tracks(video, own, [track for track in audio if track not in own], unused)
 
 
-def _of_same_programme(
-    container: InputContainer, video: Stream, audios: list[Stream]
-) -> list[Stream]:
-    """A broadcast may carry several channels, each with its own sound."""
-    programmes = [{stream.index for stream in each.streams} for each in container.programs]
-    own = next((each for each in programmes if video.index in each), set())
-    return [stream for stream in audios if stream.index in own] or audios
+def left_out(streams: Sequence[Stream], kind: str) -> tuple[JobWarning, ...]:
+    """A warning about those that are of this kind."""
+    names = [_name(s) for s in sorted(streams, key=lambda s: s.index) if s.type == kind]
+    if not names:
+        return ()
+    listed = ", ".join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        listed += f" and {len(names) - _MOST_NAMED} more"
+    subject = f"tracks {listed} were" if len(names) > 1 else f"track {listed} was"
+    return (JobWarning(WarningKind.TRACK_LEFT_OUT, f"The input's {kind} {subject} left out."),)
 
 
-def _is_mono(track: Sampled) -> bool:
-    return isinstance(track.frame, av.AudioFrame) and track.frame.layout.nb_channels == 1
+def _name(stream: Stream) -> str:
+    title, flags = title_of(stream), stream.disposition
+    notes = [
+        language_of(stream),
+        title and f'"{title}"',
+        "commentary" if flags & Disposition.comment and not title else None,
+        "audio description" if flags & Disposition.visual_impaired and not title else None,
+        None if stream.cctx else f"no decoder for {stream.name or 'its codec'}",
+    ]
+    about = ", ".join(filter(None, notes))
+    return f"{number_of(stream)} ({about})" if about else str(number_of(stream))

@@ -1,0 +1,90 @@
+"""Opens files in which a track first appears after the stretch that FFmpeg examines.
+
+FLV and the MPEG streams have no header that lists every track, and PyAV gives no packets of a
+stream that FFmpeg finds after opening.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import av.logging
+from av.container import InputContainer
+from msgspec.structs import replace
+
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.sources import Source
+
+HEADERLESS = ("flv", "live_flv", "mpeg", "mpegts")
+_LISTED = re.compile(r"^ *Stream #\d+:(\d+)\S*: (?:Audio|Video):", re.MULTILINE)
+_USUAL_PROBE_BYTES = 5_000_000  # FFmpeg's default
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A source of which so many bytes are examined whenever it is opened."""
+
+    source: Source
+    length: int
+    early_streams: int = 0  # how many the usual opening finds
+
+    def open(self) -> BinaryIO:
+        return self.source.open()
+
+
+def with_all_tracks(source: Source, facts: MediaFacts) -> Source:
+    return Examined(source, facts.announced_by) if facts.announced_by else source
+
+
+class LateTrackError(Exception):
+    """The file must be opened again as `source`."""
+
+    def __init__(self, source: Examined) -> None:
+        self.source = source
+
+
+def check(source: Source, container: InputContainer) -> None:
+    """After reading through: raises if that met tracks that opening did not."""
+    if container.format.name in HEADERLESS and not isinstance(source, Examined):
+        listed = _LISTED.findall(_summary(container))
+        if any(int(index) >= len(container.streams) for index in listed):
+            length = (container.size or 0) + _USUAL_PROBE_BYTES
+            raise LateTrackError(Examined(source, length, len(container.streams)))
+
+
+def _summary(container: InputContainer) -> str:
+    """FFmpeg's own, which alone shows every stream. PyAV takes it from the log."""
+    level = av.logging.get_level()
+    av.logging.set_level(av.logging.INFO)
+    try:
+        return container.dumps_format()
+    finally:
+        av.logging.set_level(level)
+
+
+def announcing(facts: MediaFacts, source: Source, positions: Mapping[int, int]) -> MediaFacts:
+    """`positions` says where in the file each track in use begins, by its index."""
+    if not isinstance(source, Examined) or max(positions) < source.early_streams:
+        return facts
+    # Every chunk would read up to the late track first, so the file is decoded in one.
+    length = max(positions.values()) + _USUAL_PROBE_BYTES
+    return replace(facts, announced_by=length, seekable=False)
+
+
+def options(source: Source) -> dict[str, str]:
+    """For opening. `nobuffer` keeps memory flat by dropping the packets that were examined."""
+    if not isinstance(source, Examined):
+        return {}
+    return {
+        "probesize": str(source.length),
+        "analyzeduration": str(2**62),
+        "scan_all_pmts": "1",
+        "fflags": "+nobuffer",
+    }
+
+
+def rewind(source: Source, container: InputContainer) -> None:
+    """After opening with `options`."""
+    if isinstance(source, Examined):
+        container.seek(0, unsupported_byte_offset=True)

@@ -1,0 +1,272 @@
+"""Decides which audio tracks are heard when a job names none, and where each goes."""
+
+import math
+import os
+import struct
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from typing import BinaryIO, NamedTuple
+
+import av
+from av.stream import Disposition, Stream
+from langcodes import standardize_tag, tag_is_valid
+from msgspec.structs import replace
+
+from reelastic.media.audio.limiter import HEADROOM
+from reelastic.media.audio.matrix import HALF_POWER, speakers_of
+from reelastic.media.late_tracks import HEADERLESS
+from reelastic.media.probing import levels
+from reelastic.media.probing.tracks import (
+    Sampled,
+    Tracks,
+    is_secondary,
+    language_of,
+    left_out,
+    number_of,
+    title_of,
+)
+from reelastic.spec.facts import AudioFacts, MediaFacts
+from reelastic.spec.failures import JobError, JobWarning, WarningKind
+from reelastic.spec.sources import Source
+
+# Matroska has no channel labels, so editors put them in the title.
+_TITLED_SPEAKERS = {
+    **dict.fromkeys(("l", "fl", "left", "front left"), "FL"),
+    **dict.fromkeys(("r", "fr", "right", "front right"), "FR"),
+    **dict.fromkeys(("c", "fc", "center", "centre"), "FC"),
+    **dict.fromkeys(("ls", "sl", "left surround", "surround left"), "SL"),
+    **dict.fromkeys(("rs", "sr", "right surround", "surround right"), "SR"),
+    **dict.fromkeys(("lrs", "bl", "back left", "rear left"), "BL"),
+    **dict.fromkeys(("rrs", "br", "back right", "rear right"), "BR"),
+    "lfe": "LFE",
+    "lt": "DL",
+    "rt": "DR",
+}
+_DOWNMIX_SIDES = {"DL": "FL", "DR": "FR"}
+_HANDOVER = Fraction(1)  # seconds for which a track may overlap the one that replaces it
+
+
+class Mixed(NamedTuple):
+    """A track with its place in the mix, as `AudioFacts` records it."""
+
+    track: Sampled
+    speakers: tuple[str, ...] = ()
+    gain: float = 1.0
+    turned_down: float = 1.0  # the part of that gain which brings it under full scale
+
+
+# One track, or several that are the channels of one layout.
+Version = list[Mixed]
+
+
+def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]) -> list[Mixed]:
+    """Of tracks that are ranked, the best first. Those whose index is in `also` are added."""
+    if not tracks:
+        return []
+    main = tracks[0].stream
+    peers = [track for track in tracks if _is_peer(track.stream, main)]
+    versions = _versions(sorted(peers, key=lambda track: track.stream.index))
+    versions.sort(key=lambda version: min(peers.index(each.track) for each in version))
+    mix = _heard(source, versions) if len(versions) > 1 else versions[0]
+    used = [each.track for each in mix]
+    mix += [Mixed(track) for track in tracks if track.stream.index in also and track not in used]
+    return _within_full_scale(source, mix)
+
+
+def _is_peer(stream: Stream, main: Stream) -> bool:
+    """A dub or a commentary is never mixed in."""
+    tags = {language_of(stream), language_of(main)}
+    if len(tags) > 1:  # "ger", "deu" and "de" are one language
+        tags = {standardize_tag(tag) if tag and tag_is_valid(tag) else tag for tag in tags}
+    return len(tags) == 1 and is_secondary(stream) == is_secondary(main)
+
+
+def _frame(track: Sampled) -> av.AudioFrame:
+    assert isinstance(track.frame, av.AudioFrame)
+    return track.frame
+
+
+def _label(track: Sampled) -> tuple[str, ...]:
+    """The speakers of a track that says it is part of a layout; else none."""
+    speakers = speakers_of(_frame(track).layout)
+    if speakers == ("FC",):  # FFmpeg does not tell the centre from plain mono
+        titled = _TITLED_SPEAKERS.get((title_of(track.stream) or "").lower())
+        return (titled,) if titled else ()
+    is_whole = len(speakers) > 2 or speakers in (("FL", "FR"), ("DL", "DR"))
+    return () if is_whole else speakers
+
+
+def _versions(tracks: Sequence[Sampled]) -> list[Version]:
+    versions: list[Version] = []
+    plain: list[Sampled] = []
+    for run in _runs(tracks):
+        if len(run) > 1 and any(_label(each.track) for each in run):
+            versions.append(run)
+        else:
+            plain += (each.track for each in run)
+    monos = [track for track in plain if _frame(track).layout.nb_channels == 1]
+    # Cameras and editing systems write a PCM track for each channel.
+    are_pcm = all((track.stream.name or "").startswith("pcm_") for track in monos)
+    if len(monos) == 2 or (len(monos) > 2 and are_pcm):
+        left, right, *rest = monos
+        sides = [Mixed(left, ("FL",)), Mixed(right, ("FR",))]
+        versions.append(sides + [Mixed(track, gain=HALF_POWER) for track in rest])
+        plain = [track for track in plain if track not in monos]
+    return versions + [[Mixed(track)] for track in plain]
+
+
+def _runs(tracks: Sequence[Sampled]) -> Iterator[Version]:
+    """Neighbouring tracks that have no speaker in common."""
+    run: Version = []
+    for track in tracks:
+        named = _label(track) or speakers_of(_frame(track).layout)
+        speakers = tuple(_DOWNMIX_SIDES.get(speaker, speaker) for speaker in named)
+        if any(speaker in each.speakers for each in run for speaker in speakers):
+            yield run
+            run = []
+        run.append(Mixed(track, speakers))
+    yield run
+
+
+def _streams(version: Version) -> list[Stream]:
+    return [each.track.stream for each in version]
+
+
+def _heard(source: Source, versions: Sequence[Version]) -> list[Mixed]:
+    """The best version with those that play beside it, and another if all these are silent."""
+    together = _played_together(source, versions)
+    mix = _without_repeats(source, together) if len(together) > 1 else together[0]
+    others = [version for version in versions if version not in together]
+    if others and not levels.is_audible(source, _streams(mix)):
+        # The silent tracks stay, since they may yet begin.
+        return mix + next(
+            (each for each in others if levels.is_audible(source, _streams(each))), []
+        )
+    return mix
+
+
+def _played_together(source: Source, versions: Sequence[Version]) -> list[Version]:
+    """MP4 and MOV play every enabled track, but one of each alternate group. Others play one."""
+    if not _streams(versions[0])[0].container.format.name.startswith("mov"):
+        return [versions[0]]
+    with source.open() as file:
+        groups = dict(_alternate_groups(file, 0, file.seek(0, os.SEEK_END)))
+    together: list[Version] = []
+    taken: set[int] = set()
+    for version in versions:
+        own = {groups.get(stream.id, 0) for stream in _streams(version)} - {0}
+        enabled = any(stream.disposition & Disposition.default for stream in _streams(version))
+        is_downmix = speakers_of(_frame(version[0].track).layout)[0] in _DOWNMIX_SIDES
+        if not together or (enabled and not is_downmix and not own & taken):
+            together.append(version)
+            taken |= own
+    return together
+
+
+def _alternate_groups(
+    file: BinaryIO, start: int, end: int, path: tuple[bytes, ...] = (b"moov", b"trak", b"tkhd")
+) -> Iterator[tuple[int, int]]:
+    """Each track's ID and group, which FFmpeg does not read (ISO 14496-12, 8.3.2)."""
+    if not path:
+        file.seek(start)
+        header = file.read(48).ljust(48, b"\0")
+        yield struct.unpack_from(">20xI22xH" if header[0] else ">12xI18xH", header)
+        return
+    while start + 8 <= end:
+        file.seek(start)
+        size, kind, wide = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\0"))
+        body, size = (start + 16, wide) if size == 1 else (start + 8, size or end - start)
+        if kind == path[0]:
+            yield from _alternate_groups(file, body, min(start + size, end), path[1:])
+        if kind == b"moov" or size < 8:
+            return
+        start += size
+
+
+def _without_repeats(source: Source, versions: Sequence[Version]) -> list[Mixed]:
+    """Recorders often put one signal on several tracks, and remuxers enable every encode of it."""
+
+    def form(version: Version) -> list[object]:
+        return [(each.track.stream.name, _frame(each.track).layout.name) for each in version]
+
+    mix, excerpts = list(versions[0]), [levels.excerpt(source, _streams(versions[0]))]
+    for version in versions[1:]:
+        excerpt = levels.excerpt(source, _streams(version))
+        delay = levels.delay_between(excerpts[0], excerpt)
+        # An exact copy does no harm, and may differ later on. A delayed one would echo.
+        if delay is None or (delay == 0 and form(version) == form(versions[0])):
+            mix += version
+            excerpts.append(excerpt)
+    gain = levels.gain_of_sum(excerpts)
+    return [each._replace(gain=each.gain * gain) for each in mix]
+
+
+def _within_full_scale(source: Source, mix: list[Mixed]) -> list[Mixed]:
+    """One gain for all, which keeps their balance and their dynamics."""
+    floats = (e.track for e in mix if levels.has_float_samples(e.track.stream, _frame(e.track)))
+    peak = max((levels.peak(source, track.stream) for track in floats), default=1)
+    if peak <= 1:
+        return mix
+    return [e._replace(gain=e.gain * HEADROOM / peak, turned_down=HEADROOM / peak) for e in mix]
+
+
+def with_tracks(
+    facts: MediaFacts,
+    tracks: Tracks,
+    mix: Sequence[Mixed],
+    measure: Callable[[Sampled], AudioFacts],
+) -> MediaFacts:
+    """Adds what the tracks say of themselves, those not in use, and warnings about them."""
+    audio = [_labelled(*pair) for pair in zip(facts.audio, mix, strict=True)]
+    used = [each.track for each in mix]
+    rest = [track for track in (*tracks.audio, *tracks.foreign_audio) if track not in used]
+    others = []
+    for track in rest:
+        with suppress(JobError):  # only a track in use can fail a job
+            others.append(_labelled(measure(track), Mixed(track)))
+    unused = [*tracks.unused, *(track.stream for track in rest)]
+    if audio:
+        warnings = (*left_out(unused, "audio"), *_level_warnings(mix[0].turned_down))
+        audio[0] = replace(audio[0], warnings=audio[0].warnings + warnings)
+    video = facts.video
+    if video:
+        video = replace(video, warnings=video.warnings + left_out(unused, "video"))
+    return replace(facts, video=video, audio=tuple(audio), other_audio=tuple(others))
+
+
+def _level_warnings(gain: float) -> Iterator[JobWarning]:
+    if gain < 1:
+        decibels = -20 * math.log10(gain)
+        text = f"The input's audio is above full scale, and was turned down by {decibels:.1f} dB."
+        yield JobWarning(WarningKind.AUDIO_LEVEL, text)
+
+
+def _labelled(facts: AudioFacts, mixed: Mixed) -> AudioFacts:
+    stream = mixed.track.stream
+    return replace(
+        facts,
+        number=number_of(stream),
+        language=language_of(stream),
+        title=title_of(stream),
+        layout=_frame(mixed.track).layout.name,
+        dispositions=tuple(flag.name or "" for flag in stream.disposition),
+        speakers=mixed.speakers,
+        gain=mixed.gain,
+    )
+
+
+def successors(facts: MediaFacts, tracks: Tracks) -> set[int]:
+    """The indices of unused tracks that fill the time before or after the mix.
+
+    A broadcast may go on in another track when its codec or its programme changes.
+    """
+    if facts.container not in HEADERLESS:
+        return set()
+    eligible = {track.stream.index for track in tracks.audio if not is_secondary(track.stream)}
+    taken = list(facts.audio)
+    for track in facts.other_audio:
+        overlap = max(min(track.end, each.end) - max(track.start, each.start) for each in taken)
+        if track.index in eligible and overlap < min(_HANDOVER, (track.end - track.start) / 2):
+            taken.append(track)
+    return {track.index for track in taken[len(facts.audio) :]}

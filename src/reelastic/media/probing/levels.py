@@ -1,0 +1,100 @@
+"""Measures decoded audio, for the few inputs whose headers do not settle the mix."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import av
+import numpy as np
+from av.stream import Stream
+from numpy.typing import NDArray
+
+from reelastic.media.audio.matrix import Route, converter
+from reelastic.media.demux import Damage, decode, read_packets
+from reelastic.media.opening import reopen_media
+from reelastic.spec.sources import Source
+
+Samples = NDArray[np.float64]
+
+_RATE = 8000  # of an excerpt
+_EXCERPT_SECONDS = 60
+_SILENCE = 10 ** (-60 / 20)
+_LARGEST_DELAY = _RATE // 10  # between two encodes of one signal
+# At this correlation two signals share about two thirds of their energy.
+_ALIKE = 0.8
+_STEPS_PER_DECADE = 200  # 0.1 dB each
+_STEPS = 10 * _STEPS_PER_DECADE
+
+
+def _frames(source: Source, track: Stream) -> Iterator[av.AudioFrame]:
+    with reopen_media(source, track.container.format.name) as container:
+        packets = read_packets(container, [track.index])
+        yield from decode(container.streams[track.index], packets, Damage())
+
+
+def _opening(source: Source, track: Stream) -> Iterator[Samples]:
+    """The track's first minute in mono, or as much of it as has one format."""
+    chain, seconds = None, 0.0
+    with suppress(av.ArgumentError):
+        for frame in _frames(source, track):
+            chain = chain or converter(frame, Route(), _RATE, 1)
+            yield from (np.nan_to_num(each.to_ndarray()[0]) for each in chain.feed(frame))
+            seconds += frame.samples / frame.sample_rate
+            if seconds > _EXCERPT_SECONDS:
+                break
+    yield from (np.nan_to_num(each.to_ndarray()[0]) for each in (chain.feed(None) if chain else ()))
+
+
+def is_audible(source: Source, tracks: Sequence[Stream]) -> bool:
+    """Within the first minute. Decoding stops at the first sign."""
+    blocks = (block for track in tracks for block in _opening(source, track))
+    return any(np.abs(block).max() > _SILENCE for block in blocks)
+
+
+def excerpt(source: Source, tracks: Sequence[Stream]) -> Samples:
+    """The sum of the tracks' first minutes."""
+    total = np.zeros(_EXCERPT_SECONDS * _RATE)
+    for track in tracks:
+        samples = np.concatenate([total[:0], *_opening(source, track)])[: len(total)]
+        total[: len(samples)] += samples
+    return total
+
+
+def delay_between(first: Samples, second: Samples) -> int | None:
+    """In an excerpt's samples, if the two are much the same signal."""
+    size = 2**19  # an excerpt and the largest delay
+    products = np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size).conj())
+    near = np.roll(products, _LARGEST_DELAY)[: 2 * _LARGEST_DELAY + 1]
+    if near.max() <= _ALIKE * np.linalg.norm(first) * np.linalg.norm(second):
+        return None
+    return int(near.argmax()) - _LARGEST_DELAY
+
+
+def gain_of_sum(excerpts: Sequence[Samples]) -> float:
+    """What keeps a signal that is on several tracks at its own level.
+
+    It is 1 for unrelated tracks, 1/n for n copies, and 1/2 for a mix beside its parts.
+    """
+    apart = sum(np.square(each).sum() for each in excerpts)
+    together = np.square(np.sum(excerpts, axis=0)).sum()
+    return float(apart / together) if together > 1.1 * apart else 1.0
+
+
+def has_float_samples(track: Stream, frame: av.AudioFrame) -> bool:
+    """Lossy codecs decode to floats too, but only overshoot, which the limiter mends."""
+    stored = (track.name or "").startswith(("pcm_f", "wavpack"))
+    return stored and frame.format.name.startswith(("flt", "dbl"))
+
+
+def peak(source: Source, track: Stream) -> float:
+    """Of the whole track, and at least 1. A click does not count, or it would mute the rest."""
+    counts, total = np.zeros(_STEPS + 1, np.int64), 0  # of the samples above full scale, by level
+    for frame in _frames(source, track):
+        samples = np.abs(frame.to_ndarray())
+        total += samples.size
+        if not samples.max() <= 1:
+            over = samples[(samples > 1) & np.isfinite(samples)]
+            steps = np.ceil(np.log10(over) * _STEPS_PER_DECADE).clip(max=_STEPS)
+            counts += np.bincount(steps.astype(int), minlength=len(counts))
+    at_or_above = counts[::-1].cumsum()[::-1]
+    reached = np.flatnonzero(at_or_above > max(total // 10_000, 16))
+    return float(10 ** (reached.max(initial=0) / _STEPS_PER_DECADE))
