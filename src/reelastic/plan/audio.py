@@ -24,13 +24,14 @@ def plan_audio(
 ) -> tuple[list[AudioEncode], list[JobWarning]]:
     """An encode for each track, and warnings."""
     tracks = timeline.inputs[0].audio
-    found = sum(track.channels for track in tracks)
+    found = timeline.inputs[0].audio_channels
     mix = audio.channels or _channels(audio, found)
     sample_rate = audio.sample_rate or tracks[0].sample_rate
     rates = _sample_rates(audio.codec, audio.profile, container, audio.bit_rate or 0)
     if rates and not audio.sample_rate:
         sample_rate = rates[min(bisect_left(rates, sample_rate), len(rates) - 1)]
     length = timeline.length(max(track.end for track in timeline.inputs[-1].audio))
+    languages = {facts.audio_language for facts in timeline.inputs} - {None}
     whole = AudioEncode(
         codec=audio.codec,
         sample_rate=sample_rate,
@@ -40,6 +41,7 @@ def plan_audio(
         profile=audio.profile,
         bit_depth=audio.bit_depth,
         signed=audio.signed,
+        language=languages.pop() if len(languages) == 1 else None,
     )
     warnings = [_downmixed(found, mix)] * (found > mix)
     if not audio.mono_tracks:

@@ -86,6 +86,7 @@ class AudioEncode(Value, frozen=True, kw_only=True):
     profile: str | None = None
     bit_depth: int = 16
     signed: bool = True
+    language: str | None = None  # a valid tag, as the input spells it
     copy: bool = False
 
     @property

@@ -48,6 +48,7 @@ class VideoTrack(Track, frozen=True, kw_only=True):
 class AudioTrack(Track, frozen=True, kw_only=True):
     sample_rate: int
     channels: int
+    language: str | None = None  # as in BCP 47
 
 
 class Rendition(Value, frozen=True, kw_only=True):

@@ -1,0 +1,398 @@
+"""Which tracks are used, and at what level."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from av.stream import Disposition
+
+from reelastic.media.audio.limiter import HEADROOM, Limiter
+from reelastic.media.audio.matrix import Route, converter
+from reelastic.media.probe import probe
+from reelastic.settings import Settings
+from reelastic.spec.facts import InputOverrides
+from reelastic.spec.sources import LocalFile
+from tests.support.media import (
+    add_audio,
+    add_video,
+    beeps,
+    decode,
+    encode_pictures,
+    encode_sound,
+    mux,
+    numbered_picture,
+    tone,
+)
+from tests.support.presets import WAV
+
+TONES = [400, 500, 600, 700, 800, 900, 1000, 1100]
+DEFAULT, COMMENT = Disposition.default, Disposition.comment
+DESCRIPTION = Disposition.visual_impaired
+
+
+def track(*channels, flags=0, layout=None, codec="aac", start=0, seconds=1, **tags):
+    """Each channel is a tone's frequency, 0 for silence, or samples."""
+    rows = [tone(each, seconds) if np.isscalar(each) else each for each in channels]
+    layout = layout or {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[len(rows)]
+
+    def add(container):
+        stream = add_audio(container, codec, layout=layout)
+        stream.disposition = Disposition(flags)
+        stream.metadata.update(tags)
+        if codec == "aac":
+            stream.cctx.options = {"aac_coder": "fast"}
+        if "ambisonic" in layout:
+            stream.cctx.options = {"mapping_family": "2"}
+        return lambda: encode_sound(stream, rows, start)
+
+    return add
+
+
+def pictures(first, count, flags=0, rate=10, start=0, codec="libx264"):
+    def add(container):
+        stream = add_video(container, rate=rate, codec=codec, options={"g": "10"})
+        stream.disposition = Disposition(flags)
+        images = [numbered_picture(first + n) for n in range(count)]
+        times = [start + Fraction(n, rate) for n in range(count)]
+        return lambda: encode_pictures(stream, images, times)
+
+    return add
+
+
+def make(path, *tracks, **options):
+    with av.open(str(path), "w", container_options=options) as container:
+        encoders = [add(container) for add in tracks]
+        mux(container, [packet for encode in encoders for packet in encode()])
+    return path
+
+
+def heard(result):
+    channels = range(len(result.sound))
+    return [[each for each in TONES if result.level(each, n) > 0.02] for n in channels]
+
+
+def facts_of(path):
+    return probe(LocalFile(path), InputOverrides(), Settings())
+
+
+def detail(transcoder):
+    return transcoder.job.outputs[0].status_detail or ""
+
+
+def keeping_channels(transcoder):
+    return transcoder.preset(WAV, Audio={"Channels": "auto", "SampleRate": "auto"})
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "expected"),
+    [
+        ("a.mkv", {}, {"flags": DEFAULT}, 600),
+        ("a.mp4", {}, {"flags": DEFAULT}, 600),
+        ("a.mkv", {"flags": COMMENT | DEFAULT}, {}, 600),
+        ("a.mkv", {"title": "Director's Commentary"}, {}, 600),
+        ("a.ts", {"flags": DESCRIPTION, "language": "eng"}, {"language": "eng"}, 600),
+        ("a.ts", {"language": "qad"}, {"language": "fra"}, 600),
+        ("a.mp4", {"flags": DEFAULT}, {"flags": DESCRIPTION | DEFAULT}, 400),
+        (
+            "a.mp4",
+            {"flags": DEFAULT, "language": "eng"},
+            {"flags": DEFAULT, "language": "fra"},
+            400,
+        ),
+        ("a.mkv", {"flags": DEFAULT}, {"flags": DEFAULT}, 400),
+    ],
+)
+def test_one_track_is_chosen_and_the_other_named(
+    transcoder, tmp_path, name, first, second, expected
+):
+    clip = make(tmp_path / name, track(400, 400, **first), track(600, 600, **second))
+    assert heard(decode(transcoder.convert(clip, WAV))) == [[expected]] * 2
+    assert f"audio track {1 if expected == 600 else 2} " in detail(transcoder)
+    assert "left out" in detail(transcoder)
+
+
+def test_the_facts_describe_every_track(tmp_path):
+    clip = make(
+        tmp_path / "a.mkv",
+        pictures(0, 10),
+        track(400, flags=COMMENT, language="eng", title="The cast"),
+        track(*TONES[:6], flags=DEFAULT, language="ger", codec="flac"),
+        track(400, 400, language='x"\n#'),
+    )
+    facts = facts_of(clip)
+    assert [
+        (t.number, t.language, t.title, t.layout, t.dispositions) for t in facts.audio_tracks
+    ] == [
+        (1, "eng", "The cast", "mono", ("comment",)),
+        (2, "ger", None, "5.1", ("default",)),
+        (3, None, None, "stereo", ()),
+    ]
+    assert (facts.audio_language, facts.audio_channels) == ("ger", 6)
+    assert [float(t.end) for t in facts.audio_tracks] == pytest.approx([1] * 3, abs=0.06)
+
+
+@pytest.mark.parametrize("microphone", [(700, 700), (700,)])
+def test_enabled_tracks_play_together(transcoder, tmp_path, microphone):
+    clip = make(
+        tmp_path / "a.mp4", track(400, 500, flags=DEFAULT), track(*microphone, flags=DEFAULT)
+    )
+    result = decode(transcoder.convert(clip, keeping_channels(transcoder)))
+    assert heard(result) == [[400, 700], [500, 700]]
+    assert [result.level(400), result.level(700)] == pytest.approx([0.3, 0.3], abs=0.02)
+    assert not detail(transcoder)
+
+
+def test_one_track_of_an_alternate_group_plays(transcoder, tmp_path):
+    clip = make(tmp_path / "a.mp4", track(400, 400, flags=DEFAULT), track(700, 700, flags=DEFAULT))
+    data = bytearray(clip.read_bytes())
+    for header in (data.index(b"tkhd"), data.rindex(b"tkhd")):
+        data[header + 38 : header + 40] = b"\0\5"
+    clip.write_bytes(data)
+    assert heard(decode(transcoder.convert(clip, WAV))) == [[400]] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("a.mp4", DEFAULT), ("a.mp4", 0), ("a.mkv", 0), ("a.ts", 0)]
+)
+def test_a_silent_track_does_not_hide_the_voice(transcoder, tmp_path, name, flags):
+    clip = make(tmp_path / name, track(0, 0, flags=DEFAULT), track(700, 700, flags=flags))
+    assert decode(transcoder.convert(clip, WAV)).level(700) == pytest.approx(0.3, abs=0.03)
+
+
+@pytest.mark.parametrize("kind", ["copy", "mix and parts", "delayed", "surround"])
+def test_a_signal_on_several_enabled_tracks_keeps_its_level(transcoder, tmp_path, kind):
+    music, voice = np.random.default_rng(1).normal(0, 0.05, (2, 48000)).astype(np.float32)
+    music, voice = (np.convolve(each, np.ones(8, "f") / 3, "same") for each in (music, voice))
+    whole = music + voice
+    others = {
+        "copy": [[whole] * 2],
+        "mix and parts": [[music] * 2, [voice] * 2],
+        "delayed": [[np.roll(whole, 1024)] * 2],
+        "surround": [[music, music, voice, 0, 0, 0]],
+    }[kind]
+    tracks = [track(*rows, flags=DEFAULT, codec="pcm_s16le") for rows in [[whole] * 2, *others]]
+    result = decode(
+        transcoder.convert(make(tmp_path / "a.mov", *tracks), keeping_channels(transcoder))
+    )
+    assert np.abs(result.sound - whole).max() < 0.01
+
+
+@pytest.mark.parametrize("labelled_by", ["layout", "title"])
+def test_labelled_mono_tracks_are_one_layout(transcoder, tmp_path, labelled_by):
+    # In the order of film, and followed by their downmix.
+    labels = {"FL": "L", "FC": "C", "FR": "R", "BL": "Ls", "BR": "Rs", "LFE": "LFE"}
+    tracks = [
+        track(each, codec="pcm_s16le", **{labelled_by: label if labelled_by == "layout" else title})
+        for each, (label, title) in zip(TONES, labels.items(), strict=False)
+    ]
+    name = "a.mov" if labelled_by == "layout" else "a.mkv"
+    clip = make(tmp_path / name, *tracks, track(1000, 1100, codec="pcm_s16le"))
+    surround = decode(transcoder.convert(clip, keeping_channels(transcoder)))
+    assert heard(surround) == [[400], [600], [500], [900], [700], [800]]
+    assert detail(transcoder) == "The input's audio track 7 was left out."
+    stereo = decode(transcoder.convert(clip, WAV))
+    assert heard(stereo) == [[400, 500, 700, 900], [500, 600, 800, 900]]
+
+
+def test_a_cameras_further_channels_are_heard(transcoder, tmp_path):
+    clip = make(
+        tmp_path / "a.mov", *(track(each, codec="pcm_s24le") for each in (400, 500, 700, 0))
+    )
+    result = decode(transcoder.convert(clip, keeping_channels(transcoder)))
+    assert heard(result) == [[400, 700], [500, 700]]
+
+
+@pytest.mark.parametrize("layout", ["3.0", "5.1(side)", "7.1", "7.1.4"])
+@pytest.mark.parametrize("channels", ["1", "2"])
+def test_a_downmix_keeps_the_dialogues_loudness(transcoder, tmp_path, layout, channels):
+    rows = [700 * (each.name == "FC") for each in av.AudioLayout(layout).channels]
+    clip = make(tmp_path / "a.wav", track(*rows, layout=layout, codec="pcm_s16le", seconds=0.2))
+    result = decode(transcoder.convert(clip, transcoder.preset(WAV, Audio={"Channels": channels})))
+    power = sum(result.level(700, n) ** 2 for n in range(int(channels)))
+    assert power**0.5 == pytest.approx(0.3, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        ("7.1", [[400, 600, 700, 800, 1000], [500, 600, 700, 900, 1100]]),
+        ("FL+FC+BR", [[400, 500], [500, 600]]),
+        ("ambisonic 1", [[400], [400]]),
+    ],
+)
+def test_each_speaker_goes_to_its_side(transcoder, tmp_path, layout, expected):
+    rows = [tone(each, 0.2, level=0.1) for each in TONES[: av.AudioLayout(layout).nb_channels]]
+    # FLAC and WAV have no mark for ambisonics.
+    name, codec = ("a.ogg", "libopus") if "ambi" in layout else ("a.wav", "pcm_s16le")
+    clip = make(tmp_path / name, track(*rows, layout=layout, codec=codec))
+    assert heard(decode(transcoder.convert(clip, WAV))) == expected
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "FL",
+        "FL+LFE",
+        "downmix",
+        "2.1",
+        "3 channels",
+        "quad",
+        "5.1(side)",
+        "6.0",
+        "6.1",
+        "7.1(wide)",
+        "16 channels",
+        "22.2",
+    ],
+)
+def test_every_channel_reaches_every_output_as_the_matrix_says(layout):
+    count = av.AudioLayout(layout).nb_channels
+    for channels in range(1, 9):
+        frame = av.AudioFrame.from_ndarray(np.eye(count, dtype=np.float32), "fltp", layout)
+        frame.sample_rate = 48000
+        chain = converter(frame, Route(), 48000, channels)
+        [block] = [*chain.feed(frame), *chain.feed(None)]
+        matrix = np.array(Route().matrix(frame.layout, channels))
+        assert block.to_ndarray() == pytest.approx(matrix, abs=1e-6)
+        assert matrix.sum(axis=0).min() > 0.3
+
+
+def distortion(samples, frequency, rate):
+    """The share of the amplitude that is not the tone."""
+    spectrum = np.abs(np.fft.rfft(samples * np.hanning(len(samples)))) ** 2
+    far = np.abs(np.fft.rfftfreq(len(samples), 1 / rate) - frequency) > 100
+    return (spectrum[far].sum() / spectrum.sum()) ** 0.5
+
+
+def test_a_loud_downmix_is_limited_only_where_it_is_loud(transcoder, tmp_path):
+    loud = beeps([1.4], 3) * 1.9
+    centre = loud + tone(700, 3, level=0.04)
+    clip = make(tmp_path / "a.wav", track(loud, loud, centre, *[loud] * 3, codec="pcm_s16le"))
+    sound = decode(
+        transcoder.convert(clip, transcoder.preset(WAV, Audio={"SampleRate": "48000"}))
+    ).sound[0]
+    assert len(sound) == 3 * 48000
+    assert 0.85 < np.abs(sound).max() < 0.9
+    assert distortion(sound[68000:76000], 1000, 48000) < 0.02
+    for quiet in (slice(0, 66000), slice(86000, None)):
+        assert np.abs(sound[quiet] - centre[quiet] * 0.5**0.5).max() < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_limiter_keeps_every_sample_in_its_place(seed):
+    random = np.random.default_rng(seed)
+    lengths = [*[4000] * random.integers(0, 8), random.choice([1, 7, 39, 1000, 4000])]
+    signal = random.uniform(-0.5, 0.5, (2, sum(lengths))).astype(np.float32)
+    signal[0, random.integers(0, sum(lengths), 2)] = random.uniform(1, 20, 2)
+    limiter, output = Limiter(HEADROOM), []
+    for samples in np.split(signal, np.cumsum(lengths)[:-1], axis=1):
+        block = av.AudioFrame.from_ndarray(samples.copy(), "fltp", "stereo")
+        block.sample_rate = 8000
+        output += limiter.feed(block)
+    result = np.concatenate([each.to_ndarray() for each in [*output, *limiter.feed(None)]], axis=1)
+    assert np.array_equal(np.sign(result), np.sign(signal))
+    assert np.abs(result).max() <= HEADROOM + 1e-6
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "peak"),
+    [("a.wav", "pcm_f32le", 2), ("a.mov", "pcm_f64be", 30000), ("a.wv", "wavpack", 4)],
+)
+def test_floats_above_full_scale_are_turned_down_as_a_whole(
+    transcoder, tmp_path, name, codec, peak
+):
+    samples = np.concatenate([tone(400, 0.5, level=peak / 4), tone(700, 0.5, level=peak)])
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = add_audio(container, codec, layout="mono")
+        if codec == "wavpack":
+            stream.cctx.format = "fltp"
+        mux(container, encode_sound(stream, [samples]))
+    result = decode(transcoder.convert(tmp_path / name, keeping_channels(transcoder)))
+    assert np.abs(result.sound[0] - samples * HEADROOM / peak).max() < 0.012
+    assert "turned down" in detail(transcoder)
+
+
+def test_a_click_in_floats_does_not_mute_the_rest(transcoder, tmp_path):
+    samples = tone(400, 1)
+    samples[24000] = 1e20
+    clip = make(tmp_path / "a.wav", track(samples, codec="pcm_f32le"))
+    assert decode(transcoder.convert(clip, WAV)).level(400) > 0.25
+
+
+def test_a_lossy_track_above_full_scale_does_not_clip(transcoder, tmp_path):
+    clip = make(tmp_path / "a.m4a", track(tone(400, 1, level=2)))
+    sound = decode(transcoder.convert(clip, WAV)).sound[0]
+    assert distortion(sound[4000:-4000], 400, 44100) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "warned"),
+    [
+        ("a.mp4", (100, 1, DEFAULT), (0, 10, 0), False),
+        ("a.mkv", (100, 1, DEFAULT), (0, 10, 0), False),
+        ("a.mkv", (100, 10, 0), (0, 10, DEFAULT), True),
+        ("a.mp4", (100, 10, 0), (0, 10, DEFAULT), True),
+    ],
+)
+def test_the_video_is_the_default_one_that_moves(transcoder, tmp_path, name, first, second, warned):
+    clip = make(tmp_path / name, pictures(*first), pictures(*second), track(400))
+    assert decode(transcoder.convert(clip)).numbers == list(range(10))
+    assert detail(transcoder) == "The input's video track 1 was left out." * warned
+
+
+def joined(path, *parts):
+    """Each part has its own header, as when a live encoder is given another track."""
+    files = [make(path.with_stem(str(n)), *tracks).read_bytes() for n, tracks in enumerate(parts)]
+    path.write_bytes(b"".join(files))
+    return path
+
+
+def hide_from_flv_header(path):
+    """Leaves no trace of the later track before its first packet."""
+    data, tags = path.read_bytes(), []
+    position = 13
+    while position < len(data):
+        end = position + 15 + int.from_bytes(data[position + 1 : position + 4])
+        tags.append(data[position:end])
+        position = end
+    _, *tags = tags  # the metadata
+    late = max((8, 9), key=lambda kind: [tag[4:7] for tag in tags if tag[0] == kind][1])
+    setup, first = [tag for tag in tags if tag[0] == late][:2]
+    tags.remove(setup)
+    tags.insert(tags.index(first), setup[:4] + first[4:8] + setup[8:])
+    path.write_bytes(data[:4] + bytes([1 if late == 8 else 4]) + data[5:13] + b"".join(tags))
+
+
+@pytest.mark.parametrize("name", ["a.flv", "declared.ts", "added.ts", "a.mpg"])
+def test_audio_that_starts_late_is_found(transcoder, tmp_path, name):
+    video, codec = ("mpeg2video", "mp2") if name == "a.mpg" else ("libx264", "aac")
+    audio = track(beeps([0.3], 1), start=12, codec=codec)
+    if name == "added.ts":
+        parts = [pictures(0, 110)], [pictures(110, 20, start=11), audio]
+        clip = joined(tmp_path / name, *parts)
+    else:
+        clip = make(tmp_path / name, pictures(0, 130, codec=video), audio)
+    if name == "a.flv":
+        hide_from_flv_header(clip)
+    preset = transcoder.following(MaxWidth="128", MaxHeight="96")
+    result = decode(transcoder.convert(clip, preset))
+    assert result.numbers == list(range(130))
+    assert result.beep_times == pytest.approx([12.3], abs=0.03)
+
+
+def test_video_that_starts_late_is_found(transcoder, tmp_path):
+    clip = make(tmp_path / "a.flv", pictures(0, 10, start=12), track(beeps([0.5], 13)))
+    hide_from_flv_header(clip)
+    result = decode(transcoder.convert(clip, transcoder.following(MaxWidth="128", MaxHeight="96")))
+    assert result.numbers[-10:] == list(range(10))
+    assert result.beep_times == pytest.approx([0.5], abs=0.03)
+
+
+def test_a_broadcast_goes_on_in_another_track(transcoder, tmp_path):
+    first = track(400, 400, codec="mp2", seconds=2)
+    clip = make(tmp_path / "a.ts", first, track(600, 600, codec="ac3", start=2, seconds=2))
+    result = decode(transcoder.convert(clip, WAV))
+    assert heard(result) == [[400, 600]] * 2
+    assert result.sound_seconds == pytest.approx(4, abs=0.06)
+    assert not detail(transcoder)
