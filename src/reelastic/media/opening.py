@@ -16,7 +16,8 @@ from reelastic.spec.sources import Source
 #   webm_dash_manifest and the devices (mov does so only with enable_drefs, which is off);
 # - make pictures or audio of text: adf, bin, idf, sbg, svg_pipe, tty, xbin and xbm_pipe;
 # - have no signature, and take any bytes when told to: raw PCM, rawvideo, g722 and the like;
-# - hold no audio or video (subtitles, ffmetadata), or split one mix into several streams (iamf).
+# - hold no audio or video (subtitles, ffmetadata);
+# - split one mix into several streams (iamf), or give false times (dirac).
 COMMON_DEMUXERS = frozenset(
     """aac ac3 aiff amr ape apng asf au av1 avi caf dnxhd dts dv eac3 flac flv gif gxf h263 h264
     hevc ivf live_flv loas m4v matroska mlp mov mp3 mpc mpc8 mpeg mpegts mpegvideo mxf nut obu
@@ -32,7 +33,7 @@ STILL_DEMUXERS = frozenset(
 _RARE_DEMUXERS = frozenset(
     """3dostr 4xm aa aax ac4 ace acm act adp ads adx aea aix alp amrnb amrwb anm apac apc apm apv
     argo_asf argo_brp argo_cvg ast avr avs avs2 avs3 bethsoftvid bfi bfstm bink binka bit boa bonk
-    brstm c93 cavsvideo cdg cdxl cine codec2 dcstr derf dfa dhav dirac dsf dsicin dss dtshd dxa ea
+    brstm c93 cavsvideo cdg cdxl cine codec2 dcstr derf dfa dhav dsf dsicin dss dtshd dxa ea
     ea_cdata epaf evc film_cpk flic frm fsb fwse gdv genh gsm h261 hca hcom hnm hxvs idcin iff ifv
     ilbc ingenient ipmovie ipu ircam iss iv8 ivr jpegxl_anim jv kux kvag laf lc3 lmlm4 luodat lvf
     lxf mca mgsts mjpeg_2000 mm mmf mods moflex mpjpeg msf msnwctcp mtaf mtv musx mv mvr nc
@@ -41,7 +42,7 @@ _RARE_DEMUXERS = frozenset(
     spdif svag svs swf tak thp tiertexseq tmv ty usm vag vc1test vividas vivo vmd vpk vqf vvc wady
     wavarc wc3movie webp_anim wsaud wsd wsvqa wve xa xmd xmv xvag xwma yop""".split()  # noqa: SIM905
 )
-_MEDIA_DEMUXERS = ",".join(COMMON_DEMUXERS | STILL_DEMUXERS | _RARE_DEMUXERS)
+MEDIA_DEMUXERS = ",".join(COMMON_DEMUXERS | STILL_DEMUXERS | _RARE_DEMUXERS)
 _IMAGE_DEMUXERS = (
     "apng,bmp_pipe,gif,jpeg_mpf,jpeg_pipe,mjpeg,png_pipe,tiff_pipe,webp_anim,webp_pipe"
 )
@@ -85,8 +86,9 @@ def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterat
 
 @contextmanager
 def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputContainer]:
-    with _open(source, demuxer, {"format_whitelist": _MEDIA_DEMUXERS}) as container:
-        is_common = container.format.name.split(",")[0] in COMMON_DEMUXERS
+    with _open(source, demuxer, {"format_whitelist": MEDIA_DEMUXERS}) as container:
+        # JPEG never scores more before FFmpeg has seen the end of a picture.
+        is_common = container.format.name.split(",")[0] in COMMON_DEMUXERS | {"jpeg_pipe", "mjpeg"}
         if not (demuxer or is_common or container.probe_score > _DOUBTFUL_SCORE):
             raise av.InvalidDataError(0, "no format is likely")
         yield container
@@ -95,7 +97,7 @@ def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputCont
 def reopen_media(source: Source, demuxer: str) -> Opened:
     """For a file that has been probed, with the demuxer that read it then."""
     shortcut = WITHOUT_TRIAL_DECODING if demuxer.startswith("mov") else {}
-    return _open(source, demuxer, {"format_whitelist": _MEDIA_DEMUXERS} | shortcut)
+    return _open(source, demuxer, {"format_whitelist": MEDIA_DEMUXERS} | shortcut)
 
 
 def open_image(source: Source) -> Opened:

@@ -1,19 +1,19 @@
-"""Carries the marks of 360-degree and stereoscopic video from an input to its outputs."""
+"""Carries the metadata of 360-degree and stereoscopic video from an input to its outputs."""
 
 import io
 import struct
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import av
-from av.stream import Stream
+from av.container import OutputContainer
+from av.video.stream import VideoStream
 from msgspec.structs import replace
 
 from reelastic.media.opening import WITHOUT_TRIAL_DECODING
-from reelastic.spec.encodes import Layout, VideoEncode
+from reelastic.spec.encodes import Layout
 from reelastic.spec.facts import Spherical, Stereo, VideoFacts
 from reelastic.spec.failures import JobWarning, WarningKind
+from reelastic.spec.plan import OutputPlan, Plan
 
 # FFmpeg's AVSphericalProjection and AVStereo3DType.
 _EQUIRECTANGULAR, _CUBEMAP, _TILE, _HALF, _RECTILINEAR = range(5)
@@ -31,24 +31,22 @@ _MATROSKA_CODECS = {
     "h264": b"V_MPEG4/ISO/AVC",
     "hevc": b"V_MPEGH/ISO/HEVC",
     "av1": b"V_AV1",
+    "mpeg2video": b"V_MPEG2",
     "vp8": b"V_VP8",
     "vp9": b"V_VP9",
 }
-# The containers that have a place for the marks, and the orders of the eyes that each can name.
+# The containers that have a place for it, and the orders of the eyes that each can name.
 _MP4_STEREO = (None, "left_right", "top_bottom")
 _CARRIERS = {"mp4": _MP4_STEREO, "fmp4": _MP4_STEREO, "webm": (None, *_MATROSKA_STEREO)}
 
 
-class Marks(NamedTuple):
+class Spatial(NamedTuple):
     spherical: Spherical | None
     stereo: Stereo | None
 
 
-_UNMARKED = Marks(None, None)
-
-
-def with_marks(video: VideoFacts, frame: av.VideoFrame) -> VideoFacts:
-    """FFmpeg puts them on each frame, whether the container or the codec has them."""
+def with_spatial(video: VideoFacts, frame: av.VideoFrame) -> VideoFacts:
+    """FFmpeg puts it on each frame, whether the container or the codec has it."""
     lost = []
     if (mapping := frame.side_data.get("SPHERICAL")) is not None:
         kind, yaw, pitch, roll, left, top, right, bottom, padding = struct.unpack_from(
@@ -75,29 +73,31 @@ def _loss(kind: str, cause: str) -> JobWarning:
     return JobWarning(WarningKind.PICTURE, text)
 
 
-def output_marks(
-    videos: Sequence[VideoFacts], encode: VideoEncode, container: str
-) -> tuple[Marks, tuple[JobWarning, ...]]:
-    """The marks that are still true of an output, or a warning of their loss."""
-    found = {Marks(video.spherical, video.stereo) for video in videos}
-    if found <= {_UNMARKED}:
-        return _UNMARKED, ()
-    marks = Marks(videos[0].spherical, videos[0].stereo)
+def spatial_of_output(
+    plan: Plan, output: OutputPlan
+) -> tuple[Spatial | None, tuple[JobWarning, ...]]:
+    """The metadata, if it is still true of an output, or a warning of its loss."""
+    videos = [video for cut in output.cuts if (video := plan.inputs[cut.input].video)]
+    found = {Spatial(video.spherical, video.stereo) for video in videos}
+    if not output.video or found <= {Spatial(None, None)}:
+        return None, ()
+    encode, container = plan.video[output.video], output.container
+    spatial = Spatial(videos[0].spherical, videos[0].stereo)
     if len(found) > 1:
         cause = "the inputs are not all marked alike"
-    elif container not in _CARRIERS or encode.codec == "mpeg2":
+    elif container not in _CARRIERS or output.delivery == "smooth":
         cause = "only MP4 and WebM have a place for that"
-    elif marks.stereo not in _CARRIERS[container]:
+    elif spatial.stereo not in _CARRIERS[container]:
         cause = "MP4 cannot say that the right eye comes first"
     elif not all(map(_shows_whole, videos, encode.layouts)):
         cause = "its picture is cropped, padded or turned"
     else:
-        if sphere := marks.spherical:
+        if sphere := spatial.spherical:
             padding = round(sphere.padding * encode.size.width / videos[0].visible.width)
-            marks = marks._replace(spherical=replace(sphere, padding=padding))
-        return marks, ()
+            spatial = spatial._replace(spherical=replace(sphere, padding=padding))
+        return spatial, ()
     kind = "360-degree" if any(each.spherical for each in found) else "3D"
-    return _UNMARKED, (_loss(kind, cause),)
+    return None, (_loss(kind, cause),)
 
 
 def _shows_whole(video: VideoFacts, layout: Layout) -> bool:
@@ -106,32 +106,29 @@ def _shows_whole(video: VideoFacts, layout: Layout) -> bool:
     )
 
 
-@contextmanager
-def marked(template: Stream, marks: Marks) -> Iterator[Stream]:
-    """A template for an output's stream that is like the given one, and has the marks.
+def add_spatial_stream(
+    container: OutputContainer, like: VideoStream, spatial: Spatial
+) -> VideoStream:
+    """Adds a stream for the packets of another. An MP4 needs `strict=unofficial` to keep it.
 
     PyAV cannot set a stream's side data, but it passes on what a demuxer has read. So this writes
-    the header of a Matroska track, and reads it back.
+    the header of a Matroska track, and takes that for the template.
     """
-    if marks == _UNMARKED:
-        yield template
-        return
-    assert isinstance(template, av.VideoStream)
-    header = io.BytesIO(_matroska_header(template.cctx, marks))
-    with av.open(header, "r", "matroska", container_options=WITHOUT_TRIAL_DECODING) as container:
-        stream = container.streams.video[0]
-        yield stream
+    header = io.BytesIO(_matroska_header(like.cctx, spatial))
+    with av.open(header, "r", "matroska", container_options=WITHOUT_TRIAL_DECODING) as read:
+        stream = container.add_stream_from_template(read.streams.video[0], opaque=True)
+    for name in ("pix_fmt", "level", "field_order", "reorder_depth", "chroma_sample_location"):
+        setattr(stream.cctx, name, getattr(like.cctx, name))
+    if like.profile in stream.cctx.profiles:
+        stream.cctx.profile = like.profile
+    return stream
 
 
-def is_marked(stream: Stream) -> bool:
-    return bool(stream.cctx and stream.cctx.coded_side_data.keys() & {"spherical", "stereo_3d"})
-
-
-def _matroska_header(codec: av.VideoCodecContext, marks: Marks) -> bytes:
+def _matroska_header(codec: av.VideoCodecContext, spatial: Spatial) -> bytes:
     video = [_element(0xB0, codec.width), _element(0xBA, codec.height)]  # PixelWidth, PixelHeight
-    if marks.stereo:
-        video.append(_element(0x53B8, _MATROSKA_STEREO[marks.stereo]))  # StereoMode
-    if sphere := marks.spherical:
+    if spatial.stereo:
+        video.append(_element(0x53B8, _MATROSKA_STEREO[spatial.stereo]))  # StereoMode
+    if sphere := spatial.spherical:
         cube = sphere.projection == "cubemap"
         numbers = (0, sphere.padding) if cube else sphere.bounds
         projection = [

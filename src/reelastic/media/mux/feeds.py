@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import av
 from av.stream import Stream
 
+from reelastic.media.spherical import Spatial
 from reelastic.spec.captions import CaptionTrack
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.failures import Fault, JobError
@@ -21,10 +22,17 @@ _MP2_DELAY = 481  # samples
 class Feed(Generic[EncodeT]):
     """One track's packets, measured as they are taken."""
 
-    def __init__(self, encode: EncodeT, stream: Stream, packets: Iterable[Packet]) -> None:
+    def __init__(
+        self,
+        encode: EncodeT,
+        stream: Stream,
+        packets: Iterable[Packet],
+        spatial: Spatial | None = None,
+    ) -> None:
         assert stream.codec_context
         self.encode = encode
         self.stream = stream
+        self.spatial = spatial
         self.extradata = stream.codec_context.extradata or b""
         self.size = 0
         self.packets = self._measured(packets)

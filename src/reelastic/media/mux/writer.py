@@ -12,6 +12,7 @@ from av.video.reformatter import ColorRange
 
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
+from reelastic.media.spherical import add_spatial_stream
 from reelastic.spec.encodes import VideoEncode
 
 TS_PACKET = 188
@@ -29,6 +30,8 @@ def write(
     packets: Sequence[Iterable[Packet]] | None = None,
 ) -> None:
     """Writes the whole programme, or just `packets`: a run for each of its feeds."""
+    if muxer == "mp4" and programme.video and programme.video.spatial:
+        options = {**options, "strict": "unofficial"}
     with av.open(
         # The prefix keeps FFmpeg from taking a folder with a colon in its name for a protocol.
         f"file:{target}" if isinstance(target, Path) else target,
@@ -50,7 +53,11 @@ def write(
 
 
 def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
-    stream = container.add_stream_from_template(feed.stream, opaque=True)
+    stream: Stream
+    if feed.spatial and isinstance(feed.stream, av.VideoStream):
+        stream = add_spatial_stream(container, feed.stream, feed.spatial)
+    else:
+        stream = container.add_stream_from_template(feed.stream, opaque=True)
     if isinstance(stream, av.VideoStream):
         _describe_video(stream, feed.encode)
         if feed.encode.codec == "H.265" and container.format.name == "mp4":

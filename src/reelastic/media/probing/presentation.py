@@ -6,7 +6,7 @@ Only a track that gives a sign of something unusual is read again for this.
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, pairwise
 
 import av
 from av.video.stream import VideoStream
@@ -37,9 +37,10 @@ _DECLARED_ORDERS: dict[int, FieldOrder] = {2: "top", 3: "bottom", 4: "top", 5: "
 # These have no place for a field order, so FFmpeg's comes from the codec, which frames tell better.
 _UNDECLARING = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc")
 _PULLDOWN_CODECS = ("mpeg2video", "h264", "vc1")
-_VIDEO_RATES = [Fraction(n * 1000, d) for n in (30, 60) for d in (1001, 1000)]
-_FILM_RATES = (Fraction(24000, 1001), Fraction(24), Fraction(25))
+# By the video rate that 3:2 pulldown makes of them.
+_FILM_RATES = {Fraction(n, d): Fraction(24000, d) for n in (30000, 60000) for d in (1001, 1000)}
 _CADENCE_BREAKS = Fraction(1, 200)  # the share of frames that edits may add to a film
+_TIFF_EXTRA_SAMPLES = "0x0152"
 _HEAD_FRAMES = 12  # a few rounds of any cadence
 _LONGEST_INVISIBLE = 30  # seconds
 
@@ -73,7 +74,7 @@ def presented(
         found = _warned(found, WarningKind.COLOUR, text)
     if found != video or found.orientation != Orientation():
         found = replace(found, copyable=None)  # a copy would keep what is to be put right
-    return spherical.with_marks(found, frame)
+    return spherical.with_spatial(found, frame)
 
 
 def _warned(video: VideoFacts, kind: WarningKind, text: str) -> VideoFacts:
@@ -150,6 +151,8 @@ def _with_alpha(video: VideoFacts, track: _Track) -> VideoFacts:
 
 def _is_premultiplied(frame: av.VideoFrame) -> bool:
     """PyAV hides a frame's alpha mode, but the filter shows it by leaving such frames alone."""
+    if frame.metadata.get(_TIFF_EXTRA_SAMPLES, "").strip() == "1":
+        return True  # FFmpeg passes this tag on, but does not act on it
     sample = _planar(frame, Size(2, 2))
     for plane in sample.planes:
         plane.update(b"\x80" * plane.buffer_size)
@@ -203,19 +206,20 @@ def _with_fields(video: VideoFacts, track: _Track, overrides: InputOverrides) ->
 def _with_pulldown(video: VideoFacts, track: _Track, times: Sequence[int]) -> VideoFacts:
     """Film that flags stretch to a video rate gets its own back, unless video is mixed in."""
     stated = picture.fraction(track.stream.cctx.framerate)
-    if video.codec not in _PULLDOWN_CODECS or stated is None or stated not in _VIDEO_RATES:
+    if video.codec not in _PULLDOWN_CODECS or stated is None or stated not in _FILM_RATES:
         return video
-    span = (max(times) - min(times)) * time_base(track.stream) if times else 0
-    too_few = not span or (len(times) - 1) / span < stated * Fraction(9, 10)
-    if not (track.frame.repeat_pict or too_few) or not track.head_is_flagged():
-        return video
+    field = float(1 / (2 * stated * time_base(track.stream)))  # in ticks
+    steps = [(b - a) / field for a, b in pairwise(sorted(times))]
+    sparse = not steps or sum(steps) > 2.2 * len(steps)
+    mixed = replace(video, rate=stated, pulldown=stated)
+    if not ((track.frame.repeat_pict or sparse) and track.head_is_flagged()):
+        # It may open with video. To a tenth of a field allows for a clock of milliseconds.
+        return mixed if {round(step * 5) / 5 for step in steps} == {2, 3} else video
     count, length = track.count(), video.end - video.start
-    # Each end of the track may be off by a field or two.
-    slack = 1 + count * _CADENCE_BREAKS
-    films = [rate for rate in _FILM_RATES if abs(rate * length - count) <= slack]
-    if not films:
-        return replace(video, rate=stated)
-    rate = next((each for each in films if stated / each % Fraction(5, 4) == 0), films[-1])
-    end = video.start + count / rate if abs(rate * length - count) <= 1 else video.end
+    rate = _FILM_RATES[stated]
+    surplus = abs(rate * length - count)  # up to one frame comes of where the cadence ends
+    if surplus > 1 + count * _CADENCE_BREAKS:
+        return mixed
+    end = video.start + count / rate if surplus <= 1 else video.end
     interlaced = video.deinterlace == "all"
     return replace(video, rate=rate, pulldown=stated, end=end, interlaced=interlaced)

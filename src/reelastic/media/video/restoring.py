@@ -42,7 +42,7 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
     if video.separate_fields:
         pictures = _woven(pictures, video)
     if video.pulldown:
-        pictures = _evenly_timed(pictures, video.rate, video.pulldown)
+        pictures = _evenly_timed(pictures, video, 1 / (2 * video.pulldown))
     return _deinterlaced(pictures, video, fields)
 
 
@@ -170,11 +170,14 @@ def _woven(fields: Pictures, video: VideoFacts) -> Pictures:
         yield frame_of(first, first)
 
 
-def _evenly_timed(pictures: Pictures, film: Fraction, video: Fraction) -> Pictures:
-    """Pulldown shows frames for uneven times, but their middles lie evenly."""
+def _evenly_timed(pictures: Pictures, video: VideoFacts, field: Fraction) -> Pictures:
+    """Pulldown puts frames between an output's, where a rounded time would drop some."""
     for picture in pictures:
-        shown = (2 + picture.frame.repeat_pict) / (2 * video)
-        yield picture._replace(time=picture.time + (shown - 1 / film) / 2)
+        time = video.start + round((picture.time - video.start) / field) * field
+        if video.rate != video.pulldown:
+            # A film's frames are shown for uneven times, but their middles lie evenly.
+            time += ((2 + picture.frame.repeat_pict) * field - 1 / video.rate) / 2
+        yield picture._replace(time=time)
 
 
 def _deinterlaced(pictures: Pictures, video: VideoFacts, fields: bool) -> Pictures:
