@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 from reelastic.db.database import avoid_sorting
 from reelastic.db.paging import Window, within
 from reelastic.db.queues import change_depth
-from reelastic.db.tables import jobs
+from reelastic.db.tables import job_inputs, jobs
 from reelastic.spec.result import JobRecord, JobResult, Progress, Status
 
 _NO_RESULT = JobResult()
@@ -34,7 +34,7 @@ _RUNNING_COUNTS = (
     .where(jobs.c.status == "Progressing")
     .group_by(jobs.c.queue_id)
 )
-_INSERT = jobs.insert()
+_INSERT, _INSERT_INPUTS = jobs.insert(), job_inputs.insert()
 _RUNNING = jobs.update().where(jobs.c.status == "Progressing")
 
 
@@ -44,6 +44,7 @@ class Entry(NamedTuple):
     job: JobRecord
     idempotency_digest: bytes | None = None
     request_digest: bytes | None = None
+    inputs: tuple[str, ...] = ()  # the addresses by which a search finds it
 
 
 def enqueue(connection: Connection, entries: Sequence[Entry]) -> None:
@@ -53,9 +54,12 @@ def enqueue(connection: Connection, entries: Sequence[Entry]) -> None:
     rows = [
         {name: getattr(job, name) for name in (*_ACCEPTED, "presets")}
         | {"idempotency_digest": idempotency, "request_digest": request}
-        for job, idempotency, request in entries
+        for job, idempotency, request, _ in entries
     ]
     connection.execute(_INSERT, rows)
+    inputs = [{"job_id": e.job.id, "addresses": "\n".join(e.inputs)} for e in entries if e.inputs]
+    if inputs:
+        connection.execute(_INSERT_INPUTS, inputs)
     for queue_id, count in Counter(entry.job.queue_id for entry in entries).items():
         change_depth(connection, queue_id, count)
 
@@ -66,6 +70,15 @@ def find_earlier(connection: Connection, digests: Collection[bytes]) -> dict[byt
         return {}
     rows = connection.execute(_EARLIER, {"digests": list(digests)})
     return {row[-2]: Entry(_record(row), *row[-2:]) for row in rows}
+
+
+def release_digest(connection: Connection, job_id: str) -> None:
+    """Frees the job's idempotency key for another job."""
+    connection.execute(jobs.update().where(jobs.c.id == job_id).values(idempotency_digest=None))
+
+
+def save_request(connection: Connection, job_id: str, request: str) -> None:
+    connection.execute(jobs.update().where(jobs.c.id == job_id).values(request=request))
 
 
 def next_job(connection: Connection, queue_id: str) -> JobRecord | None:

@@ -15,6 +15,7 @@ class Queue(NamedTuple):
     paused: bool
     document: str
     queued: int = 0  # its Submitted jobs
+    max_running: int | None = None  # a limit of its own, below the installation's
 
 
 _QUEUES = select(*(queues.c[name] for name in Queue._fields))
@@ -34,7 +35,8 @@ def insert_queue(connection: Connection, queue: Queue) -> None:
 
 def save_queue(connection: Connection, queue: Queue) -> None:
     update = queues.update().where(queues.c.id == queue.id)
-    connection.execute(update.values(paused=queue.paused, document=queue.document))
+    changed = {name: getattr(queue, name) for name in ("paused", "document", "max_running")}
+    connection.execute(update.values(changed))
 
 
 def delete_queue(connection: Connection, queue_id: str) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import (
     Column,
     Dialect,
     Double,
+    ForeignKey,
     Index,
     Integer,
     LargeBinary,
@@ -70,6 +71,7 @@ queues = Table(
     # Its Submitted jobs: counting a million of them would slow every CreateJob.
     Column("queued", BigInteger, nullable=False, default=0),
     Column("document", Text, nullable=False),
+    Column("max_running", Integer),
 )
 
 presets = Table(
@@ -110,6 +112,15 @@ jobs = Table(
     Index("jobs_by_idempotency", "idempotency_digest", unique=True),
 )
 Index("jobs_in_turn", jobs.c.queue_id, jobs.c.status, jobs.c.priority.desc(), jobs.c.number)
+
+# What a search reads: a narrow table, so that a million rows are quick to pass over.
+job_inputs = Table(
+    "job_inputs",
+    metadata,
+    Column("job_id", Identifier, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("addresses", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
 
 access_keys = Table(
     "access_keys",

@@ -219,6 +219,7 @@ class JobSpec(Value, frozen=True, kw_only=True):
     overwrite: bool = False
     copy: bool = False  # take a stream as it is if it already meets the spec
     require_audio: bool = False  # an output fails rather than go without its audio
+    progress_seconds: int | None = None  # how often the front end is told of progress
     topics: dict[str, str] = {}  # where the front end sends each of its notifications
 
     @property

@@ -105,6 +105,7 @@ def _identified(failure: Failure) -> Failure:
 class Progress(Value, frozen=True):
     percent: int = 0
     remaining_millis: int | None = None
+    phase: Literal["probing", "encoding", "publishing"] = "probing"
 
 
 class JobRecord(Value, frozen=True, kw_only=True):

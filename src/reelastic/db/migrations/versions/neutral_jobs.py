@@ -8,7 +8,17 @@ from string import Formatter
 from typing import Any
 
 from alembic import context, op
-from sqlalchemy import BigInteger, Boolean, Column, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
 
 from reelastic.db.tables import Identifier, Serial
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
@@ -56,6 +66,12 @@ def upgrade() -> None:
     pipelines = _move_pipelines()
     _move_presets()
     _move_jobs(pipelines)
+    op.create_table(
+        "job_inputs",
+        Column("job_id", Identifier, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+        Column("addresses", Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
 
 
 def _move_pipelines() -> dict[str, Pipeline]:
@@ -66,9 +82,11 @@ def _move_pipelines() -> dict[str, Pipeline]:
         Column("paused", Boolean, nullable=False),
         Column("queued", BigInteger, nullable=False),
         Column("document", Text, nullable=False),
+        Column("max_running", Integer),
     )
     op.execute(
-        f"INSERT INTO job_queues SELECT id, '{_FRONTEND}', paused, queued, pipeline FROM pipelines"
+        "INSERT INTO job_queues "
+        f"SELECT id, '{_FRONTEND}', paused, queued, pipeline, NULL FROM pipelines"
     )
     rows = op.get_bind().execute(text("SELECT id, pipeline FROM pipelines")).all()
     op.drop_table("pipelines")
