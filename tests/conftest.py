@@ -13,6 +13,7 @@ from tests.support.servers import (  # noqa: F401
     postgres,
     postgres_server_url,
     postgres_url,
+    reach,
 )
 from tests.support.service import Service
 

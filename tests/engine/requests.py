@@ -6,6 +6,7 @@ MP3 = "1351620000001-300040"
 CLIP = {"Key": "clip.mp4"}
 FRAMES = list(range(75))
 SOUND = {"Key": "a.mp3", "PresetId": MP3}
+OVERWRITE = {"reelastic:overwrite": "true"}
 
 _PICTURE = {"FrameRate": "25", "KeyframesMaxDist": "25"}
 
@@ -32,3 +33,24 @@ def codes(job):
 
 def encode_all(jobs, prepared):
     return [jobs.engine.encode(prepared, index) for index in range(len(prepared.weights))]
+
+
+class Superseded(BaseException):
+    pass
+
+
+class Watching:
+    """Reservations that last across runs, and call `before_write` as the fence."""
+
+    def __init__(self, before_write=lambda: None):
+        self.fence = before_write
+        self.reserved = frozenset()
+
+    def reserve(self, names):
+        earlier, self.reserved = self.reserved, self.reserved | set(names)
+        return earlier
+
+
+def ready_to_finish(jobs, **fields):
+    prepared = jobs.engine.prepare(jobs.spec(Input=CLIP, **fields))
+    return prepared, encode_all(jobs, prepared)

@@ -3,38 +3,20 @@ import pytest
 from tests.engine.requests import (
     CLIP,
     FRAMES,
+    OVERWRITE,
     SOUND,
+    Superseded,
+    Watching,
     codes,
     encode_all,
     playlist,
+    ready_to_finish,
     segmented,
     video,
 )
 from tests.support.media import decode
 
 HLS_FILES = ["a.m3u8", "a00000.ts", "a00001.ts", "a00002.ts"]
-OVERWRITE = {"reelastic:overwrite": "true"}
-
-
-class Superseded(BaseException):
-    pass
-
-
-class Watching:
-    """Names that remember reservations across runs, and call `before_write` as the fence."""
-
-    def __init__(self, before_write=lambda: None):
-        self.fence = before_write
-        self.reserved = frozenset()
-
-    def reserve(self, names):
-        earlier, self.reserved = self.reserved, self.reserved | set(names)
-        return earlier
-
-
-def ready_to_finish(jobs, **fields):
-    prepared = jobs.engine.prepare(jobs.spec(Input=CLIP, **fields))
-    return prepared, encode_all(jobs, prepared)
 
 
 def test_a_job_reports_what_it_made(jobs):
@@ -155,12 +137,3 @@ def test_a_fenced_worker_stops_and_the_next_completes_over_its_files(jobs):
     names.fence = lambda: None
     assert jobs.finish(*stages, names).status == "Complete"
     assert decode(jobs.outputs / "all.m3u8").numbers == FRAMES
-
-
-def test_a_resumed_job_that_fails_removes_what_it_had_published(jobs):
-    stages, names = ready_to_finish(jobs, Output=segmented(jobs)), Watching()
-    job = jobs.finish(*stages, names)
-    jobs.engine.clean(job.id)
-    (jobs.inputs / "clip.mp4").unlink()
-    assert codes(jobs.finish(*stages, names)) == [3001]
-    assert jobs.files() == []

@@ -2,30 +2,12 @@ import itertools
 
 import pytest
 
-from reelastic import aws
 from reelastic.frontends.elastictranscoder.errors import error_message, error_number
 from reelastic.settings import Settings
 from reelastic.spec.failures import JobError
 from reelastic.storage.bucket import Upload
 from reelastic.storage.buckets import open_bucket
 from tests.support.proxy import Proxy
-
-
-@pytest.fixture
-def reach(monkeypatch):
-    """Points this process's AWS clients at a server, and gives settings for S3."""
-
-    def reach(server, **settings):
-        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
-        forget()
-        return Settings(**{"storage": "s3", "kms": "aws", "retry_seconds": 30} | settings)
-
-    def forget():
-        aws._client.cache_clear()
-        aws._session.cache_clear()
-
-    yield reach
-    forget()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import pytest
 
+from reelastic.settings import Settings
 from tests.support.ceph import ACCOUNT, KEY, SECRET, USER, start_ceph
 from tests.support.daemons import free_port, shared
 
@@ -100,6 +101,24 @@ def moto(tmp_path_factory):
 
     with shared(tmp_path_factory, "moto", start) as url:
         yield Aws(url)
+
+
+@pytest.fixture
+def reach(monkeypatch):
+    """Points this process's AWS clients at a server, and gives settings for S3."""
+    from reelastic import aws
+
+    def reach(server, **settings):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        forget()
+        return Settings(**{"storage": "s3", "kms": "aws", "retry_seconds": 30} | settings)
+
+    def forget():
+        aws._client.cache_clear()
+        aws._session.cache_clear()
+
+    yield reach
+    forget()
 
 
 @pytest.fixture(scope="session")

@@ -8,14 +8,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from reelastic.engine.cancellation import CancelToken
+from reelastic.engine.failures import attempt
 from reelastic.engine.sandbox.pool import Arguments, Pool
 from reelastic.engine.sandbox.process import CallOptions
 from reelastic.engine.scratch import Scratch
 from reelastic.settings import Settings
-from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.locations import Encryption, Location
 from reelastic.spec.sources import Source
+from reelastic.spec.values import find
 from reelastic.storage.bucket import Bucket, ObjectInfo
 from reelastic.storage.buckets import open_bucket
 
@@ -116,6 +118,23 @@ class Inputs:
         """Of a file that has been checked. It is decrypted as it is read, and never stored so."""
         cipher = self._job.cipher(file.encryption)
         return cipher.decrypted(self._stored(file)) if cipher else self._stored(file)
+
+    def incomplete(self) -> dict[int, Failure]:
+        """After the last read: the outputs, by index, of a file that has changed or still grows."""
+        spec = self._job.spec
+        files = {file.path: file for file in find(spec, Location) if file.path in self.versions}
+
+        def check(file: Location) -> None:
+            self._job.bucket(file.bucket).require_complete(file.key, self.versions[file.path])
+
+        found = self._job.each(lambda file: attempt(check, file), list(files.values()), AT_ONCE)
+        changed = {path: failure for path, failure in zip(files, found, strict=True) if failure}
+        return {
+            index: changed[file.path]
+            for index, output in enumerate(spec.outputs if changed else ())
+            for file in find((output, spec.inputs), Location)
+            if file.path in changed
+        }
 
     def _stat(self, file: Location) -> ObjectInfo:
         found = self._job.bucket(file.bucket).stat(file.key)

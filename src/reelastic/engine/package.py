@@ -1,7 +1,7 @@
 """The last stages: verify and mux each output, write the manifests, publish, and report."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,24 +12,21 @@ from reelastic.engine.captions import JobCaptions, job_captions
 from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.prepare import Prepared
-from reelastic.engine.publish import (
-    Name,
-    Owner,
-    PendingUpload,
-    Publication,
-    Reservations,
-    pending_upload,
-)
+from reelastic.engine.publish import Publication, Reservations
+from reelastic.engine.receipts import Receipt
 from reelastic.engine.sandbox import calls
+from reelastic.engine.uploads import Name, Owner, PendingUpload, pending_upload
 from reelastic.packaging import names
 from reelastic.packaging.outputs import package_output
 from reelastic.spec.captions import EmbeddedCaptions
 from reelastic.spec.failures import Failure, JobWarning, WarningKind, need
-from reelastic.spec.job import ManifestSpec, OutputSpec
+from reelastic.spec.job import JobSpec, ManifestSpec, OutputSpec
+from reelastic.spec.locations import DataKey
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.result import JobResult, ManifestResult, OutputResult, StoredFile
 from reelastic.spec.tasks import Encoded, TaskResult, first_failure
+from reelastic.spec.values import find, mapped
 
 log = logging.getLogger(__name__)
 
@@ -37,33 +34,56 @@ log = logging.getLogger(__name__)
 def finish(
     job: JobContext, prepared: Prepared, encoded: Sequence[Encoded], reservations: Reservations
 ) -> JobResult:
-    spec, plan = job.spec, prepared.plan
-    outputs: dict[int, OutputResult | Failure] = dict(prepared.failures)
+    plan = prepared.plan
+    publication = Publication(job, plan, reservations)
+    # What is still to be published must fit the keys of what is.
+    job.spec = mapped(job.spec, DataKey, lambda key: publication.keys.get(key.name, key))
+    outputs = [Owner("output", index) for index in range(len(job.spec.outputs))]
+    failures = {outputs[index]: failure for index, failure in prepared.failures.items()}
+    uploads: dict[Owner, list[PendingUpload]] = {}
+    packager = None
+    if plan and not publication.is_finished:
+        made = attempt(_packager, job, prepared, plan, encoded)
+        if isinstance(made, Failure):
+            failures = dict.fromkeys(outputs, made) | failures
+        else:
+            packager = made
+            packager.package()
+            uploads, failures = packager.uploads, failures | packager.failures
+    if not publication.is_finished:
+        # A changed input is the true cause of whatever else it led to.
+        changed = Inputs(job, prepared.versions).incomplete()
+        failures |= {outputs[index]: failure for index, failure in changed.items()}
+
+    def receipt(owner: Owner, sizes: Mapping[Name, int]) -> Receipt:
+        assert packager, "only what was packaged is published"
+        return replace(packager.receipt(owner, sizes), inputs=prepared.result.inputs)
+
+    folder = packager.folder if packager else Path()
+    return _result(job.spec, prepared, publication.publish(uploads, failures, folder, receipt))
+
+
+def _result(
+    spec: JobSpec, prepared: Prepared, parts: Mapping[Owner, Receipt | Failure]
+) -> JobResult:
+    outputs: dict[int, OutputResult | Failure] = {}
     manifests: dict[int, ManifestResult | Failure] = {}
-    stored: list[StoredFile] = []
-    packager = attempt(_packager, job, prepared, plan, encoded) if plan else None
-    if isinstance(packager, Failure):
-        outputs = dict.fromkeys(range(len(spec.outputs)), packager) | outputs
-    elif packager:
-        packager.package()
-        publication = Publication(job, packager.uploads, packager.folder, reservations)
-        publication.publish()
-        failures = packager.failures | publication.failures
-        for owner, failure in failures.items():
-            (outputs if owner.kind == "output" else manifests)[owner.number] = failure
-        for owner, files in packager.uploads.items():
-            if not publication.stands(owner):
-                continue
-            if owner.kind == "output":
-                outputs[owner.number] = packager.result(owner.number, publication.sizes)
-            else:
-                last = files[-1].artifact
-                manifests[owner.number] = ManifestResult(
-                    key=last.key, content_type=last.content_type
-                )
-            stored += _stored_files(job, owner, files)
-    in_order = [outputs[index] for index in range(len(spec.outputs))]
-    return replace(prepared.result.concluded(spec, in_order, manifests), files=tuple(stored))
+    result = prepared.result
+    for owner in sorted(parts, key=lambda owner: (owner.kind == "manifest", owner.number)):
+        if isinstance(part := parts[owner], Failure):
+            (outputs if owner.kind == "output" else manifests)[owner.number] = part
+            continue
+        if part.output:
+            outputs[owner.number] = part.output
+        elif part.manifest:
+            manifests[owner.number] = part.manifest
+        result = replace(
+            result,
+            inputs=part.inputs or result.inputs,
+            keys=result.keys | {key.name: key for key in part.keys},
+            files=result.files + part.files,
+        )
+    return result.concluded(spec, [outputs[n] for n in range(len(spec.outputs))], manifests)
 
 
 def _packager(
@@ -71,6 +91,8 @@ def _packager(
 ) -> "Packager":
     inputs = Inputs(job, prepared.versions)
     hopeless = prepared.is_hopeless(encoded)
+    for output in plan.outputs if job.spec.atomic else ():
+        need(first_failure(output, [task.result for task in encoded]))
 
     def pieces(index: int) -> TaskResult:
         task = encoded[index]
@@ -81,7 +103,8 @@ def _packager(
 
     results = job.each(pieces, range(len(encoded)))
     captions = job_captions(job, plan, inputs)
-    return Packager(job, plan, inputs, results, captions, job.scratch.new_attempt(job.spec))
+    folder = job.scratch.new_attempt(job.spec)
+    return Packager(job, plan, inputs, results, captions, folder, prepared.result.keys.keys())
 
 
 @dataclass
@@ -94,6 +117,7 @@ class Packager:
     results: Sequence[TaskResult]  # their paths are relative to `folder`
     captions: JobCaptions
     folder: Path
+    generated_keys: Set[str]  # their names
 
     def __post_init__(self) -> None:
         self.uploads: dict[Owner, list[PendingUpload]] = {}
@@ -109,7 +133,16 @@ class Packager:
             if all(number in self._renditions for number in manifest.outputs):
                 self._keep(Owner("manifest", index), attempt(self._manifest, manifest))
 
-    def result(self, index: int, sizes: Mapping[Name, int]) -> OutputResult:
+    def receipt(self, owner: Owner, sizes: Mapping[Name, int]) -> Receipt:
+        files = tuple(_stored_files(self.job, owner, self.uploads[owner]))
+        if owner.kind == "manifest":
+            opened = ManifestResult(key=files[-1].key, content_type=files[-1].content_type)
+            return Receipt(manifest=opened, files=files)
+        used = find(self.job.spec.outputs[owner.number], DataKey)
+        keys = tuple(dict.fromkeys(key for key in used if key.name in self.generated_keys))
+        return Receipt(output=self._result(owner.number, sizes), files=files, keys=keys)
+
+    def _result(self, index: int, sizes: Mapping[Name, int]) -> OutputResult:
         rendition, files = self._renditions[index], self.uploads[Owner("output", index)]
         output = next(each for each in self.plan.outputs if each.index == index)
         video, playlist = rendition.video, names.media_playlist_key(rendition)

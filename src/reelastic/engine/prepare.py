@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from reelastic.engine.captions import job_captions
 from reelastic.engine.context import AT_ONCE, Inputs, JobContext
 from reelastic.engine.failures import attempt
-from reelastic.engine.publish import Owner, PendingUpload, conflicts, pending_upload
+from reelastic.engine.receipts import find_published, published_keys
 from reelastic.engine.sandbox import calls
+from reelastic.engine.uploads import Owner, PendingUpload, conflicts, pending_upload
 from reelastic.packaging.names import first_keys
 from reelastic.plan.build import pruned
 from reelastic.spec.analysis import Analysis
@@ -46,9 +47,10 @@ class Prepared(Value, frozen=True):
         return [task.cost for task in self.plan.tasks] if self.plan else []
 
     def is_hopeless(self, encoded: Sequence[Encoded]) -> bool:
-        """Whether these tasks have failed every output, so that the others need not job."""
+        """Whether these tasks have failed every output, so that the others need not run."""
         results = [task.result for task in encoded]
-        return not self.plan or all(first_failure(o, results) for o in self.plan.outputs)
+        enough = any if self.spec.atomic else all
+        return not self.plan or enough(first_failure(o, results) for o in self.plan.outputs)
 
 
 class Preparation:
@@ -62,11 +64,13 @@ class Preparation:
 
     def prepare(self) -> Prepared:
         plan = attempt(self._plan)
-        spec = self._job.spec
+        spec, versions = self._job.spec, self._inputs.versions
+        if spec.atomic and self._failures:
+            plan = self._failures[min(self._failures)]
         if isinstance(plan, Failure):
             everything = dict.fromkeys(range(len(spec.outputs)), plan)
-            return Prepared(spec, self._result, everything | self._failures)
-        return Prepared(spec, self._result, self._failures, plan, self._inputs.versions)
+            return Prepared(spec, self._result, everything | self._failures, None, versions)
+        return Prepared(spec, self._result, self._failures, plan, versions)
 
     def _plan(self) -> Plan | None:
         job = self._job
@@ -124,6 +128,7 @@ class Preparation:
 
     def _make_keys(self) -> None:
         job, outputs = self._job, list(self._job.spec.outputs)
+        job.keys.generated |= published_keys(find_published(job))  # of a job that runs again
         for index, output in enumerate(outputs):
             if isinstance(keyed := attempt(self._with_keys, output), Failure):
                 self._lose({index: keyed})

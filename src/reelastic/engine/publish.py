@@ -1,4 +1,7 @@
-"""The publish stage: puts files into their buckets, media first, and nothing of a failed part."""
+"""The publish stage: puts files into their buckets, media first, and nothing of a failed part.
+
+A part is an output or a manifest. One that an earlier run of the job finished is left alone.
+"""
 
 import logging
 from collections import defaultdict
@@ -6,28 +9,31 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 from uuid import uuid4
 
-from reelastic.engine.context import JobContext
+from reelastic.engine.context import AT_ONCE, JobContext
 from reelastic.engine.failures import attempt
-from reelastic.spec.failures import Failure, Fault, JobError
-from reelastic.spec.locations import COUNTER_MODES, Destination
-from reelastic.spec.tasks import Artifact
-from reelastic.storage.bucket import Bucket, Upload, each
+from reelastic.engine.receipts import Published, Receipt, find_published, published_keys, seal
+from reelastic.engine.uploads import Name, Owner, PendingUpload, Uploads, conflicts
+from reelastic.spec.failures import Failure, Fault
+from reelastic.spec.job import JobSpec
+from reelastic.spec.plan import Plan
+from reelastic.storage.bucket import Bucket, Marks, Upload, each
 
-if TYPE_CHECKING:
-    from reelastic.storage.cipher import FileCipher
+__all__ = ["Name", "NoReservations", "Publication", "Reservations"]
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _BATCH = 64  # files between two checks that the job is still ours
-_AT_ONCE = 8
-
-
-Name = tuple[str, str]  # bucket and canonical key
+_MOST_NAMED = 10  # files in one message
+_FORGOTTEN = (
+    "An earlier run of this job, which the database does not know, wrote it with other content; "
+    "if that run did not complete, delete its files and submit the job again."
+)
+_SAME_STREAM = "That failed another part of this stream, which is replaced only as a whole."
 
 
 class Reservations(Protocol):
@@ -53,113 +59,6 @@ class NoReservations:
         """Nobody can take the job over."""
 
 
-class Owner(NamedTuple):
-    """The part of a job that a file belongs to, and that fails with it."""
-
-    kind: Literal["output", "manifest"]
-    number: int  # its index in the job
-
-
-@dataclass(frozen=True)
-class PendingUpload:
-    """A file on its way to a bucket."""
-
-    name: Name
-    artifact: Artifact
-    upload: Upload
-    cipher: "FileCipher | None"  # where it is ours to encrypt
-
-    @property
-    def is_playlist(self) -> bool:
-        """It names other files, so it appears after them."""
-        return self.artifact.role in ("playlist", "manifest")
-
-    def is_same_file(self, other: "PendingUpload") -> bool:
-        respelt = replace(self.upload, key=other.upload.key)
-        return (respelt, self.cipher) == (other.upload, other.cipher)
-
-    def encrypted(self, target: Path) -> "PendingUpload":
-        """With its file encrypted into `target`, if it has a cipher."""
-        if not self.cipher:
-            return self
-        self.cipher.encrypt(self.upload.path, target)
-        return replace(self, upload=replace(self.upload, path=target))
-
-
-Uploads = Mapping[Owner, Sequence[PendingUpload]]
-
-
-def pending_upload(
-    job: JobContext, destination: Destination, artifact: Artifact, folder: Path
-) -> PendingUpload:
-    # Players must be able to read playlists and keys.
-    clear = artifact.role in ("playlist", "manifest", "key")
-    encryption = None if clear else destination.encryption
-    mode = encryption.mode if encryption else None
-    upload = Upload(
-        artifact.key,
-        folder / artifact.path,
-        artifact.content_type,
-        storage_class=destination.storage_class,
-        grants=destination.grants,
-        encryption_mode=mode,
-        kms_key=job.spec.kms_key if mode == "s3-aws-kms" else None,
-        secret=artifact.role == "key",
-    )
-    name = (destination.bucket, job.bucket(destination.bucket).canonical(artifact.key))
-    return PendingUpload(name, artifact, upload, job.cipher(encryption))
-
-
-def conflicts(uploads: Uploads) -> dict[Owner, Failure]:
-    """The owners whose files cannot all be written, for reasons that lie within the job."""
-    clashes = _clashes(uploads)
-    rest = {owner: files for owner, files in uploads.items() if owner not in clashes}
-    return clashes | _reused_key_streams(rest)
-
-
-def _clashes(uploads: Uploads) -> dict[Owner, Failure]:
-    """The first to want a name has it. Those who want it for the very same file share it."""
-    claimed: dict[Name, tuple[Owner, PendingUpload]] = {}
-    failures = {}
-    for owner, files in uploads.items():
-        own: dict[Name, tuple[Owner, PendingUpload]] = {}
-        for file in files:
-            first, other = claimed.get(file.name) or own.setdefault(file.name, (owner, file))
-            if not file.is_same_file(other):
-                cause = (
-                    f"Another file of this job, from {first.kind} {first.number + 1}, has the "
-                    "same name; give each its own key or pattern."
-                )
-                error = JobError(Fault.EXISTS, cause, bucket=file.name[0], key=file.upload.key)
-                failures[owner] = error.failure
-                break
-        else:
-            claimed |= own
-    return failures
-
-
-def _reused_key_streams(uploads: Uploads) -> dict[Owner, Failure]:
-    """In CTR and GCM, two files under one key and IV give each other's plain text away."""
-    users: dict[tuple[bytes, bytes], list[tuple[Owner, PendingUpload]]] = defaultdict(list)
-    for owner, files in uploads.items():
-        for file in files:
-            if (cipher := file.cipher) and cipher.mode in COUNTER_MODES:
-                users[cipher.key, cipher.iv].append((owner, file))
-    failures: dict[Owner, Failure] = {}
-    for uses in users.values():
-        first, *others = {file.name: file.upload.key for _, file in uses}.values()
-        if others:
-            cause = (
-                f"One key and initialization vector would encrypt both {first} and {others[0]}, "
-                "which in aes-ctr and aes-gcm gives their contents away; use aes-cbc-pkcs7, or "
-                "HLS content protection."
-            )
-            failures |= dict.fromkeys(
-                (owner for owner, _ in uses), JobError(Fault.INVALID, cause).failure
-            )
-    return failures
-
-
 @dataclass
 class _Group:
     """Files for one bucket that stand or fall together. They stay if any owner completes."""
@@ -169,113 +68,342 @@ class _Group:
 
 
 class Publication:
-    def __init__(
-        self, job: JobContext, uploads: Uploads, folder: Path, reservations: Reservations
-    ) -> None:
-        self._job = job
-        self._folder = folder
-        self._reservations = reservations
-        self._overwrite = job.spec.overwrite
-        self._touched: set[Name] = set()
-        self._replaced: set[Name] = set()
-        self.failures = conflicts(uploads)
-        self.sizes: dict[Name, int] = {}
-        self._groups = _groups({o: p for o, p in uploads.items() if o not in self.failures})
+    """Safe to repeat: an object remembers the job that wrote it."""
 
-    def publish(self) -> None:
-        """Safe to repeat: an object remembers the job that wrote it.
+    def __init__(self, job: JobContext, plan: Plan | None, reservations: Reservations) -> None:
+        self._job = job
+        self._reservations = reservations
+        self._may_run_again = not isinstance(reservations, NoReservations)
+        found = find_published(job, plan) if self._may_run_again else {}
+        self.keys = published_keys(found)
+        self._finished = {o: each for o, each in found.items() if isinstance(each, Published)}
+        self._failures = {o: each for o, each in found.items() if isinstance(each, Failure)}
+        # Storage did not answer for these, so they may be finished.
+        self._unknown = {o for o, each in self._failures.items() if each.kind != Fault.EXISTS}
+        self._earlier = reservations.reserve([]) if self._finished else frozenset[Name]()
+        self._reopen_interrupted(found.keys() - self._unknown)
+
+        self._groups: list[_Group] = []
+        self._sizes: dict[Name, int] = {}
+        self._receipts: dict[Owner, Receipt] = {}
+        self._last: dict[Name, Owner] = {}  # the file with which each part is complete
+        self._kept: set[Name] = set()  # neither written nor removed
+        self._replacing: set[Name] = set()
+        self._staged: set[Name] = set()
+        self._touched: set[Name] = set()
+
+    @property
+    def is_finished(self) -> bool:
+        return self._finished.keys() >= set(_parts(self._job.spec))
+
+    def publish(
+        self,
+        uploads: Uploads,
+        failures: Mapping[Owner, Failure],
+        folder: Path,
+        receipt: Callable[[Owner, Mapping[Name, int]], Receipt],
+    ) -> dict[Owner, Receipt | Failure]:
+        """How each part ended, but for manifests that lack an output.
 
         Once the names are reserved, only the fence can end it: cancelling would leave it half done.
         """
-        self._step(self._encrypt)
-        earlier = self._reservations.reserve(sorted(self._wanted()))
-        if self._overwrite:
-            self._replaced |= earlier  # what stood there before that run can no longer be seen
-            self._step(self._note_replaced)
-        elif not earlier:  # after a crash, the conditional writes alone tell ours from others'
-            self._step(self._require_free)
-        self._step(lambda group: self._put(group, playlists=False))
-        self._step(lambda group: self._put(group, playlists=True), "output")
-        self._step(lambda group: self._put(group, playlists=True), "manifest")
-        # A replaced file stays: removing it would leave its user with neither the old nor the new.
-        self._withdraw((self._touched | earlier) - self._wanted() - self._replaced)
+        uploads = {o: files for o, files in uploads.items() if o not in failures}
+        self._take_failures({**failures, **conflicts(uploads)})
+        self._groups = _groups({o: f for o, f in uploads.items() if o not in self._failures})
+        self._step(lambda group: self._encrypt(group, folder))
+        self._keep_finished()
+        self._receipts = {o: receipt(o, self._sizes) for o in uploads if self._stands(o)}
+        self._step(self._attach_receipts)
+        self._earlier = self._reservations.reserve(sorted(self._wanted()))
+        self._step(self._inspect)
+        self._write()
+        self._clean_up(uploads)
+        return {
+            **self._failures,
+            **{owner: each for owner, each in self._receipts.items() if self._stands(owner)},
+            **{owner: each.receipt for owner, each in self._finished.items()},
+        }
 
-    def stands(self, owner: Owner) -> bool:
-        if owner.kind == "output":
-            return owner not in self.failures
-        listed = self._job.spec.manifests[owner.number].outputs
-        return all(o not in self.failures for o in (owner, *(Owner("output", n) for n in listed)))
+    # What earlier runs left
+
+    def _reopen_interrupted(self, published: Set[Owner]) -> None:
+        """Of parts that stand or fall together, none is finished if a crash came between them."""
+        spec = self._job.spec
+        for parts in [set(_parts(spec))] if spec.atomic else _streams(spec):
+            for owner in parts & self._finished.keys() if not parts <= published else ():
+                part = self._finished[owner]
+                if part.name in self._earlier and (spec.atomic or part.replaced):
+                    del self._finished[owner]
+
+    def _take_failures(self, failures: Mapping[Owner, Failure]) -> None:
+        """A finished output cannot fail, but a manifest that needs it made again can."""
+        for owner, failure in failures.items():
+            if owner in self._unknown or owner not in self._failures | self._finished:
+                self._failures[owner] = failure
+            elif owner in self._finished:
+                for manifest in self._manifests_awaiting(owner):
+                    self._failures.setdefault(manifest, failure)
+        self._spread_failures()
+
+    def _manifests_awaiting(self, owner: Owner) -> list[Owner]:
+        manifests = enumerate(self._job.spec.manifests if owner.kind == "output" else ())
+        listing = (Owner("manifest", n) for n, each in manifests if owner.number in each.outputs)
+        return [manifest for manifest in listing if manifest not in self._finished]
+
+    def _keep_finished(self) -> None:
+        """A manifest describes the bytes that were packaged now, so the stored must be the same."""
+        for group in self._groups:
+            owner = group.owners[0]
+            waiting = list(filter(self._stands, self._manifests_awaiting(owner)))
+            if owner in self._finished and waiting and (failure := attempt(self._compare, group)):
+                if failure.kind == Fault.EXISTS and self._finished[owner].name in self._earlier:
+                    del self._finished[owner]  # a crash came before its manifest
+                else:
+                    self._failures |= dict.fromkeys(waiting, failure)
+        self._spread_failures()
+        for owner, part in self._finished.items():
+            files = part.receipt.files
+            self._kept |= {(f.bucket, self._job.bucket(f.bucket).canonical(f.key)) for f in files}
+            if not files:
+                self._unknown.add(owner)
+
+    def _compare(self, group: _Group) -> None:
+        self._require_same(group, [file for file in group.files if file.artifact.role == "media"])
+
+    def _require_same(self, group: _Group, files: Sequence[PendingUpload]) -> None:
+        bucket, uploads = self._bucket(group), [file.upload for file in files]
+        for upload, same in zip(uploads, each(bucket.holds, uploads), strict=True):
+            if not same:
+                raise bucket.error(Fault.EXISTS, upload.key, _FORGOTTEN)
+
+    # Which parts go on
+
+    def _stands(self, owner: Owner) -> bool:
+        listed = self._job.spec.manifests[owner.number].outputs if owner.kind == "manifest" else ()
+        parts = (owner, *(Owner("output", number) for number in listed))
+        return all(part not in self._failures for part in parts)
 
     def _live(self) -> list[_Group]:
-        return [group for group in self._groups if any(map(self.stands, group.owners))]
+        return [group for group in self._groups if any(map(self._stands, group.owners))]
+
+    def _files(self, group: _Group) -> list[PendingUpload]:
+        if self._finished.keys() & group.owners:
+            return []
+        return [file for file in group.files if file.name not in self._kept]
 
     def _wanted(self) -> set[Name]:
-        return {file.name for group in self._live() for file in group.files}
+        return {file.name for group in self._live() for file in self._files(group)}
 
     def _step(self, action: Callable[[_Group], Failure | None], kind: str = "") -> None:
         groups = [group for group in self._live() if kind in ("", group.owners[0].kind)]
-        for group, failure in zip(groups, self._job.each(action, groups, _AT_ONCE), strict=True):
+        for group, failure in zip(groups, self._job.each(action, groups, AT_ONCE), strict=True):
             if failure:
-                self.failures = dict.fromkeys(group.owners, failure) | self.failures
+                self._take_failures({o: failure for o in group.owners if o not in self._failures})
+        self._spread_failures()
+
+    def _spread_failures(self) -> None:
+        """To all of an atomic job, and to all of a stream that would be half old and half new."""
+        spec = self._job.spec
+        if not self._failures:
+            return
+        replacing = {
+            owner
+            for group in self._groups
+            if any(file.name in self._replacing for file in group.files)
+            for owner in group.owners
+        }
+        for parts in [set(_parts(spec))] if spec.atomic else _streams(spec):
+            first = next((each for owner, each in self._failures.items() if owner in parts), None)
+            if first and (spec.atomic or parts & replacing):
+                for owner in parts - self._finished.keys():
+                    failure = first if spec.atomic else first.adding(_SAME_STREAM)
+                    self._failures.setdefault(owner, failure)
 
     def _bucket(self, group: _Group) -> Bucket:
         return self._job.bucket(group.files[0].name[0])
 
-    def _encrypt(self, group: _Group) -> Failure | None:
+    # Writing
+
+    def _encrypt(self, group: _Group, folder: Path) -> Failure | None:
         def encrypt() -> None:
             for number, file in enumerate(group.files):
                 self._job.cancel.check()
-                target = self._folder / "encrypted" / uuid4().hex
-                group.files[number] = file = file.encrypted(target)
-                self.sizes[file.name] = file.upload.path.stat().st_size
+                group.files[number] = file = file.encrypted(folder / "encrypted" / uuid4().hex)
+                self._sizes[file.name] = file.upload.path.stat().st_size
 
         return attempt(encrypt)
 
-    def _require_free(self, group: _Group) -> Failure | None:
-        keys = [file.upload.key for file in group.files]
-        return attempt(self._bucket(group).require_free, keys, self._job.spec.id)
+    def _attach_receipts(self, group: _Group) -> Failure | None:
+        def attach(owner: Owner, receipt: Receipt) -> None:
+            result = receipt.output or receipt.manifest
+            for number, file in enumerate(group.files):
+                if result and file.upload.key == result.key:
+                    self._last[file.name] = owner
+                    sealed = seal(self._job, receipt) if self._may_run_again else ""
+                    group.files[number] = replace(file, upload=replace(file.upload, receipt=sealed))
 
-    def _note_replaced(self, group: _Group) -> Failure | None:
-        def note(file: PendingUpload) -> None:
-            if self._bucket(group).exists(file.upload.key):
-                self._replaced.add(file.name)
+        owner = next(filter(self._stands, group.owners))
+        return attempt(attach, owner, self._receipts[owner])
 
-        outcome = attempt(each, note, group.files)
-        return outcome if isinstance(outcome, Failure) else None
+    def _inspect(self, group: _Group) -> Failure | None:
+        """Finds what stands under the names, before anything is written."""
+        spec, bucket = self._job.spec, self._bucket(group)
+        # After a crash, the conditional writes alone tell ours from others'.
+        files = [f for f in self._files(group) if spec.overwrite or f.name not in self._earlier]
 
-    def _put(self, group: _Group, playlists: bool) -> Failure | None:
-        files = [file for file in group.files if file.is_playlist == playlists]
-        put, writer = self._bucket(group).put, self._job.spec.id
-        for batch in self._fenced(files):
-            self._touched.update(file.name for file in batch)
-            uploads = [file.upload for file in batch]
-            if failure := attempt(put, uploads, writer, overwrite=self._overwrite):
+        def inspect() -> None:
+            present = bucket.present([file.upload.key for file in files])
+            forgotten = []
+            for file in files:
+                if (marks := present.get(file.upload.key)) is None:
+                    continue
+                if marks.writer == spec.id and file.name not in self._earlier:
+                    forgotten.append(file)  # it may be finished, though no receipt says so
+                elif not spec.overwrite:
+                    raise bucket.error(Fault.EXISTS, file.upload.key)
+                elif marks.writer != spec.id or marks.replaced:
+                    self._replacing.add(file.name)
+            self._kept.update(file.name for file in forgotten)
+            self._require_same(group, forgotten)
+
+        return attempt(inspect)
+
+    def _write(self) -> None:
+        """All that can be done without changing what a viewer sees comes first."""
+
+        def turn(file: PendingUpload) -> int:
+            if file.name in self._last:
+                return 3
+            return 2 if file.is_playlist else int(file.name in self._replacing)
+
+        def put(now: int, kind: str = "") -> None:
+            self._step(lambda group: self._send(group, lambda f: turn(f) == now, self._put), kind)
+
+        put(0)
+        if self._replacing:
+            self._step(lambda group: self._send(group, lambda f: turn(f) > 0, self._stage))
+            put(1)
+        for kind in ("output", "manifest"):
+            put(2, kind)
+            put(3, kind)
+
+    def _send(
+        self,
+        group: _Group,
+        wanted: Callable[[PendingUpload], bool],
+        action: Callable[[Bucket, list[Upload], set[Name]], None],
+    ) -> Failure | None:
+        for batch in self._fenced(list(filter(wanted, self._files(group)))):
+            uploads, names = [file.upload for file in batch], {file.name for file in batch}
+            if failure := attempt(action, self._bucket(group), uploads, names):
                 return failure
         return None
 
-    def _withdraw(self, names: Set[Name]) -> None:
-        left: set[Name] = set()
-        for bucket, objects in groupby(sorted(names), lambda name: name[0]):
-            withdraw = self._job.bucket(bucket).withdraw
-            for keys in self._fenced([key for _, key in objects]):
-                stayed = attempt(withdraw, keys, self._job.spec.id)
-                left |= {(bucket, key) for key in (keys if isinstance(stayed, Failure) else stayed)}
-        if left:
-            self._report_left(left)
+    def _stage(self, bucket: Bucket, uploads: list[Upload], names: set[Name]) -> None:
+        self._staged.update(names)
+        bucket.stage(uploads, self._job.spec.id)
+
+    def _put(self, bucket: Bucket, uploads: list[Upload], names: set[Name]) -> None:
+        self._touched.update(names)
+        bucket.put(uploads, self._job.spec.id, overwrite=self._job.spec.overwrite)
 
     def _fenced(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
         for start in range(0, len(items), _BATCH):
             self._reservations.fence()
             yield items[start : start + _BATCH]
 
-    def _report_left(self, names: Set[Name]) -> None:
-        log.warning("%d files could not be removed, among them %s", len(names), min(names))
-        note = "Some of its files were written and could not be removed; delete them."
-        for group in self._groups:
-            if any(file.name in names for file in group.files):
-                for owner in group.owners:
-                    if (failure := self.failures.get(owner)) and note not in failure.message:
-                        self.failures[owner] = failure.adding(note)
+    # Undoing
+
+    def _clean_up(self, uploads: Uploads) -> None:
+        earlier = set(self._earlier)
+        if self._unknown:
+            known = (files for owner, files in uploads.items() if owner not in self._unknown)
+            earlier &= {file.name for files in known for file in files}
+        unwanted = (self._touched | earlier) - self._wanted() - self._kept
+        # Files that name others go first, and if one must stay, so must those that it names.
+        playlists = {f.name for files in uploads.values() for f in files if f.is_playlist}
+        last = unwanted & (self._last.keys() | self._with_receipts(unwanted - self._touched))
+        left: set[Name] = set()
+        for names in (last, (unwanted & playlists) - last, unwanted - playlists - last):
+            left |= self._own(names).keys() if left else self._withdraw(names)
+        for bucket, keys in self._batches((self._staged | earlier) - left):
+            attempt(bucket.unstage, keys, self._job.spec.id)
+        if left:
+            self._report_left(left, uploads)
+
+    def _with_receipts(self, names: Set[Name]) -> set[Name]:
+        return {name for name, marks in self._own(names).items() if marks.receipt}
+
+    def _own(self, names: Set[Name]) -> dict[Name, Marks]:
+        """Those that this job has written, or may have where storage does not say."""
+        writer = self._job.spec.id
+        own: dict[Name, Marks] = {}
+        for bucket, keys in self._batches(names):
+            found = attempt(bucket.present, keys)
+            if isinstance(found, Failure):
+                replaced = {k: ("unknown",) * ((bucket.name, k) in self._replacing) for k in keys}
+                found = {key: Marks(writer, replaced=replaced[key]) for key in keys}
+            own |= {(bucket.name, k): marks for k, marks in found.items() if marks.writer == writer}
+        return own
+
+    def _withdraw(self, names: Set[Name]) -> set[Name]:
+        left: set[Name] = set()
+        for bucket, keys in self._batches(names):
+            stayed = attempt(bucket.withdraw, keys, self._job.spec.id)
+            left |= {(bucket.name, k) for k in (keys if isinstance(stayed, Failure) else stayed)}
+        return left
+
+    def _batches(self, names: Set[Name]) -> Iterator[tuple[Bucket, Sequence[str]]]:
+        for bucket, objects in groupby(sorted(names), lambda name: name[0]):
+            for keys in self._fenced([key for _, key in objects]):
+                if not isinstance(opened := attempt(self._job.bucket, bucket), Failure):
+                    yield opened, keys
+
+    def _report_left(self, names: Set[Name], uploads: Uploads) -> None:
+        own = self._own(names)
+        log.warning("These files stay as this job wrote them: %s", ", ".join(map("/".join, own)))
+        owned = {owner: {file.name for file in files} for owner, files in uploads.items()}
+        for owner in (owner for owner in uploads if owner.kind == "manifest"):
+            for number in self._job.spec.manifests[owner.number].outputs:  # they give its cause
+                owned.setdefault(Owner("output", number), set()).update(owned[owner])
+        orphans = own.keys() - set[Name]().union(*owned.values())  # of a run that crashed
+        for owner, failure in self._failures.items():
+            # The first failure may be all that is reported of an atomic job.
+            its = (
+                own.keys()
+                if self._job.spec.atomic
+                else (owned.get(owner, set()) | orphans) & set(own)
+            )
+            if changed := [name for name in its if own[name].replaced]:
+                sentence = "These files were already replaced, and could not be put back"
+                failure = failure.adding(f"{sentence}: {_listed(changed)}.")
+            if new := [name for name in its if not own[name].replaced]:
+                sentence = "These new files were written and could not be removed"
+                failure = failure.adding(f"{sentence}: {_listed(new)}.")
+            self._failures[owner] = failure
+
+
+def _listed(names: Sequence[Name]) -> str:
+    keys = sorted(key for _, key in names)
+    if len(keys) <= _MOST_NAMED:
+        return ", ".join(keys)
+    more = f"{len(keys) - _MOST_NAMED} more up to {keys[-1]}, which the log lists"
+    return f"{', '.join(keys[:_MOST_NAMED])} and {more}"
+
+
+def _parts(spec: JobSpec) -> list[Owner]:
+    outputs = [Owner("output", number) for number in range(len(spec.outputs))]
+    return outputs + [Owner("manifest", number) for number in range(len(spec.manifests))]
+
+
+def _streams(spec: JobSpec) -> list[set[Owner]]:
+    """Each manifest with its outputs. Manifests that share an output are one stream."""
+    streams: list[set[Owner]] = []
+    for number, manifest in enumerate(spec.manifests):
+        parts = {Owner("manifest", number), *(Owner("output", n) for n in manifest.outputs)}
+        joined = parts.union(*(stream for stream in streams if stream & parts))
+        streams = [stream for stream in streams if not stream & parts] + [joined]
+    return streams
 
 
 def _groups(uploads: Uploads) -> list[_Group]:

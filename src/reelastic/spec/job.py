@@ -217,6 +217,7 @@ class JobSpec(Value, frozen=True, kw_only=True):
     role: str | None = None  # as which buckets and the key service are reached
     kms_key: str | None = None  # under which data keys are wrapped
     overwrite: bool = False
+    atomic: bool = False  # any failure fails every output, and the buckets stay as they were
     copy: bool = False  # take a stream as it is if it already meets the spec
     require_audio: bool = False  # an output fails rather than go without its audio
     progress_seconds: int | None = None  # how often the front end is told of progress

@@ -125,12 +125,14 @@ class FolderBucket(Bucket):
         for key in keys:
             with contextlib.suppress(JobError, OSError):  # nothing is stored under a bad key
                 target = self._target(key)
-                owner = (self._marks_of(target) or Marks()).writer
-                if owner in (writer, None):
+                found = self._marks_of(target) or Marks()
+                if found.writer in (writer, None):
                     stayed.append(key)
                     if self._old_file(target, writer).restore():
                         folders.add(target.parent)
-                    elif owner:
+                    elif found.replaced:
+                        continue
+                    elif found.writer:
                         self.delete([key])
                     stayed.pop()
         with contextlib.suppress(OSError):

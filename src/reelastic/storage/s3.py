@@ -77,12 +77,12 @@ class S3Bucket(Bucket):
                 raise
 
     def _try_writing(self) -> None:
-        """A part of no upload can be denied, but never stored."""
+        """A part of no upload can be denied, but never stored. Servers differ in their error."""
         with job_errors(self.name, _TEST_KEY, WRITING):
             try:
                 self._api.call("upload_part", Key=_TEST_KEY, UploadId="none", PartNumber=1)
             except aws.FAULTS as error:
-                if aws.http_status(error) not in (400, 404):
+                if aws.http_status(error) < 400 or aws.http_status(error) == 403:
                     raise
 
     def stat(self, key: str) -> ObjectInfo:

@@ -1,0 +1,332 @@
+"""Jobs that run again after a crash or a restored backup, and overwrites that fail."""
+
+import errno
+import itertools
+import os
+from dataclasses import dataclass
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from reelastic.engine import receipts
+from reelastic.engine.engine import Engine
+from reelastic.engine.receipts import Receipt
+from reelastic.spec.failures import Fault, JobWarning, WarningKind
+from reelastic.spec.result import OutputResult, StoredFile
+from reelastic.storage import folder
+from reelastic.storage.master_key import master_key_fingerprint
+from tests.engine.requests import (
+    CLIP,
+    OVERWRITE,
+    SOUND,
+    Superseded,
+    Watching,
+    codes,
+    playlist,
+    segmented,
+    video,
+)
+from tests.support.proxy import Proxy
+
+PROTECTED = {"Method": "aes-128", "KeyStoragePolicy": "WithVariantPlaylists"}
+SEALED = SOUND | {"Encryption": {"Mode": "aes-gcm"}}
+OLD = [f"{name}{end}" for name in "ab" for end in (".m3u8", "00000.ts", "00001.ts")] + ["all.m3u8"]
+
+
+class Folders:
+    def __init__(self, jobs):
+        self.jobs = jobs
+
+    def write(self, key, content):
+        (self.jobs.outputs / key).write_bytes(content)
+
+    def remove_input(self):
+        (self.jobs.inputs / "clip.mp4").unlink()
+
+    def state(self):
+        """Bytes and identity of each file, and whatever lies beside the buckets."""
+        files = {key: self.jobs.outputs / key for key in self.jobs.files()}
+        assert not list(self.jobs.outputs.parent.glob(".reelastic~old*"))
+        return {key: (path.read_bytes(), path.stat().st_mtime_ns) for key, path in files.items()}
+
+
+@dataclass
+class S3:
+    server: object
+    proxy: Proxy
+    inputs: str
+    outputs: str
+
+    def write(self, key, content):
+        self.server.write(self.outputs, key, content)
+
+    def remove_input(self):
+        self.server.client("s3").delete_object(Bucket=self.inputs, Key="clip.mp4")
+
+    def state(self):
+        assert self.server.open_uploads(self.outputs) == []
+        listed = self.server.client("s3").list_objects_v2(Bucket=self.outputs).get("Contents", [])
+        return {
+            o["Key"]: (self.server.read(self.outputs, o["Key"]), o["LastModified"]) for o in listed
+        }
+
+
+@pytest.fixture
+def s3(jobs, clip, ceph, reach):
+    with Proxy(ceph.url) as proxy:
+        reach(proxy)
+        made = S3(ceph, proxy, ceph.bucket(), ceph.bucket())
+        ceph.write(made.inputs, "clip.mp4", clip.read_bytes())
+        jobs.settings = replace(jobs.settings, storage="s3", assume_role=False, retry_seconds=0)
+        jobs.engine = Engine(jobs.settings, jobs.pool)
+        jobs.use_pipeline(InputBucket=made.inputs, OutputBucket=made.outputs)
+        yield made
+
+
+@pytest.fixture(params=["folders", "no attributes", "s3"])
+def place(request, jobs, monkeypatch):
+    def unsupported(*_, **__):
+        raise OSError(errno.EOPNOTSUPP, "")
+
+    if request.param == "no attributes":
+        monkeypatch.setattr(os, "setxattr", unsupported)
+    return request.getfixturevalue("s3") if request.param == "s3" else Folders(jobs)
+
+
+def encode(jobs, spec):
+    prepared, encoded = jobs.engine.prepare(spec), []
+    while not prepared.is_hopeless(encoded) and len(encoded) < len(prepared.weights):
+        encoded.append(jobs.engine.encode(prepared, len(encoded)))
+    return prepared, encoded
+
+
+def run(jobs, spec, reservations=None):
+    """As the service does, from a database that knows only `reservations`."""
+    result = jobs.engine.finish(*encode(jobs, spec), reservations or Watching())
+    jobs.engine.clean(spec.id)
+    return result
+
+
+def stream(jobs, *more, protection=None, **fields):
+    listing = playlist("a", "b", **{"HlsContentProtection": protection} if protection else {})
+    outputs = [segmented(jobs, "a"), segmented(jobs, "b"), *more]
+    return jobs.spec(Input=CLIP, Outputs=outputs, Playlists=[listing], **fields)
+
+
+def crashing(at):
+    """Ends the run before that batch of writes."""
+    batches = itertools.count()
+
+    def fence():
+        if next(batches) == at:
+            raise Superseded
+
+    return Watching(fence)
+
+
+def test_a_finished_job_changes_nothing_and_reports_the_same(jobs, place):
+    spec, known = stream(jobs, SEALED, protection=PROTECTED, UserMetadata=OVERWRITE), Watching()
+    stages = encode(jobs, spec)
+    first = jobs.engine.finish(*stages, known)
+    before = place.state()
+    assert (first.failures, len(first.keys)) == ([], 2)
+
+    assert jobs.engine.prepare(spec).result.keys == first.keys
+    assert run(jobs, spec) == first  # from a backup made before it started
+    place.remove_input()
+    assert run(jobs, spec) == first
+    assert jobs.engine.finish(*stages, known) == first  # from one made while it published
+    assert place.state() == before
+
+
+def test_a_job_that_had_failed_in_part_keeps_what_had_completed(jobs):
+    place, spec, known = Folders(jobs), stream(jobs, protection=PROTECTED), Watching()
+    place.write("b00001.ts", b"theirs")
+    stages = encode(jobs, spec)
+    first = jobs.engine.finish(*stages, known)
+    before = place.state()
+    jobs.engine.clean(spec.id)
+    (jobs.inputs / "clip.mp4").rename(jobs.inputs / "away")
+    assert codes(jobs.finish(*stages, known)) == [None, 3000, 1001]
+    assert place.state() == before
+
+    (jobs.inputs / "away").rename(jobs.inputs / "clip.mp4")
+    (jobs.outputs / "b00001.ts").unlink()
+    again = run(jobs, spec)
+    assert (again.failures, again.keys) == ([], first.keys)
+    assert {key: each for key, each in before.items() if key[0] == "a"}.items() <= (
+        place.state().items()
+    )
+
+
+def test_a_job_that_runs_again_spares_the_files_of_a_later_one(jobs, place):
+    early, late = (jobs.spec(Input=CLIP, Output=SEALED, UserMetadata=OVERWRITE) for _ in "12")
+    run(jobs, early)
+    result, before = run(jobs, late), place.state()
+    [failure] = run(jobs, early).failures
+    assert failure.kind == Fault.EXISTS
+    assert "a later job has replaced it" in failure.message
+    assert run(jobs, late) == result
+    assert place.state() == before
+
+
+def test_files_without_a_receipt_are_spared_too(jobs):
+    spec, place = stream(jobs, protection=PROTECTED), Folders(jobs)
+    run(jobs, spec)
+    for key in jobs.files():
+        if key.endswith(".m3u8"):  # as an earlier release wrote them
+            os.removexattr(jobs.outputs / key, "user.reelastic.receipt")
+    before = place.state()
+    assert codes(jobs.shown(spec, run(jobs, spec))) == [3002, 3002, 1001]
+    assert place.state() == before
+
+
+def test_a_resumed_job_that_fails_removes_what_it_had_not_finished(jobs):
+    spec, reservations = jobs.spec(Input=CLIP, Output=segmented(jobs)), crashing(1)
+    with pytest.raises(Superseded):
+        run(jobs, spec, reservations)
+    assert jobs.files()
+    Folders(jobs).remove_input()
+    assert [each.kind for each in run(jobs, spec, reservations).failures] == [Fault.NOT_FOUND]
+    assert jobs.files() == []
+
+
+def with_old_stream(place):
+    for key in OLD:
+        place.write(key, f"old {key}".encode())
+    return place.state()
+
+
+@pytest.mark.parametrize("links", [True, False], ids=["links", "no links"])
+@pytest.mark.parametrize("failing", ["b00002.ts", "b00001.ts", "b.m3u8", "all.m3u8"])
+def test_a_failed_overwrite_leaves_a_folders_stream_as_it_was(jobs, monkeypatch, failing, links):
+    def place_until_full(source, target, *arguments, **options):
+        if target.name == failing:
+            raise OSError(errno.ENOSPC, "")
+        real(source, target, *arguments, **options)
+
+    def cannot_link(*_, **__):
+        raise OSError(errno.EPERM, "")
+
+    real, place = folder.place, Folders(jobs)
+    before = with_old_stream(place)
+    monkeypatch.setattr(folder, "place", place_until_full)
+    if not links:
+        master_key_fingerprint(jobs.settings)  # making the key takes a link
+        monkeypatch.setattr(os, "link", cannot_link)
+    spec = stream(jobs, SOUND, UserMetadata=OVERWRITE)
+    job = jobs.shown(spec, run(jobs, spec))
+    assert codes(job) == [3000, 3000, None, 1001]
+    assert "The disk is full" in job.outputs[0].status_detail
+    (jobs.outputs / "a.mp3").unlink()
+    assert place.state() == before
+
+
+@pytest.mark.parametrize("atomic", [False, True])
+def test_a_crash_at_any_point_of_an_overwrite_ends_all_old_or_all_new(jobs, atomic):
+    place = Folders(jobs)
+    before = with_old_stream(place)
+    spec = replace(stream(jobs, UserMetadata=OVERWRITE), atomic=atomic)
+    prepared, encoded = encode(jobs, spec)
+    place.remove_input()
+    lost = jobs.engine.prepare(spec)
+    prepared = replace(prepared, versions={})
+    for at in itertools.count():
+        reservations = crashing(at)
+        with pytest.raises(Superseded):
+            jobs.engine.finish(prepared, encoded, reservations)
+        reservations.fence = lambda: None
+        if not jobs.engine.finish(lost, [], reservations).failures:
+            break
+        assert place.state() == before
+    assert at > 8
+    assert not any(content.startswith(b"old") for content, _ in place.state().values())
+
+
+def test_a_full_s3_bucket_fails_an_overwrite_before_anything_changes(jobs, s3):
+    before = with_old_stream(s3)
+    s3.proxy.fault = lambda r: (
+        r.command == "PUT" and "/b00001.ts" in r.path and (403, "QuotaExceeded")
+    )
+    spec = stream(jobs, UserMetadata=OVERWRITE)
+    assert codes(jobs.shown(spec, run(jobs, spec))) == [3000, 3000, 1001]
+    assert s3.state() == before
+
+
+@pytest.mark.parametrize("versions", [False, True])
+def test_an_s3_overwrite_that_fails_late_is_undone_or_names_what_changed(jobs, s3, versions):
+    if versions:
+        s3.server.client("s3").put_bucket_versioning(
+            Bucket=s3.outputs, VersioningConfiguration={"Status": "Enabled"}
+        )
+    before = with_old_stream(s3)
+    s3.proxy.fault = lambda r: r.command == "POST" and "/b.m3u8?uploadId" in r.path and 503
+    result = run(jobs, stream(jobs, UserMetadata=OVERWRITE))
+    changed = [key for key, each in s3.state().items() if each != before.get(key)]
+    assert len(result.failures) == 3
+    assert ("a00002.ts" in changed) == ("a.m3u8" in changed) == (not versions)
+    said = " ".join(failure.cause for failure in result.failures)
+    assert [key for key in sorted({*OLD, *changed}) if key in said] == changed
+
+
+def test_an_atomic_job_publishes_all_or_nothing(jobs, place):
+    place.write("a.mp3", b"old")
+    before = place.state()
+    spec = replace(stream(jobs, SOUND, UserMetadata=OVERWRITE), atomic=True)
+    unusable = replace(spec.manifests[0], name="x" * 1100)
+    result = run(jobs, replace(spec, manifests=(unusable,)))
+    assert (len(result.failures), result.files) == (4, ())
+    assert place.state() == before
+    assert run(jobs, spec).failures == []
+    assert len(place.state()) == 10
+
+
+def test_an_atomic_job_encodes_nothing_more_after_a_failure(jobs):
+    spec = replace(jobs.spec(Input=CLIP, Outputs=[video(jobs), SOUND]), atomic=True)
+    prepared = jobs.engine.prepare(spec)
+    task = jobs.engine.encode(prepared, 0)
+    name = next(iter(task.result.pieces))
+    failure = jobs.engine.prepare(jobs.spec(Input={"Key": "none"}, Output=SOUND)).failures[0]
+    failed = [replace(task, result=replace(task.result, failures={name: failure}))]
+    assert prepared.is_hopeless(failed)
+    assert (codes(jobs.finish(prepared, failed)), jobs.files()) == ([3001, 3001], [])
+
+    (jobs.outputs / "a.mp3").write_text("theirs")
+    prepared = jobs.engine.prepare(spec)
+    assert prepared.weights == []
+    assert codes(jobs.finish(prepared, [])) == [3002, 3002]
+
+
+@pytest.mark.parametrize("readable", [True, False])
+def test_an_input_that_grows_after_the_last_read_is_3000(jobs, readable):
+    if not readable:  # as an MP4 is until its end has arrived
+        jobs.add(bytes(1000), "clip.mp4")
+    stages = encode(jobs, jobs.spec(Input=CLIP, Output=SOUND))
+    with (jobs.inputs / "clip.mp4").open("ab") as file:
+        file.write(b"more")
+    assert (codes(jobs.finish(*stages)), jobs.files()) == ([3000], [])
+
+
+def stored(key, time=None):
+    return StoredFile("out", key, "video/MP2T", "media", 0, time=time)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.builds(stored, st.text("019a٣/", max_size=14), st.none() | st.fractions())))
+def test_any_list_of_files_survives_its_short_form(files):
+    assert list(receipts._files(receipts._runs(files))) == files
+
+
+def test_a_days_segments_and_many_warnings_fit_in_a_receipt(jobs):
+    job = jobs.engine._job(jobs.spec(Input=CLIP, Output=SOUND))
+    files = [stored(f"2027/v720p_{n:05}.m4s") for n in range(14_400)]
+    files += [stored(f"t-{n}.png", Fraction(n, 3)) for n in range(2000)]
+    warnings = tuple(JobWarning(WarningKind.OTHER, os.urandom(50).hex()) for _ in range(100))
+    whole = Receipt(output=OutputResult(key="a", warnings=warnings), files=tuple(files))
+    short = receipts.unseal(job, receipts.seal(job, whole))
+    assert short.files == whole.files
+    assert short.output.warnings[0] == warnings[0]
+    assert "more warnings" in short.output.warnings[-1].text
