@@ -24,7 +24,7 @@ from tests.support.media import (
     numbered_picture,
     tone,
 )
-from tests.support.presets import WAV
+from tests.support.presets import WAV, WEB
 
 TONES = [400, 500, 600, 700, 800, 900, 1000, 1100]
 DEFAULT, COMMENT = Disposition.default, Disposition.comment
@@ -141,6 +141,42 @@ def test_enabled_tracks_play_together(transcoder, tmp_path, microphone):
     assert heard(result) == [[400, 700], [500, 700]]
     assert [result.level(400), result.level(700)] == pytest.approx([0.3, 0.3], abs=0.02)
     assert not detail(transcoder)
+
+
+def test_a_track_named_as_a_microphone_is_mixed_in(transcoder, tmp_path):
+    tracks = track(400, 400, flags=DEFAULT, title="Desktop"), track(700, 700, title="Mic/Aux")
+    clip = make(tmp_path / "a.mkv", *tracks)
+    assert heard(decode(transcoder.convert(clip, WAV))) == [[400, 700]] * 2
+
+
+@pytest.mark.parametrize(("opening", "expected"), [(0, [700]), (400, [400])])
+def test_a_dub_is_used_only_in_place_of_silence(transcoder, tmp_path, opening, expected):
+    first = np.concatenate([tone(0, 0.8), tone(opening, 0.2)])
+    tracks = track(first, flags=DEFAULT, language="eng"), track(700, language="spa")
+    result = decode(transcoder.convert(make(tmp_path / "a.mkv", *tracks), WAV))
+    assert heard(result) == [expected] * 2
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [
+        *[("mp4", "AAC"), ("ts", "AAC"), ("fmp4", "AAC"), ("webm", "vorbis"), ("ogg", "vorbis")],
+        *[("ogg", "opus"), ("oga", "flac"), ("flac", "flac"), ("mp3", "mp3"), ("wav", "pcm")],
+    ],
+)
+def test_the_language_is_kept(transcoder, tmp_path, container, codec):
+    clip = make(
+        tmp_path / "a.mkv", track(400, language="eng"), track(600, flags=DEFAULT, language="de")
+    )
+    audio = {"Codec": codec, "BitRate": None if codec in ("pcm", "flac") else "128"}
+    path = transcoder.convert(clip, transcoder.preset(Container=container, Audio=audio))
+    assert facts_of(path).audio_language == "deu"
+
+
+def test_inputs_in_different_languages_give_none(transcoder, tmp_path):
+    clips = [make(tmp_path / f"{tag}.mkv", track(400, language=tag)) for tag in ("eng", "fra")]
+    preset = transcoder.preset(WEB, Video=None, Thumbnails=None)
+    assert facts_of(transcoder.convert(clips, preset)).audio_language is None
 
 
 def test_one_track_of_an_alternate_group_plays(transcoder, tmp_path):

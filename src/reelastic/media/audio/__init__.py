@@ -1,1 +1,1 @@
-"""From decoded sound to encoded tracks."""
+"""From decoded audio to encoded tracks."""

@@ -5,8 +5,9 @@ from pathlib import Path
 import av
 import numpy as np
 import soundfile
+from mutagen.oggvorbis import OggVorbis
 
-from reelastic.media.audio.writers import AudioWriter
+from reelastic.media.audio.writers import AudioWriter, three_letter_code
 from reelastic.spec.encodes import AudioEncode
 
 # libsndfile takes only a quality. These are the nominal kbit/s of qualities 0 to 10 at 44.1 kHz.
@@ -37,3 +38,7 @@ class VorbisWriter(AudioWriter):
 
     def _close(self) -> None:
         self._file.close()
+        if self.spec.language:  # libsndfile has no such tag
+            file = OggVorbis(self.path)
+            file["LANGUAGE"] = three_letter_code(self.spec.language)
+            file.save()

@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from langcodes import Language
 
 from reelastic.media.audio.mixing import Format, combine
 from reelastic.spec.encodes import AudioEncode
@@ -14,6 +15,11 @@ _ENCODERS = {"AAC": "aac", "mp3": "libmp3lame", "opus": "libopus"}
 _AMPLE_AAC_CHANNEL = 64_000  # bit/s
 _OPUS_LAYOUTS = {4: "quad"}
 _OPUS_CHANNEL_BIT_RATE = 256_000  # the most that libopus takes
+
+
+def three_letter_code(language: str) -> str:
+    """Of ISO 639-2, which is all that most containers have room for."""
+    return language.lower() if len(language) == 3 else Language.get(language).to_alpha3()
 
 
 class AudioWriter(ABC):
@@ -59,6 +65,8 @@ class CodecWriter(AudioWriter):
             # The edit list then hides the encoder's delay and padding to the sample.
             options["movie_timescale"] = str(spec.sample_rate)
         self._container = av.open(str(path), "w", options=options)
+        if spec.language:  # for the pieces that are published as they are
+            self._container.metadata["language"] = three_letter_code(spec.language)
         stream = self._container.add_stream(_encoder(spec), rate=spec.sample_rate)
         assert isinstance(stream, av.AudioStream)
         self._stream, codec = stream, stream.cctx

@@ -10,6 +10,7 @@ from av.container import OutputContainer
 from av.stream import Stream
 from av.video.reformatter import ColorRange
 
+from reelastic.media.audio.writers import three_letter_code
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
 from reelastic.media.spherical import add_spatial_stream
@@ -62,6 +63,8 @@ def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
         _describe_video(stream, feed.encode)
         if feed.encode.codec == "H.265" and container.format.name == "mp4":
             stream.cctx.codec_tag = "hvc1"  # Apple's players refuse hev1
+    elif feed.encode.language:
+        stream.metadata["language"] = three_letter_code(feed.encode.language)
     return stream
 
 

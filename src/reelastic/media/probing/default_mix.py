@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import struct
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 import av
 from av.stream import Disposition, Stream
-from langcodes import standardize_tag, tag_is_valid
+from langcodes import standardize_tag
 from msgspec.structs import replace
 
 from reelastic.media.audio.limiter import HEADROOM
@@ -44,6 +45,7 @@ _TITLED_SPEAKERS = {
     "rt": "DR",
 }
 _DOWNMIX_SIDES = {"DL": "FL", "DR": "FR"}
+_MICROPHONE = re.compile(r"\bmic(rophone)?\b", re.IGNORECASE)
 _HANDOVER = Fraction(1)  # seconds for which a track may overlap the one that replaces it
 
 
@@ -64,22 +66,28 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
     """Of tracks that are ranked, the best first. Those whose index is in `also` are added."""
     if not tracks:
         return []
-    main = tracks[0].stream
-    peers = [track for track in tracks if _is_peer(track.stream, main)]
-    versions = _versions(sorted(peers, key=lambda track: track.stream.index))
-    versions.sort(key=lambda version: min(peers.index(each.track) for each in version))
-    mix = _heard(source, versions) if len(versions) > 1 else versions[0]
+    mix = _around_first(source, tracks)
+    if len(mix) < len(tracks) and not levels.is_audible(source, _streams(mix)):
+        # Any voice, in any language, is more use than a track that is silent to its end.
+        rest = (track for track in tracks if track.stream not in _streams(mix))
+        if audible := next((t for t in rest if levels.is_audible(source, [t.stream])), None):
+            mix = _around_first(source, [audible, *(t for t in tracks if t is not audible)])
     used = [each.track for each in mix]
     mix += [Mixed(track) for track in tracks if track.stream.index in also and track not in used]
     return _within_full_scale(source, mix)
 
 
-def _is_peer(stream: Stream, main: Stream) -> bool:
-    """A dub or a commentary is never mixed in."""
-    tags = {language_of(stream), language_of(main)}
-    if len(tags) > 1:  # "ger", "deu" and "de" are one language
-        tags = {standardize_tag(tag) if tag and tag_is_valid(tag) else tag for tag in tags}
-    return len(tags) == 1 and is_secondary(stream) == is_secondary(main)
+def _around_first(source: Source, tracks: Sequence[Sampled]) -> list[Mixed]:
+    """The first track, and those that belong with it. A dub or a commentary never does."""
+    peers = [track for track in tracks if _role(track) == _role(tracks[0])]
+    versions = _versions(sorted(peers, key=lambda track: track.stream.index))
+    versions.sort(key=lambda version: min(peers.index(each.track) for each in version))
+    return _heard(source, versions) if len(versions) > 1 else versions[0]
+
+
+def _role(track: Sampled) -> tuple[str | None, bool]:
+    language = language_of(track.stream)  # "ger", "deu" and "de" are one language
+    return language and standardize_tag(language), is_secondary(track.stream)
 
 
 def _frame(track: Sampled) -> av.AudioFrame:
@@ -134,33 +142,40 @@ def _streams(version: Version) -> list[Stream]:
 
 
 def _heard(source: Source, versions: Sequence[Version]) -> list[Mixed]:
-    """The best version with those that play beside it, and another if all these are silent."""
+    """The best version with those that play beside it, and another if all these begin silent."""
     together = _played_together(source, versions)
     mix = _without_repeats(source, together) if len(together) > 1 else together[0]
+
+    def is_audible(version: Version) -> bool:
+        return levels.is_audible(source, _streams(version), levels.EXCERPT_SECONDS)
+
     others = [version for version in versions if version not in together]
-    if others and not levels.is_audible(source, _streams(mix)):
-        # The silent tracks stay, since they may yet begin.
-        return mix + next(
-            (each for each in others if levels.is_audible(source, _streams(each))), []
-        )
+    if others and not is_audible(mix):
+        # It is no alternative to a track that is silent meanwhile, and that one may yet begin.
+        return mix + next(filter(is_audible, others), [])
     return mix
 
 
 def _played_together(source: Source, versions: Sequence[Version]) -> list[Version]:
-    """MP4 and MOV play every enabled track, but one of each alternate group. Others play one."""
-    if not _streams(versions[0])[0].container.format.name.startswith("mov"):
-        return [versions[0]]
-    with source.open() as file:
-        groups = dict(_alternate_groups(file, 0, file.seek(0, os.SEEK_END)))
-    together: list[Version] = []
-    taken: set[int] = set()
-    for version in versions:
-        own = {groups.get(stream.id, 0) for stream in _streams(version)} - {0}
-        enabled = any(stream.disposition & Disposition.default for stream in _streams(version))
+    """MP4 and MOV play every enabled track, but one of each alternate group.
+
+    Other formats play one track, so only its title shows that another is a microphone's.
+    """
+    best, *others = versions
+    groups: dict[int, int] = {}
+    if is_mp4 := _streams(best)[0].container.format.name.startswith("mov"):
+        with source.open() as file:
+            groups = dict(_alternate_groups(file, 0, file.seek(0, os.SEEK_END)))
+    together = [best]
+    for version in others:
+        streams = _streams(version)
+        taken = {groups.get(stream.id) for each in together for stream in _streams(each)}
+        is_alternate = bool({groups.get(stream.id) for stream in streams} & taken - {0})
+        enabled = is_mp4 and any(stream.disposition & Disposition.default for stream in streams)
         is_downmix = speakers_of(_frame(version[0].track).layout)[0] in _DOWNMIX_SIDES
-        if not together or (enabled and not is_downmix and not own & taken):
+        is_microphone = any(_MICROPHONE.search(title_of(stream) or "") for stream in streams)
+        if is_microphone or (enabled and not is_alternate and not is_downmix):
             together.append(version)
-            taken |= own
     return together
 
 

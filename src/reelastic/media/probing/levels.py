@@ -1,14 +1,16 @@
 """Measures decoded audio, for the few inputs whose headers do not settle the mix."""
 
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from fractions import Fraction
 
 import av
 import numpy as np
 from av.stream import Stream
 from numpy.typing import NDArray
 
-from reelastic.media.audio.matrix import Route, converter
+from reelastic.media.audio.matrix import Route
+from reelastic.media.audio.mixing import Format, Sound, blocks
 from reelastic.media.demux import Damage, decode, read_packets
 from reelastic.media.opening import reopen_media
 from reelastic.spec.sources import Source
@@ -16,7 +18,7 @@ from reelastic.spec.sources import Source
 Samples = NDArray[np.float64]
 
 _RATE = 8000  # of an excerpt
-_EXCERPT_SECONDS = 60
+EXCERPT_SECONDS = 60
 _SILENCE = 10 ** (-60 / 20)
 _LARGEST_DELAY = _RATE // 10  # between two encodes of one signal
 # At this correlation two signals share about two thirds of their energy.
@@ -31,31 +33,28 @@ def _frames(source: Source, track: Stream) -> Iterator[av.AudioFrame]:
         yield from decode(container.streams[track.index], packets, Damage())
 
 
-def _opening(source: Source, track: Stream) -> Iterator[Samples]:
-    """The track's first minute in mono, or as much of it as has one format."""
-    chain, seconds = None, 0.0
-    with suppress(av.ArgumentError):
+def is_audible(source: Source, tracks: Sequence[Stream], seconds: float = math.inf) -> bool:
+    """Within so many seconds of their start. Decoding stops at the first sign."""
+    for track in tracks:
+        time = 0.0
         for frame in _frames(source, track):
-            chain = chain or converter(frame, Route(), _RATE, 1)
-            yield from (np.nan_to_num(each.to_ndarray()[0]) for each in chain.feed(frame))
-            seconds += frame.samples / frame.sample_rate
-            if seconds > _EXCERPT_SECONDS:
+            samples = frame.to_ndarray()
+            full_scale = 1 if samples.dtype.kind == "f" else 2.0 ** (8 * samples.itemsize - 1)
+            if float(samples.max()) - float(samples.min()) > 2 * _SILENCE * full_scale:
+                return True
+            time += frame.samples / frame.sample_rate
+            if time > seconds:
                 break
-    yield from (np.nan_to_num(each.to_ndarray()[0]) for each in (chain.feed(None) if chain else ()))
-
-
-def is_audible(source: Source, tracks: Sequence[Stream]) -> bool:
-    """Within the first minute. Decoding stops at the first sign."""
-    blocks = (block for track in tracks for block in _opening(source, track))
-    return any(np.abs(block).max() > _SILENCE for block in blocks)
+    return False
 
 
 def excerpt(source: Source, tracks: Sequence[Stream]) -> Samples:
     """The sum of the tracks' first minutes."""
-    total = np.zeros(_EXCERPT_SECONDS * _RATE)
+    total = np.zeros(EXCERPT_SECONDS * _RATE)
     for track in tracks:
-        samples = np.concatenate([total[:0], *_opening(source, track)])[: len(total)]
-        total[: len(samples)] += samples
+        decoded = (Sound(frame, None) for frame in _frames(source, track))
+        mono = blocks(decoded, Fraction(0), len(total), Format(_RATE, 1), Route())
+        total += np.nan_to_num(np.concatenate([block.to_ndarray()[0] for block in mono]))
     return total
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition, Stream
+from av.stream import Discard, Disposition, Stream
+from langcodes import tag_is_valid
 
 from reelastic.media.demux import Damage, Packet, decode, read_packets
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
@@ -25,7 +26,7 @@ _SECONDARY = (
 _SECONDARY_TITLE = re.compile(r"commentary|audio descri|descriptive|described", re.IGNORECASE)
 _FORCED_TITLE = re.compile(r"(?<!non-)(?<!non )\bforced\b|^signs\b", re.IGNORECASE)
 _DESCRIPTION_LANGUAGES = ("nar", "qad")  # how European broadcasters mark audio description
-_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,4}", re.IGNORECASE | re.ASCII)
+_LANGUAGE = re.compile(r"(?!und)[a-z]{2,3}(-[a-z0-9]{1,8}){0,4}", re.IGNORECASE | re.ASCII)
 _IMAGE_BRANDS = re.compile("avi[fs]|mif1|msf1")
 
 # A track that gives no frame in this many packets is taken not to decode.
@@ -84,12 +85,12 @@ def title_of(stream: Stream) -> str | None:
 
 
 def language_of(stream: Stream) -> str | None:
-    """None unless the tag has the form of a language code."""
+    """None unless the tag is a language code."""
     tags = {name.lower(): value for name, value in stream.metadata.items()}
     if not stream.container.streams.video:  # MP3, FLAC and WAV tag the file
         tags = {name.lower(): value for name, value in stream.container.metadata.items()} | tags
     tag = tags.get("language", "").split(",")[0]  # a transport stream may list several
-    return tag if _LANGUAGE.fullmatch(tag) and tag.lower() not in ("und", "unk") else None
+    return tag if _LANGUAGE.fullmatch(tag) and tag_is_valid(tag) else None
 
 
 def number_of(stream: Stream) -> int:
@@ -115,6 +116,7 @@ class Sampler:
         packets = islice(iter(lambda: self._next(stream.index), None), _MOST_PACKETS)
         frame = next(decode(stream, packets, Damage()), None)
         del self._waiting[stream.index]
+        stream.discard = Discard.all
         return None if frame is None else Sampled(stream, frame, self._position)
 
     def moves(self, stream: Stream) -> bool:
