@@ -97,9 +97,14 @@ class _Track:
             head = islice(frames, _HEAD_FRAMES)
             return any(f.repeat_pict or (interlaced and f.interlaced_frame) for f in head)
 
-    def count(self) -> int:
+    def measure(self, field: float) -> tuple[int, int]:
+        """How many packets it has, and how many fields of so many ticks they last."""
+        count = fields = 0
         with reopen_media(self.source, self.demuxer) as container:
-            return sum(not p.is_discard for p in read_packets(container, [self.stream.index]))
+            for packet in read_packets(container, [self.stream.index]):
+                if not packet.is_discard:
+                    count, fields = count + 1, fields + round((packet.duration or 0) / field)
+        return count, fields
 
 
 def _with_still(video: VideoFacts, track: _Track) -> VideoFacts:
@@ -211,15 +216,18 @@ def _with_pulldown(video: VideoFacts, track: _Track, times: Sequence[int]) -> Vi
     field = float(1 / (2 * stated * time_base(track.stream)))  # in ticks
     steps = [(b - a) / field for a, b in pairwise(sorted(times))]
     sparse = not steps or sum(steps) > 2.2 * len(steps)
-    mixed = replace(video, rate=stated, pulldown=stated)
-    if not ((track.frame.repeat_pict or sparse) and track.head_is_flagged()):
-        # It may open with video. To a tenth of a field allows for a clock of milliseconds.
-        return mixed if {round(step * 5) / 5 for step in steps} == {2, 3} else video
-    count, length = track.count(), video.end - video.start
+    # It may open with video, which has no flags. Rounding allows for a clock of milliseconds.
+    uneven = {round(step * 5) / 5 for step in steps} == {2, 3}
+    if not (uneven or ((track.frame.repeat_pict or sparse) and track.head_is_flagged())):
+        return video
+    count, fields = track.measure(field)
+    length = fields / (2 * stated)
+    if times and abs(video.start + length - video.end) > 1 / stated:
+        length = video.end - video.start  # it has gaps, or its packets do not know their lengths
     rate = _FILM_RATES[stated]
     surplus = abs(rate * length - count)  # up to one frame comes of where the cadence ends
     if surplus > 1 + count * _CADENCE_BREAKS:
-        return mixed
-    end = video.start + count / rate if surplus <= 1 else video.end
+        return replace(video, rate=stated, pulldown=stated, end=video.start + length)
+    end = video.start + (count / rate if surplus <= 1 else length)
     interlaced = video.deinterlace == "all"
     return replace(video, rate=rate, pulldown=stated, end=end, interlaced=interlaced)

@@ -42,7 +42,7 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
     if video.separate_fields:
         pictures = _woven(pictures, video)
     if video.pulldown:
-        pictures = _evenly_timed(pictures, video, 1 / (2 * video.pulldown))
+        pictures = _evenly_timed(pictures, video, 1 / (2 * video.pulldown), facts.seekable)
     return _deinterlaced(pictures, video, fields)
 
 
@@ -170,13 +170,23 @@ def _woven(fields: Pictures, video: VideoFacts) -> Pictures:
         yield frame_of(first, first)
 
 
-def _evenly_timed(pictures: Pictures, video: VideoFacts, field: Fraction) -> Pictures:
-    """Pulldown puts frames between an output's, where a rounded time would drop some."""
+def _evenly_timed(pictures: Pictures, video: VideoFacts, field: Fraction, exact: bool) -> Pictures:
+    """Pulldown puts frames between an output's, where a rounded time would drop some.
+
+    Unless the times are `exact`, FFmpeg has guessed most of them, and the flags know better.
+    """
+    following = None
     for picture in pictures:
         time = video.start + round((picture.time - video.start) / field) * field
+        if following is not None and not exact:
+            time = (
+                following if picture.frame.pts is None or abs(time - following) <= field else time
+            )
+        shown = (2 + picture.frame.repeat_pict) * field
+        following = time + shown
         if video.rate != video.pulldown:
             # A film's frames are shown for uneven times, but their middles lie evenly.
-            time += ((2 + picture.frame.repeat_pict) * field - 1 / video.rate) / 2
+            time += (shown - 1 / video.rate) / 2
         yield picture._replace(time=time)
 
 
