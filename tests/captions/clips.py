@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import av
 
-from reelastic.captions.write.cc_data import frame_captions
+from reelastic.captions.write.cea708 import frame_captions
 from reelastic.spec.captions import CaptionTrack
 from tests.captions.readback import cues
 from tests.support.media import add_video, encode_pictures, mux, numbered_picture
@@ -47,18 +47,19 @@ def broadcast_clip(path, frames, codec="libx264", start=0):
     return path
 
 
-def subtitled_clip(path, tracks, seconds=3, codec="mov_text"):
-    """`tracks` are pairs of a language and its cues. Text given as bytes is a whole packet."""
+def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None):
+    """A track is a language, its cues and any dispositions. Text as bytes is a whole packet."""
     styled = av.CodecContext.create("subrip", "r")
     styled.open()
     with av.open(str(path), "w") as container:
         video = add_video(container, SIZE, RATE)
         packets = []
-        for language, film in tracks:
+        for language, film, *flags in tracks:
             stream = container.add_stream(codec)
-            stream.cctx.subtitle_header = styled.subtitle_header
+            stream.cctx.subtitle_header = header or styled.subtitle_header
             stream.cctx.time_base = Fraction(1, 1000)
             stream.metadata.update(language=language, title=f"In {language}")
+            stream.disposition = sum(av.stream.Disposition[flag] for flag in flags)
             packets += [_text_packet(stream, *cue) for cue in film]
         numbers = range(round(seconds * RATE))
         images = (numbered_picture(number, SIZE) for number in numbers)
@@ -66,11 +67,16 @@ def subtitled_clip(path, tracks, seconds=3, codec="mov_text"):
     return path
 
 
-def _text_packet(stream, start, end, text):
+def _text_packet(stream, start, end, text, settings=b""):
     if isinstance(text, str):
         text = text.encode()
         text = len(text).to_bytes(2) + text if stream.name == "mov_text" else text
     packet = av.Packet(text)
+    if settings:
+        kind = av.packet.packet_sidedata_type_from_literal("webvtt_settings")
+        side_data = av.packet.PacketSideData(kind, len(settings))
+        side_data.update(settings)
+        packet.set_sidedata(side_data)
     packet.stream, packet.time_base = stream, Fraction(1, 1000)
     packet.pts = packet.dts = round(start * 1000)
     packet.duration = round((end - start) * 1000)

@@ -1,6 +1,7 @@
 """Reads captions back with FFmpeg and ttconv. A cue here is (start, end, text)."""
 
 import io
+import re
 from fractions import Fraction
 from xml.etree import ElementTree
 
@@ -11,13 +12,30 @@ from ttconv.imsc import reader as imsc_reader
 from ttconv.scc import reader as scc_reader
 
 from reelastic.captions.read.files import read_captions
-from reelastic.spec.captions import Cue
+from reelastic.captions.text import make_cue
 
 
 def cues(*entries):
-    return tuple(
-        Cue(Fraction(str(start)), Fraction(str(end)), text) for start, end, text in entries
-    )
+    """In a text here, a leading ⤒ means the top, and ⟦ and ⟧ enclose italics."""
+    found = []
+    for start, end, text in entries:
+        parts = re.split("[⟦⟧]", text.removeprefix("⤒"))
+        spans = [(part, number % 2 == 1) for number, part in enumerate(parts)]
+        found.append(make_cue(Fraction(str(start)), Fraction(str(end)), spans, text[:1] == "⤒"))
+    return tuple(found)
+
+
+def styled(found):
+    """The texts of cues, in the notation of `cues`."""
+    return [
+        "⤒" * cue.top + "".join(f"⟦{text}⟧" if italic else text for text, italic in cue.spans())
+        for cue in found
+    ]
+
+
+def parse(content, language="en"):
+    data = content.encode() if isinstance(content, str) else content
+    return read_captions(data, language, "in", "captions")
 
 
 def entries(found):
@@ -25,8 +43,7 @@ def entries(found):
 
 
 def read(content, language="en"):
-    data = content.encode() if isinstance(content, str) else content
-    return entries(read_captions(data, language, "in", "captions"))
+    return entries(parse(content, language).cues)
 
 
 def near(expected, within=0.001):
@@ -48,6 +65,15 @@ def by_ffmpeg(content, track=0):
             for part in packet.decode()
             if (text := part.dialogue.decode())
         ]
+
+
+def ass_by_ffmpeg(content):
+    """The text of each cue with its overrides, as FFmpeg hands it to a player."""
+    with av.open(
+        io.BytesIO(content.encode() if isinstance(content, str) else content)
+    ) as container:
+        packets = (packet for packet in container.demux(subtitles=0) if packet.size)
+        return [part.ass.decode().split(",", 8)[8] for p in packets for part in p.decode()]
 
 
 def cea608_by_ffmpeg(pictures, field=1):

@@ -1,12 +1,12 @@
 """CEA-608 and CEA-708, from bytes written out by the standards."""
 
+import re
 from fractions import Fraction
 
 import pytest
 
-from reelastic.captions.read.cc_data import read_cc_data
-from reelastic.spec.failures import JobError
-from tests.captions.readback import entries, near, read
+from reelastic.captions.read.cea708 import read_cc_data
+from tests.captions.readback import entries, near, parse, read, styled
 
 FRAME = 1001 / 30000
 
@@ -74,15 +74,34 @@ def test_text_services_and_programme_data_are_not_captions():
 
 
 @pytest.mark.parametrize(
-    ("wrong", "cause"),
-    [("00:00:02;00\t94zz", "hexadecimal"), ("00:00:02;00\t94", "hexadecimal"), ("a", "timecode")],
+    ("right", "wrong", "cause"),
+    [
+        (words("bb"), "62zz", "hexadecimal"),
+        (words("bb"), "62", "hexadecimal"),
+        (":03;00", ":03;77", "timecode"),
+    ],
 )
-def test_a_bad_scc_line_is_named(wrong, cause):
-    with pytest.raises(JobError, match=f"Line 5 .*{cause}"):
-        read(POP_ON.replace("00:00:02;00\t942f 942f", wrong))
+@pytest.mark.parametrize("shown_by", [" 942f", "\n00:00:03;20\t942f"])
+def test_a_faulty_scc_line_costs_only_its_caption(right, wrong, cause, shown_by):
+    text = scc(
+        (1, f"9420 9470 {words('aa')} 942f"),
+        (2, "942c"),
+        (3, f"9420 94ae 9470 {words('bb')} {words('xx')}{shown_by}"),
+        (5, f"9420 94ae 9470 {words('cc')} 942f"),
+        (6, "942c"),
+    ).replace(right, wrong)
+    assert read(text) == near([(1.1, 2, "aa"), (5.13, 6, "cc")], within=FRAME)
+    assert re.search(f"Line 7 .*{cause}", parse(text).warning)
 
 
-def cea708(*blocks, service=1):
+def test_cea608_italics_and_rows():
+    top = f"91ce {words('a')} 9120 {words('b')} 91e0 {words('c')}"  # rows 1 and 2
+    bottom = f"9470 {words('d')} 91ae {words('e')}"
+    text = scc((1, f"9420 {top} {bottom} 942f"), (3, "942c"))
+    assert styled(parse(text).cues) == ["⤒⟦a⟧ b\nc", "d ⟦e⟧"]
+
+
+def cea708(*blocks, service=1, view=entries):
     pictures = []
     for second, block in blocks:
         header = [service << 5 | len(block)] if service < 7 else [0xE0 | len(block), service]
@@ -90,7 +109,7 @@ def cea708(*blocks, service=1):
         packet = bytes([len(body) // 2 + 1]) + body + b"\0"
         pairs = [packet[at : at + 2] for at in range(0, len(packet) - 1, 2)]
         pictures.append((Fraction(second), b"\xff" + b"\xfe".join(pairs)))
-    return entries(read_cc_data(pictures))
+    return view(read_cc_data(pictures))
 
 
 HIDDEN_WINDOW = bytes.fromhex("98 18 40 00 01 1f 09")
@@ -116,3 +135,13 @@ def test_cea708_pop_on(service):
 def test_cea708_roll_up():
     found = cea708((1, VISIBLE_WINDOW + b"ax\x08"), (2, b"\rb"), (3, b"\rc"), (4, b"\x8c\xff"))
     assert found == [(1, 2, "a"), (2, 3, "a\nb"), (3, 4, "b\nc")]
+
+
+@pytest.mark.parametrize(
+    ("anchor", "pen_row", "top"),
+    [("00 00 01", 0, True), ("8a 32 01", 0, True), ("4a 00 71", 0, False), ("00 00 0e", 13, False)],
+)
+def test_cea708_italics_and_windows(anchor, pen_row, top):
+    window = bytes.fromhex(f"98 38 {anchor} 1f 09 92 {pen_row:02x} 00")
+    found = cea708((1, window + b"a \x90\x05\x80b\x90\x05\x00c"), (2, b"\x8c\xff"), view=styled)
+    assert found == ["⤒" * top + "a ⟦b⟧c"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from reelastic.captions.write.cc_data import CHANNELS
+from reelastic.captions.write.cea708 import CHANNELS
 from reelastic.captions.write.documents import srt
 from tests.captions.clips import SIZE
 from tests.captions.readback import cues, near

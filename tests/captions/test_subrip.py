@@ -2,7 +2,7 @@ import pytest
 
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.spec.failures import JobError
-from tests.captions.readback import read
+from tests.captions.readback import parse, read, styled
 
 SRT = """\
 1
@@ -70,9 +70,119 @@ def test_untidy_srt(text):
     assert read(text) == CUES
 
 
-@pytest.mark.parametrize("text", ["a < b > c", "R&D &copy", "<door slams>", "x --> y", "{sighs}"])
-def test_srt_text_that_only_looks_like_markup_is_kept(text):
-    assert read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n") == [(1, 2, text)]
+def cue(text, webvtt=False, settings="", header=""):
+    start = f"WEBVTT\n\n{header}\n\n" if webvtt else "1\n"
+    return styled(parse(f"{start}00:00:01.000 --> 00:00:02.000 {settings}\n{text}\n").cues)
+
+
+@pytest.mark.parametrize("webvtt", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("a < b", "a < b > c", "a<b and c>d", "I <3 you >_<", "<door slams>", "<ann@example.com>"),
+        *("R&D &copy", "x --> y", "{sighs}", "{a: 1}", r"C:\new\home", r'print("hi\n")', "<<<"),
+    ],
+)
+def test_text_that_only_looks_like_markup_is_kept(text, webvtt):
+    assert cue(text, webvtt) == [text]
+
+
+@pytest.mark.parametrize("webvtt", [False, True])
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (r"one\Ntwo\nthree", "one\ntwo\nthree"),
+        (r"\h\hthree\hfour", "three four"),
+        (r"A:\NHello", "A:\nHello"),
+        (r"{\p1}m 0 0 l 9 9{\p0}a{\pbo2\clip(m 0 0 l 1 1)\iclip(1,2,3,4)}b", "ab"),
+        ("<ruby>山<rt>やま</rt></ruby>に行く", "山に行く"),
+        ("<ruby>漢<rp>(</rp><rt>かん</rt><rp>)</rp>字<rt>じ</ruby>だ", "漢字だ"),
+        ("<color=#fff>a<blink>b</blink><!-- c --></ font>{c:$0000ff}", "ab"),
+        ("<p>a</p><p>b</p>", "a\nb"),
+        ("a <I>b\nc</i>, d", "a ⟦b⟧\n⟦c⟧, d"),
+        ("< i >a < b< /i > <em>c</em>", "⟦a < b c⟧"),
+        ("<i>unclosed <b>a</b>", "⟦unclosed a⟧"),
+        ('<span style="font-style: italic">a</span> b', "⟦a⟧ b"),
+        (r"{\i1}a{\i0} b {i}c{/i} d {y:i}e", "⟦a⟧ b ⟦c⟧ d ⟦e⟧"),
+        (r"{\an8\i1}a{\r} b", "⤒⟦a⟧ b"),
+        (r"{\a6}a", "⤒a"),
+        (r"{\an2\pos(192,40)}a", "⤒a"),
+        (r"{\an5}{\an8}a", "a"),
+    ],
+)
+def test_markup_leaves_only_italics_and_top_placement(text, shown, webvtt):
+    assert cue(text, webvtt) == [shown]
+
+
+@pytest.mark.parametrize(
+    ("settings", "top"),
+    [
+        *(
+            (settings, True)
+            for settings in ("line:0", "size:9% line:10%,end", "line:-16", "region:up")
+        ),
+        *((settings, False) for settings in ("line:-1", "line:85%", "line:14", "region:down")),
+        ("vertical:rl line:0", False),
+    ],
+)
+def test_webvtt_settings_and_styles(settings, top):
+    header = (
+        "STYLE\n::cue(.aside) { font-style: italic }\n::cue(.red) { color: red }\n\n"
+        "REGION\nid:up\nviewportanchor:10%,20%\n\nREGION\nid:down viewportanchor:10%,90%"
+    )
+    assert cue("<c.red>a</c> <c.x.aside>b</c>", True, settings, header) == ["⤒" * top + "a ⟦b⟧"]
+
+
+@pytest.mark.parametrize(
+    ("timing", "times"),
+    [
+        ("00:00:01,1000 --> 00:00:03,000", (2, 3)),
+        ("00:00:00,1000 --> 00:00:59,1000", (1, 60)),
+        ("00:00:01.1000 --> 00:00:02.2500", (1.1, 2.25)),
+        ("00:00:60,000 --> 00:60:00,000", (60, 3600)),
+        ("75:00.000 --> 75:01.000", (4500, 4501)),
+        ("7 00:00:01,000 --> 00:00:02,000", (1, 2)),
+    ],
+)
+def test_fields_that_overflow_are_carried(timing, times):
+    assert read(f"{timing}\na") == [(*times, "a")]
+
+
+@pytest.mark.parametrize("text", [SRT, UNNUMBERED, WEBVTT], ids=["srt", "unnumbered", "webvtt"])
+@pytest.mark.parametrize(
+    ("right", "wrong", "problem"),
+    [
+        ("00:00:03", "00:00:0x", "should give times"),
+        ("00:00:03", "00:00:73", "should give times"),
+        (" --> 00:00:04", " to 00:00:04", "should give times"),
+        ("00:00:03", "at 00:00:03", "should give times"),
+        ("00:00:04", "00:00:02", "has a caption that ends before it starts"),
+        ("00:00:04", "00:00:03", "has a caption that ends as it starts"),
+        ("1984", "x" * 5001, "has a caption of more than 5000"),
+    ],
+    ids=range(7),
+)
+def test_a_faulty_cue_costs_only_itself(text, right, wrong, problem):
+    line = text[: text.index("00:00:03")].count("\n") + 1
+    assert read(text.replace(right, wrong)) == CUES[::2]
+    assert (
+        f"'captions' were left out. Line {line} {problem}"
+        in parse(text.replace(right, wrong)).warning
+    )
+
+
+@pytest.mark.parametrize("number", ["2", "70"])
+def test_a_cue_without_times_does_not_join_the_one_before(number):
+    text = SRT.replace("2\n00:00:03,000 --> 00:00:04,000\n", f"{number}\n")
+    assert read(text) == CUES[::2]
+    assert "Line 7 should give times" in parse(text).warning
+
+
+def test_many_faults_give_one_short_warning():
+    cues, warning, _ = parse("00:01.000 --> 00:02.000\nword\n\n" * 2000)
+    assert len(cues) == 1000
+    assert "Line 3001 would put more than 5000 characters on screen" in warning
+    assert warning.endswith("There are 995 more.") and len(warning) < 500
 
 
 def test_webvtt_notes_styles_identifiers_and_tags_are_not_text():
@@ -92,21 +202,15 @@ def test_webvtt_may_have_no_cues():
 @pytest.mark.parametrize(
     ("content", "code", "cause"),
     [
-        (SRT.replace("00:00:03,000", "00:00:0x,000"), 4101, "Line 7 should give times"),
-        (SRT.replace("00:00:03,000", "00:00:73,000"), 4101, "Line 7 should give times"),
-        (UNNUMBERED.replace("3,000 --> ", "3,000 to "), 4101, "Line 5 should give times"),
-        (SRT.replace("00:00:03,000 --> 00:00:04,000\n", ""), 4101, "Line 7 should give times"),
-        (SRT.replace("00:00:01,000 --> 00:00:02,500", "soon"), 4101, "Line 2 should give times"),
-        (SRT.replace("00:00:04", "00:00:02"), 4101, "Line 7 has a caption that ends before"),
+        ("1\n00:00:0x,000 --> 00:00:02,000\na", 4101, "Line 2 should give times"),
+        ("WEBVTT\n\n00:02.000 --> 00:01.000\na", 4101, "Line 3 has a caption that ends before"),
         ("Dear diary,\n", 4101, "Line 1 does not begin SRT"),
         (" \n", 4101, "The file is empty"),
-        (SRT.replace("world", "x" * 5000), 4101, "on screen at 1.000 seconds"),
-        ("00:01.000 --> 00:02.000\nword\n\n" * 1001, 4101, "More than 5000 characters"),
         (SRT.encode("cp1252"), 4102, "Line 3 is in another encoding"),
         (SRT.encode("utf-16"), 4102, "UTF-8"),
         (SRT.replace("é", "e").encode("utf-16-le"), 4102, "UTF-8"),
     ],
-    ids=range(13),
+    ids=range(7),
 )
 def test_an_unreadable_file_names_the_cause(content, code, cause):
     with pytest.raises(JobError, match=f"bucket=in, key=captions.*{cause}") as raised:

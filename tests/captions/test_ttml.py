@@ -2,7 +2,7 @@ import pytest
 
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.spec.failures import JobError
-from tests.captions.readback import near, read
+from tests.captions.readback import near, parse, read, styled
 
 
 def document(body, parameters=""):
@@ -71,6 +71,87 @@ def test_a_caption_without_an_end_gives_way_to_the_next():
     assert read(document(body)) == [(1, 3, "a"), (3, 4, "b")]
 
 
+def test_a_thousand_milliseconds_are_a_second():
+    assert read(document('<p begin="00:00:01.1000" end="00:00:03.000">a</p>')) == [(2, 3, "a")]
+
+
+def between_two(paragraph):
+    return document(
+        f'<div><p begin="1s" end="2s">a</p>\n{paragraph}\n<p begin="5s" end="6s">c</p></div>'
+    )
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "problem"),
+    [
+        ('<p begin="soon">b</p>', "has a time that is invalid"),
+        ('<p begin="3s" end="4s">b <span begin="x">b</span></p>', "has a time that is invalid"),
+        ('<p begin="4s" end="3s">b</p>', "has a caption that ends before"),
+        ('<p begin="3s" end="3s">b</p>', "has a caption that ends as it starts"),
+        ('<div begin="3s" smpte:backgroundImage="#a"/>', "has a caption that is a picture"),
+        ('<p begin="3s" end="4s"><span>b\n</p>', "has a caption that is not valid XML"),
+        ('<p begin="3s" end="4s">b', "has a caption that is not valid XML"),
+        ('<p begin=3s end="4s">b</p>', "has a caption that is not valid XML"),
+    ],
+)
+def test_a_faulty_cue_costs_only_itself(paragraph, problem):
+    assert read(between_two(paragraph)) == [(1, 2, "a"), (5, 6, "c")]
+    assert f"Line 6 {problem}" in parse(between_two(paragraph)).warning
+
+
+def test_a_file_that_is_cut_off_keeps_its_whole_cues():
+    cues, warning, _ = parse(between_two("").partition("c</p>")[0])
+    assert styled(cues) == ["a"]
+    assert "Line 7 ends the file before" in warning
+
+
+def test_a_cue_typed_as_html_is_read():
+    cues, warning, _ = parse(between_two('<p begin="3s">R&D <3 &eacute;<br><i>a < b</i></p>'))
+    assert (styled(cues), warning) == (["a", "R&D <3 é\n⟦a < b⟧", "c"], None)
+
+
+HEAD = """
+<styling>
+  <style xml:id="aside" style="slanted loop"/><style xml:id="loop" style="aside"/>
+  <style xml:id="slanted" tts:fontStyle="oblique"/><style xml:id="high" tts:origin="0% 5%"/>
+</styling>
+<layout>
+  <region xml:id="up" tts:origin="10% 10%" tts:extent="80% 20%" tts:displayAlign="after"/>
+  <region xml:id="down" tts:origin="10% 10%" tts:extent="80% 80%" tts:displayAlign="after"/>
+  <region xml:id="nested"><style style="high"/><style tts:fontStyle="italic"/></region>
+  <region xml:id="bare"/>
+</layout>
+"""
+RUBY = '<span tts:ruby="container"> <span tts:ruby="base">山</span> '
+RUBY += '<span tts:ruby="text">やま</span> </span>'
+
+
+@pytest.mark.parametrize(
+    ("attributes", "content", "shown"),
+    [
+        ('region="up"', 'a <span tts:fontStyle="italic">b</span>', "⤒a ⟦b⟧"),
+        ('region="down" style="aside"', 'a <span tts:fontStyle="normal">b</span>', "⟦a⟧ b"),
+        ('region="nested"', "a", "⤒⟦a⟧"),
+        ('region="bare"', "a", "a"),
+        ('region="down" tts:displayAlign="before"', "a", "⤒a"),
+        ('tts:origin="2c 2c"', "a", "⤒a"),
+        ('tts:origin="2c 13c"', "a", "a"),
+        ('tts:origin="0px 200px"', "a", "⤒a"),
+        ('tts:origin="0px 400px"', "a", "a"),
+        ('tts:position="center top" tts:extent="80rw 20rh"', "a", "⤒a"),
+        ("", f"{RUBY}に行く", "山に行く"),
+        ("", 'a<span tts:display="none">b</span>', "a"),
+        ('tts:display="none"', '<set begin="0s" tts:display="auto"/>a', "a"),
+        ("", "<![CDATA[<i>a</i><br>b]]>", "⟦a⟧\nb"),
+    ],
+)
+def test_styles_and_regions(attributes, content, shown):
+    text = document(
+        f'<div><p end="1s" {attributes}>{content}</p></div>', 'tts:extent="640px 480px"'
+    )
+    assert styled(parse(text.replace("</head>", f"{HEAD}</head>")).cues) == [shown]
+
+
 def divs(*languages):
     division = '<div xml:lang="{0}"><p begin="1s" end="2s">in {0}</p></div>'
     return document("".join(map(division.format, languages)))
@@ -94,7 +175,7 @@ def test_divs_are_chosen_by_language(languages, wanted, used):
     ("text", "cause"),
     [
         (divs("de", "fr"), "none in this source's Language"),
-        ("\n\n" + document("<div><p>a & b</p></div>"), "Line 7 is not valid XML"),
+        ("\n\n" + document("<div><p>a</p></dvi>"), "Line 7 is not valid XML"),
         (document('<div>\n<p begin="soon">a</p></div>'), "Line 6 has a time that is invalid"),
         (document('<div><p begin="2s" end="1s">a</p></div>'), "Line 5 has a caption that ends"),
         (document("", 'ttp:frameRate="0"'), "Line 2 has a frame rate"),

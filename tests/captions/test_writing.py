@@ -1,23 +1,32 @@
 import io
+import re
 from fractions import Fraction
+from xml.etree import ElementTree
 
 import av
 import pytest
+from ttconv import model, style_properties
+from ttconv.imsc import reader as imsc_reader
+from ttconv.isd import ISD
+from ttconv.scc import reader as scc_reader
 
-from reelastic.captions.read.cc_data import read_services
-from reelastic.captions.write.cc_data import RATES, frame_captions
+from reelastic.captions.read.cea708 import read_services
+from reelastic.captions.write.cea608 import scc
+from reelastic.captions.write.cea708 import RATES, frame_captions
 from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.ismt import ismt
-from reelastic.captions.write.scc import scc
 from reelastic.spec.captions import CaptionTrack
 from tests.captions.readback import (
+    ass_by_ffmpeg,
     by_ffmpeg,
     by_ttconv,
     cea608_by_ffmpeg,
     cues,
     entries,
     near,
+    parse,
     read,
+    styled,
 )
 
 FILM = [
@@ -44,6 +53,51 @@ def test_markup_in_text_stays_text():
         [(start, end, text)] = by_ffmpeg(content)
         assert (start, end) == (1, 2)
         assert text.replace("\u2060", "").startswith("<i>a</i> &amp; ")
+
+
+def test_ordinary_signs_are_written_as_they_are():
+    assert "a < b, I <3 you -> R&D\n" in srt(cues((1, 2, "a < b, I <3 you -> R&D")))
+
+
+STYLED = cues((2, 3, "⤒a ⟦b⟧ c"), (5, 6, "⟦d⟧\n⟦" + "e" * 30 + "⟧"))
+
+
+def test_ffmpeg_sees_italics_and_top_placement():
+    assert ass_by_ffmpeg(srt(STYLED))[0] == r"{\an8}a {\i1}b{\i0} c"
+    assert ass_by_ffmpeg(webvtt(STYLED))[0].endswith(r"a {\i1}b{\i0} c")
+    assert re.findall(r"--> \S+(.*)", webvtt(STYLED)) == [" line:0", ""]
+
+
+@pytest.mark.parametrize("kind", ["dfxp", "scc"])
+def test_ttconv_sees_italics_and_top_placement(kind):
+    if kind == "scc":
+        document = scc_reader.to_model(scc(STYLED)[0])
+    else:
+        document = imsc_reader.to_model(ElementTree.parse(io.StringIO(dfxp(STYLED, "en"))))
+    styles, found = style_properties.StyleProperties, []
+    for time in (2.5, 5.5):
+        [region] = filter(len, ISD.from_model(document, Fraction(time)).iter_regions())
+        italics = [
+            part.get_text().strip()
+            for part in region.dfs_iterator()
+            if isinstance(part, model.Text)
+            and part.parent().get_style(styles.FontStyle).name == "italic"
+        ]
+        high = region.get_style(styles.Origin).y.value < 50
+        found.append((high and region.get_style(styles.DisplayAlign).name == "before", italics))
+    assert found == [(True, ["b"]), (False, ["d", "e" * 30])]
+
+
+def test_broadcast_captions_show_top_and_bottom_at_once():
+    film = [(2, 3, "⟦low⟧er"), (2, 3, "⤒sign")]
+    assert styled(parse(scc(cues(*film))[0]).cues) == ["⤒sign", "⟦lower⟧"]
+    assert styled(read_services(pictures([film], RATES[1]))[1]) == ["⤒sign", "⟦low⟧er"]
+
+
+def test_italics_follow_their_words_through_spelling_and_wrapping():
+    text = "Œuvre… one two three four ⟦five six seven⟧ eight"
+    found = styled(parse(scc(cues((3, 4, text)))[0]).cues)
+    assert found == ["OEuvre... one two three four\n⟦five six seven⟧ eight"]
 
 
 def test_scc_captions_are_loaded_ahead_and_shown_on_time():

@@ -1,6 +1,8 @@
 """Captions through whole jobs."""
 
 import io
+import struct
+from fractions import Fraction
 from xml.etree import ElementTree
 
 import av
@@ -10,15 +12,18 @@ import pytest
 from reelastic.captions.write.documents import srt
 from tests.captions.clips import SIZE, broadcast_clip, cc_data, subtitled_clip
 from tests.captions.readback import (
+    ass_by_ffmpeg,
     by_ffmpeg,
     by_ttconv,
     cea608_by_ffmpeg,
     cues,
     near,
+    parse,
     pictures_by_ffmpeg,
+    styled,
 )
 from tests.support.jobs import Jobs
-from tests.support.media import decode, make_clip
+from tests.support.media import add_video, decode, encode_pictures, make_clip, numbered_picture
 
 GENERIC = "1351620000001-000061"
 FILM = [(1, 1.9, "One"), (1.9, 3.2, "Across a join"), (4.5, 5.5, "Three\nrows é")]
@@ -244,7 +249,7 @@ def test_a_missing_file_fails_only_the_outputs_that_need_it(jobs, clip):
     ("inside", "given", "warning"),
     [
         ([], [], "No caption tracks were found"),
-        ([], [(3600, 3601, "Late")], "give a negative TimeOffset"),
+        ([], [(3600, 3601, "Late")], "give a negative time offset"),
         ([], [(0.5, 1, "Ж")], "characters that CEA-608 lacks"),
         ([("eng", [(0.5, 1, "a")])] * 2, [], "several caption tracks in 'eng'"),
     ],
@@ -256,3 +261,79 @@ def test_what_is_lost_is_warned_of(jobs, tmp_path, inside, given, warning):
         Output=output(preset(jobs), "scc", "cea-708"),
     )
     assert warning in job.outputs[0].status_detail
+
+
+def test_a_faulty_cue_is_warned_of_with_its_line(jobs, clip):
+    text = srt(cues(*FILM)).replace("00:00:03,200", "00:00:00,200")
+    given = {"Key": jobs.add(text.encode(), "a.srt"), "Language": "en"}
+    job = jobs.complete(Input=captioned(jobs, clip, given), Output=output(preset(jobs), "srt"))
+    assert "'a.srt' were left out. Line 6 has" in job.outputs[0].status_detail
+    assert by_ffmpeg(written(jobs, "c-en.srt")) == near(FILM[::2])
+
+
+def test_italics_and_top_placement_pass_through_every_format(jobs, clip):
+    texts = ["⤒é ⟦One⟧ two", "⟦Three⟧\nfour"]
+    mp4, formats = preset(jobs), ("srt", "webvtt", "dfxp", "scc")
+    jobs.complete(
+        Input=captioned(jobs, clip, source(jobs, [(1.5, 2, texts[0]), (4, 5, texts[1])])),
+        Outputs=[output(mp4, "mov-text", *formats[:3]), output(mp4, "cea-708", "scc", key="b.mp4")],
+    )
+    for key in ("a.mp4", "b.mp4"):
+        again = output(mp4, "srt", key=f"again-{key}", pattern=f"{key}-{{language}}")
+        jobs.complete(Input={"Key": jobs.add(jobs.outputs / key)}, Output=again)
+    sidecars = [key for key in jobs.files() if not key.endswith(".mp4")]
+    assert [styled(parse(written(jobs, key)).cues) for key in sidecars] == [texts] * 6
+    movie = written(jobs, "a.mp4")
+    assert ass_by_ffmpeg(movie)[0].startswith(r"é {\i1}One{\r} two")
+    # Players measure a text box against the track's size.
+    size = struct.unpack_from(">H2xH", movie, movie.rindex(b"tkhd") + 80)
+    with av.open(io.BytesIO(movie)) as container:
+        video = container.streams.video[0].cctx
+        assert size == (video.width, video.height)
+
+
+@pytest.mark.parametrize(("start", "offset"), [(3600, None), (3600, "0"), (0, None)])
+def test_a_sidecar_follows_the_timecode_unless_it_has_an_offset(jobs, tmp_path, start, offset):
+    rate = Fraction(30000, 1001)
+    with av.open(str(tmp_path / "a.mov"), "w") as container:
+        container.metadata["timecode"] = "01:00:00;00"
+        pictures, times = [numbered_picture(0, SIZE)] * 30, [n / rate for n in range(30)]
+        container.mux(encode_pictures(add_video(container, SIZE, rate), pictures, times))
+    given = source(
+        jobs, [(start + 0.2, start + 0.8, "a")], **({"TimeOffset": offset} if offset else {})
+    )
+    jobs.complete(
+        Input=captioned(jobs, tmp_path / "a.mov", given), Output=output(preset(jobs), "webvtt")
+    )
+    expected = [] if offset else [(0.2, 0.8, "a")]
+    assert by_ffmpeg(written(jobs, "c-en.vtt")) == near(expected)
+
+
+def test_full_and_default_tracks_come_before_forced_ones(jobs, tmp_path):
+    def track(language, text, *flags):
+        return language, [(0.2, 0.8, text)], *flags
+
+    inside = [
+        track("eng", "forced", "forced", "default"),
+        track("eng", "full"),
+        track("ger", "other"),
+        track("ger", "default", "default"),
+        track("fre", "forced", "forced"),
+        track("spa", "forced", "forced"),
+    ]
+    clip = subtitled_clip(tmp_path / "a.mkv", inside, 1, "subrip")
+    given = source(jobs, [(0.2, 0.8, "given")], "fr")
+    job = jobs.complete(
+        Input=captioned(jobs, clip, given, policy="MergeRetain"),
+        Output=output(preset(jobs), "mov-text"),
+    )
+    texts = [by_ffmpeg(written(jobs, "a.mp4"), track=number)[0][2] for number in range(4)]
+    assert texts == ["given", "default", "full", "forced"]
+    assert "only subtitles in 'spa' are forced" in job.outputs[0].status_detail
+
+
+def test_an_unreadable_track_does_not_fail_an_output_that_has_its_sidecar(jobs, tmp_path):
+    clip = subtitled_clip(tmp_path / "a.mp4", [("eng", [(0.2, 0.8, b"\0\x09cut")])], 1)
+    given = source(jobs, [(0.2, 0.8, "given")])
+    jobs.complete(Input=captioned(jobs, clip, given), Output=output(preset(jobs), "srt"))
+    assert by_ffmpeg(written(jobs, "c-en.srt")) == near([(0.2, 0.8, "given")])

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reelastic.captions import notices
 from reelastic.captions.languages import three_letter_code
 from reelastic.captions.timeline import flatten
-from reelastic.captions.write.cc_data import CHANNELS, RATES, frame_captions
+from reelastic.captions.write.cea608 import cea608_limits
+from reelastic.captions.write.cea708 import CHANNELS, RATES, frame_captions
 from reelastic.spec.captions import CaptionRendition, CaptionTrack, EmbeddedCaptions
 from reelastic.spec.encodes import VideoEncode
 from reelastic.spec.failures import Fault, JobError
@@ -48,5 +48,5 @@ def cea708(tracks: Sequence[CaptionTrack], video: VideoEncode, in_playlist: bool
         )
         for track, channel in zip(tracks, CHANNELS, strict=False)
     ]
-    warnings = list(notices.cea608_limits(tracks, late))
+    warnings = list(cea608_limits(tracks, late))
     return Embedding(EmbeddedCaptions(cea708=frames), renditions, warnings)

@@ -8,11 +8,10 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from reelastic.captions import notices
 from reelastic.captions.timeline import segment
+from reelastic.captions.write.cea608 import cea608_limits, scc
 from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.ismt import fragment_lengths, ismt
-from reelastic.captions.write.scc import scc
 from reelastic.spec.captions import CaptionRendition, CaptionTrack, Cue
 from reelastic.spec.job import Delivery
 from reelastic.spec.rendition import TS_ORIGIN
@@ -58,7 +57,7 @@ class Sidecars:
     @property
     def warnings(self) -> list[str]:
         broadcast = self._format == "scc"
-        return list(notices.cea608_limits([self._track], self._late)) if broadcast else []
+        return list(cea608_limits([self._track], self._late)) if broadcast else []
 
     def files(self, layout: Layout, bounds: Sequence[Fraction]) -> Iterator[File]:
         """`bounds` are the starts of the output's segments, and its end."""

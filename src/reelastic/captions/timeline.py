@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import islice, pairwise
 
+from msgspec.structs import replace
+
+from reelastic.captions.text import FOREVER, stacked
 from reelastic.spec.captions import Cue
 from reelastic.spec.plan import Cut
 
@@ -20,7 +23,7 @@ def place(cues: Iterable[Cue], offset: Fraction, cut: Cut) -> Iterator[Cue]:
     for cue in cues:
         start, end = max(cue.start, first), min(cue.end, last)
         if end - start >= _MILLISECOND:  # less would be written as no time at all
-            yield Cue(start + shift, end + shift, cue.text)
+            yield replace(cue, start=start + shift, end=end + shift)
 
 
 def _sweep(cues: Sequence[Cue]) -> Iterator[tuple[Fraction, Fraction, dict[int, Cue]]]:
@@ -47,11 +50,27 @@ def stretches(cues: Sequence[Cue]) -> Iterator[tuple[Fraction, Fraction, list[Cu
         yield start, end, [shown[index] for index in sorted(shown)]
 
 
-def flatten(cues: Sequence[Cue]) -> Iterator[Cue]:
-    """For formats that show one caption at a time: overlapping cues become lines of one."""
+def screens(cues: Sequence[Cue]) -> Iterator[tuple[Fraction, Fraction, list[Cue]]]:
+    """For formats that show one caption at a time: the latest cues of each stretch, top first."""
     for start, end, shown in _sweep(cues):
-        latest = [cue.text for cue in islice(reversed(shown.values()), _MAX_STACKED)]
-        yield Cue(start, end, "\n".join(reversed(latest)))
+        latest = list(islice(reversed(shown.values()), _MAX_STACKED))[::-1]
+        yield start, end, sorted(latest, key=lambda cue: not cue.top)
+
+
+def flatten(cues: Sequence[Cue]) -> Iterator[Cue]:
+    """Overlapping cues become lines of one."""
+    return (stacked(*screen) for screen in screens(cues))
+
+
+def close_open_ends(cues: Sequence[Cue]) -> list[Cue]:
+    """A caption with no end gives way to the next one."""
+    starts = [*sorted(cue.start for cue in cues), FOREVER]
+    return [
+        replace(cue, end=starts[bisect.bisect_right(starts, cue.start)])
+        if cue.start < cue.end == FOREVER
+        else cue
+        for cue in cues
+    ]
 
 
 def segment(cues: Sequence[Cue], bounds: Sequence[Fraction]) -> Iterator[list[Cue]]:

@@ -6,15 +6,20 @@ from itertools import count
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from reelastic.captions import embedding, notices
-from reelastic.captions.merging import InputTrack, merge, repeated_languages, stitch
-from reelastic.captions.read.cc_data import read_cc_data
+from reelastic.captions import embedding
+from reelastic.captions.read.collector import Parsed
 from reelastic.captions.read.files import read_captions
-from reelastic.captions.read.text import plain
 from reelastic.captions.sidecars import LAYOUTS, Sidecars
+from reelastic.captions.tracks import (
+    Clip,
+    InputTrack,
+    embedded_tracks,
+    output_tracks,
+    sidecar_track,
+)
 from reelastic.engine.captions import OutputCaptions, Sidecar
 from reelastic.media.captions.extract import find_captions
-from reelastic.spec.captions import UNDETERMINED, CaptionTrack, Cue
+from reelastic.spec.captions import UNDETERMINED, CaptionTrack
 from reelastic.spec.encodes import VideoEncode
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import CaptionFile, CaptionOutput, Captions, JobSpec
@@ -59,7 +64,8 @@ class TrackGatherer:
         files: Mapping[str, Source | Failure],
     ) -> None:
         self._spec, self._plan, self._inputs, self._files = spec, plan, inputs, files
-        self._read = Once[Sequence[CaptionTrack]]()
+        self._sidecars = Once[Parsed]()
+        self._inside = Once[tuple[list[InputTrack], Sequence[tuple[str, str]]]]()
         self._gathered = Once[Gathered]()
 
     def gather(self, wanted: Captions, cuts: Sequence[Cut]) -> Gathered:
@@ -67,63 +73,44 @@ class TrackGatherer:
 
     def _gather(self, wanted: Captions, cuts: Sequence[Cut]) -> Gathered:
         clips = []
-        warnings: list[str] = []
         for cut in cuts:
             given, own = self._spec.inputs[cut.input].captions, wanted.selector
             policy = own.merge or given.merge or "prefer-sidecar"
             files = (*(own.files if cut.input == 0 else ()), *given.files)
-            sidecars = [self._sidecar(file) for file in files]
-            embedded = [] if policy == "sidecar-only" else self._embedded(cut.input)
-            tracks = merge(policy, embedded, sidecars)
-            clips.append((cut, tracks))
-            for kind in (sidecars, embedded):
-                warnings += map(notices.repeated, repeated_languages(kind, tracks))
-        joined = stitch(clips)
-        have_cues = {
-            entry.track.language for _, each in clips for entry in each if entry.track.cues
-        }
-        warnings += (
-            notices.out_of_range(track.language)
-            for track in joined
-            if not track.cues and track.language in have_cues
-        )
-        return Gathered(joined, warnings if joined else [notices.NO_TRACKS])
+            facts = self._plan.inputs[cut.input]
+            sidecars = [sidecar_track(file, self._sidecar(file), facts) for file in files]
+            embedded, unsupported = (
+                ([], ()) if policy == "sidecar-only" else self._embedded(cut.input)
+            )
+            clips.append(Clip(cut, policy, sidecars, embedded, unsupported))
+        return Gathered(*output_tracks(clips))
 
-    def _sidecar(self, source: CaptionFile) -> InputTrack:
+    def _sidecar(self, source: CaptionFile) -> Parsed:
         language, where = source.language or UNDETERMINED, source.location
 
-        def read() -> list[CaptionTrack]:
+        def read() -> Parsed:
             file = self._files[where.path]
             if isinstance(file, Failure):
                 raise JobError.of(file)
             with file.open() as reader:
-                data = reader.read()
-            return [CaptionTrack(language, read_captions(data, language, where.bucket, where.key))]
+                return read_captions(reader.read(), language, where.bucket, where.key)
 
-        [track] = self._read.get((where.path, language), read)
-        labelled = CaptionTrack(language, track.cues, plain(source.label or "") or None)
-        return InputTrack(labelled, source.offset or Fraction(0))
+        return self._sidecars.get((where.path, language), read)
 
-    def _embedded(self, index: int) -> list[InputTrack]:
-        def read() -> list[CaptionTrack]:
+    def _embedded(self, index: int) -> tuple[list[InputTrack], Sequence[tuple[str, str]]]:
+        def read() -> tuple[list[InputTrack], Sequence[tuple[str, str]]]:
             cuts = (cut for output in self._plan.outputs for cut in output.cuts)
             until = max(cut.start + cut.duration for cut in cuts if cut.input == index)
-            found = find_captions(self._inputs[index], self._plan.inputs[index], until)
-            closed = CaptionTrack(UNDETERMINED, read_cc_data(found.cc_data))
-            return [track for track in (*map(_cleaned, found.tracks), closed) if track.cues]
+            facts = self._plan.inputs[index]
+            found = find_captions(self._inputs[index], facts, until)
+            return embedded_tracks(found, facts), found.unsupported
 
-        return [InputTrack(track) for track in self._read.get(index, read)]
+        return self._inside.get(index, read)
 
 
 def identity(wanted: Captions, cuts: Sequence[Cut]) -> bytes:
     """Equal for outputs that have the same tracks."""
     return dumps([wanted.selector, cuts])
-
-
-def _cleaned(track: CaptionTrack) -> CaptionTrack:
-    cues = (Cue(cue.start, cue.end, text) for cue in track.cues if (text := plain(cue.text)))
-    in_order = tuple(sorted(cues, key=lambda cue: cue.start))
-    return CaptionTrack(track.language, in_order, plain(track.label or "") or None)
 
 
 class CaptionMaker:

@@ -1,5 +1,7 @@
-"""Captions as plain timed text, and what muxers and manifests need to know of them."""
+"""Captions as timed text, and what muxers and manifests need to know of them."""
 
+import struct
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal
 
@@ -8,6 +10,13 @@ from reelastic.spec.values import Value
 
 UNDETERMINED = "und"  # the language of an untagged track
 MAX_TRACKS = 300
+
+# Of mov-text. A style record has its first and stop characters, font, face, size and colour.
+TX3G_STYLE = struct.Struct(">HHHBBI")
+TX3G_ITALICS = 0x02  # in a face
+TX3G_VERTICAL_PLACEMENT, TX3G_ALL_FORCED = 0x2000_0000, 0x8000_0000  # display flags
+
+Span = tuple[str, bool]  # text, and whether it is in italics
 
 
 def too_many_tracks(count: int) -> JobError:
@@ -19,6 +28,18 @@ class Cue(Value, frozen=True):
     start: Fraction
     end: Fraction
     text: str  # no markup; lines are separated by "\n"
+    italics: tuple[tuple[int, int], ...] = ()  # slices of the text, in order, each within a line
+    top: bool = False  # shown at the top of the picture
+
+    def spans(self) -> Iterator[Span]:
+        at = 0
+        for first, stop in self.italics:
+            if first > at:
+                yield self.text[at:first], False
+            yield self.text[first:stop], True
+            at = stop
+        if at < len(self.text):
+            yield self.text[at:], False
 
 
 class CaptionTrack(Value, frozen=True):
@@ -27,11 +48,32 @@ class CaptionTrack(Value, frozen=True):
     label: str | None = None
 
 
+class TextPacket(Value, frozen=True):
+    start: Fraction
+    duration: Fraction
+    data: bytes
+    settings: str = ""  # of a WebVTT cue
+
+
+class TextStream(Value, frozen=True, kw_only=True):
+    """A subtitle track of an input, as its container holds it."""
+
+    index: int
+    codec: str
+    header: bytes  # an ASS script's styles, or mov-text's sample description
+    packets: list[TextPacket]
+    language: str
+    label: str | None
+    forced: bool  # it has only the signs and foreign speech that every viewer needs
+
+
 class FoundCaptions(Value, frozen=True):
     """What an input carries, timed as its media facts are."""
 
-    tracks: tuple[CaptionTrack, ...]  # their text is not yet cleaned
+    streams: tuple[TextStream, ...]  # in a player's order of preference
+    unsupported: tuple[tuple[str, str], ...]  # the language and codec of other subtitle tracks
     cc_data: list[tuple[Fraction, bytes]]  # CEA-608 and CEA-708 triplets, in order of showing
+    damaged_cc_data: list[Fraction]  # the times of packets that gave none
 
 
 class FrameCaptions(Value, frozen=True):

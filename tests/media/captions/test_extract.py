@@ -1,17 +1,19 @@
 import re
+import struct
 from fractions import Fraction
 
 import av
 import pytest
 
-from reelastic.captions.read.cc_data import read_cc_data
+from reelastic.boxes import build
+from reelastic.captions.tracks import embedded_tracks
 from reelastic.media.captions.extract import find_captions
 from reelastic.media.probe import probe
 from reelastic.settings import Settings
 from reelastic.spec.facts import InputOverrides
 from reelastic.spec.sources import LocalFile
 from tests.captions.clips import RATE, broadcast_clip, cc_data, subtitled_clip
-from tests.captions.readback import entries, near
+from tests.captions.readback import entries, near, styled
 from tests.support.media import add_video, encode_pictures, mux, numbered_picture
 
 FILM = [(1, 1.5, "One é"), (1.5, 2.5, "Two\nrows")]
@@ -19,11 +21,13 @@ FILM = [(1, 1.5, "One é"), (1.5, 2.5, "Two\nrows")]
 
 def find(path):
     source = LocalFile(path)
-    return find_captions(source, probe(source, InputOverrides(), Settings()), Fraction(100))
+    facts = probe(source, InputOverrides(), Settings())
+    return embedded_tracks(find_captions(source, facts, Fraction(100)), facts)
 
 
 def closed_captions(path):
-    return entries(read_cc_data(find(path).cc_data))
+    [found] = find(path)
+    return entries(found.track.cues)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +67,7 @@ def test_captions_follow_a_recording_whose_clock_restarts(tmp_path):
 def test_mov_text_keeps_its_text_as_it_is(tmp_path):
     utf16 = "\ufeffÜ".encode("utf-16-be")
     tracks = [("eng", [(0.5, 1, "{\\b} <i>")]), ("deu", [(1, 2, len(utf16).to_bytes(2) + utf16)])]
-    found = find(subtitled_clip(tmp_path / "a.mp4", tracks)).tracks
+    found = [entry.track for entry in find(subtitled_clip(tmp_path / "a.mp4", tracks))]
     assert [(track.language, track.label) for track in found] == [
         ("eng", "In eng"),
         ("deu", "In deu"),
@@ -74,18 +78,57 @@ def test_mov_text_keeps_its_text_as_it_is(tmp_path):
     ]
 
 
+def test_mov_text_styles_and_markup_copied_from_srt(tmp_path):
+    italics = build(b"styl", struct.pack(">HHHHBBI", 1, 2, 3, 1, 2, 16, 0))
+    film = [(0, 1, b"\0\6" + "é b c".encode() + italics), (1, 2, r"{\an8}<i>a</i> <3")]
+    [found] = find(subtitled_clip(tmp_path / "a.mp4", [("eng", film)]))
+    assert styled(found.track.cues) == ["é ⟦b⟧ c", "⤒⟦a⟧ <3"]
+
+
 @pytest.mark.parametrize(
-    ("codec", "text"),
+    ("codec", "packet"),
     [
-        ("subrip", "<i>a, é</i>\nb"),
-        ("webvtt", "<v Ann>a, é\nb"),
-        ("ass", "0,0,Default,,0,0,0,,{\\i1}a, é\\Nb"),
+        ("subrip", [r"{\an8}<i>a, é</i>\Nb < c"]),
+        ("webvtt", ["<v Ann><i>a, é</i>\r\n<ruby>b<rt>bee</ruby> &lt; c", b"line:5%"]),
+        ("ass", [r"0,0,Default,,0,0,0,,{\an8\i1}a, é{\i0}\N{a remark}b\h<\nc"]),
     ],
 )
-def test_other_text_tracks_lose_their_styling(tmp_path, codec, text):
-    clip = subtitled_clip(tmp_path / "a.mkv", [("fre", [(1, 2, text)])], codec=codec)
-    [track] = find(clip).tracks
-    assert entries(track.cues) == [(1, 2, "a, é\nb")]
+def test_text_tracks_keep_italics_and_top_placement(tmp_path, codec, packet):
+    [found] = find(subtitled_clip(tmp_path / "a.mkv", [("fre", [(1, 2, *packet)])], codec=codec))
+    assert entries(found.track.cues) == [(1, 2, "a, é\nb < c")]
+    assert styled(found.track.cues) == ["⤒⟦a, é⟧\nb < c"]
+
+
+def test_ass_styles_drawings_and_layers(tmp_path):
+    header = (
+        b"[Script Info]\nPlayResY: 720\n\n[V4+ Styles]\nFormat: Name, Italic, Alignment\n"
+        b"Style: Default,0,2\nStyle: Thought,-1,8\n"
+    )
+    events = [
+        (0, 1, r"0,0,Thought,,0,0,0,,a {\rDefault}b {\r}c"),
+        (1, 2, r"1,0,Default,,0,0,0,,{\p1}m 0 0 l 100 0 100 100"),
+        (1, 2, r"2,0,Default,,0,0,0,,{\pos(9,300)\bord4}<b> \{x\}"),
+        (1, 2, r"3,1,Default,,0,0,0,,{\pos(9,300)}<b> \{x\}"),
+    ]
+    [found] = find(
+        subtitled_clip(tmp_path / "a.mkv", [("eng", events)], codec="ass", header=header)
+    )
+    assert styled(found.track.cues) == ["⤒⟦a⟧ b ⟦c⟧", "⤒<b> {x}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "start", "bad"),
+    [
+        ("a.mp4", "mov_text", "", b"\0\x09cut"),
+        ("a.mkv", "subrip", "", b"caf\xe9"),
+        ("a.mkv", "ass", "0,0,Default,,0,0,0,,", b"no fields"),
+    ],
+)
+def test_a_damaged_packet_costs_only_its_cue(tmp_path, name, codec, start, bad):
+    film = [(0, 1, start + "a"), (1, 2, bad), (2, 3, start + "c")]
+    [found] = find(subtitled_clip(tmp_path / name, [("eng", film)], codec=codec))
+    assert entries(found.track.cues) == [(0, 1, "a"), (2, 3, "c")]
+    assert "at 1.000 seconds is damaged" in found.warnings[0]
 
 
 def test_dvd_captions_are_found_by_decoding(tmp_path):

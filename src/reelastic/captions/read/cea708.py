@@ -1,14 +1,29 @@
-"""Decodes the text of CEA-708 services. Neither FFmpeg nor the caption libraries do."""
+"""Decodes the caption data of a video's pictures: CEA-708, and the CEA-608 that it carries.
+
+Neither FFmpeg nor the caption libraries decode CEA-708's services.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from reelastic.captions.charsets import G0_G1, G2
-from reelastic.captions.commands import Cea708
-from reelastic.captions.read.screen import Rows, Screen, rows_text
+from reelastic.captions.codes import (
+    FIELD_1,
+    FIELD_2,
+    G0_G1,
+    G2,
+    PACKET_DATA,
+    PACKET_START,
+    PEN_ITALICS,
+    SCREEN_ROWS,
+    Cea708,
+)
+from reelastic.captions.read import cea608
+from reelastic.captions.read.screen import Line, Rows, Screen, lines_of
 from reelastic.spec.captions import Cue
+
+Pictures = Sequence[tuple[Fraction, bytes]]  # when each is shown, and its triplets
 
 _LAST_COLUMN = 63
 _EXTENDED_SERVICE = 7
@@ -19,14 +34,27 @@ _C1_LENGTHS = (1,) * 8 + (2, 2, 2, 2, 2, 2, 1, 1) + (3, 4, 3, 1, 1, 1, 1, 5) + (
 @dataclass
 class _Window:
     visible: bool = False
-    top: int = 0
+    top: float = 0  # in rows of the screen
     height: int = 1
     row: int = 0
     column: int = 0
+    italic: bool = False
+    definition: bytes = b""
     rows: Rows = field(default_factory=dict)
 
+    def define(self, code: bytes) -> None:
+        self.visible = bool(code[1] & 0x20)
+        self.height = (code[4] & 0x0F) + 1
+        anchor = (code[2] & 0x7F) / (100 if code[2] & 0x80 else 75)  # per cent, or on a grid
+        part_above = (code[4] >> 4) // 3 / 2  # the anchor is the top, the middle or the bottom
+        self.top = anchor * SCREEN_ROWS - part_above * self.height
+        # Broadcasts repeat a definition for those who tune in, and that leaves the pen alone.
+        if code[6] & 0x07 and code != self.definition:
+            self.italic = False
+        self.definition = code
+
     def put(self, character: str) -> None:
-        self.rows.setdefault(self.row, {})[self.column] = character
+        self.rows.setdefault(self.row, {})[self.column] = character, self.italic
         self.column = min(self.column + 1, _LAST_COLUMN)
 
     def edit(self, code: bytes) -> None:
@@ -43,6 +71,8 @@ class _Window:
             case Cea708.CR:
                 self.rows = {row - 1: cells for row, cells in self.rows.items() if row}
                 self.column = 0
+            case Cea708.SPA:
+                self.italic = bool(code[2] & PEN_ITALICS)
             case Cea708.SPL:
                 self.row, self.column = code[1] & 0x0F, code[2] & 0x3F
 
@@ -54,9 +84,9 @@ class _Service(Screen):
         self._current = 0
         self._unread = b""  # the start of a command that the next block ends
 
-    def text(self) -> str:
+    def lines(self) -> list[Line]:
         windows = sorted(self._windows.values(), key=lambda window: window.top)
-        return "\n".join(rows_text(w.rows) for w in windows if w.visible and w.rows)
+        return [line for w in windows if w.visible for line in lines_of(w.rows, w.top)]
 
     def read(self, time: Fraction, block: bytes) -> None:
         data = self._unread + block
@@ -73,12 +103,12 @@ class _Service(Screen):
                     self.typing(time)
                 window.put(character)
             return
-        before = self.text()
+        before = self.lines()
         self._command(code)
         if window:
             window.edit(code)
         new_row = code[0] == Cea708.CR and window and window.visible
-        if new_row or (code[0] != Cea708.BS and self.text() != before):
+        if new_row or (code[0] != Cea708.BS and self.lines() != before):
             self.cut(time, before)
 
     def _command(self, code: bytes) -> None:
@@ -87,9 +117,7 @@ class _Service(Screen):
             self._current = command - Cea708.CW0
         elif Cea708.DF0 <= command < Cea708.DF0 + 8:
             self._current = command - Cea708.DF0
-            window = self._windows.setdefault(self._current, _Window())
-            window.visible = bool(code[1] & 0x20)
-            window.top, window.height = code[2] & 0x7F, (code[4] & 0x0F) + 1
+            self._windows.setdefault(self._current, _Window()).define(code)
         elif command == Cea708.RST:
             self._windows = {}
         elif Cea708.CLW <= command <= Cea708.DLW:
@@ -157,10 +185,26 @@ def _blocks(packet: bytes) -> Iterator[tuple[int, bytes]]:
         at += 1 + size
 
 
-def decode(pairs: Iterable[tuple[Fraction, bool, bytes]]) -> dict[int, list[Cue]]:
-    """The cues of each service, from timed byte pairs and whether each starts a packet."""
+def read_cc_data(pictures: Pictures) -> tuple[Cue, ...]:
+    """The first channel that is not empty: CC1 to CC4, and then the CEA-708 services."""
+    for number in (FIELD_1, FIELD_2):
+        pairs = ((time, pair[0], pair[1]) for time, _, pair in _pairs(pictures, number))
+        if cues := cea608.decode(pairs):
+            return tuple(cues)
+    return next(filter(None, read_services(pictures).values()), ())
+
+
+def read_services(pictures: Pictures) -> dict[int, tuple[Cue, ...]]:
     services: dict[int, _Service] = defaultdict(_Service)
-    for time, packet in _packets(pairs):
+    pairs = _pairs(pictures, PACKET_START, PACKET_DATA)
+    for time, packet in _packets((time, kind == PACKET_START, pair) for time, kind, pair in pairs):
         for number, block in _blocks(packet):
             services[number].read(time, block)
-    return {number: services[number].finish() for number in sorted(services)}
+    return {number: tuple(services[number].finish()) for number in sorted(services)}
+
+
+def _pairs(pictures: Pictures, *kinds: int) -> Iterator[tuple[Fraction, int, bytes]]:
+    for time, triplets in pictures:
+        for at in range(0, len(triplets) - 2, 3):
+            if (kind := triplets[at] | 0xF8) in kinds:
+                yield time, kind, triplets[at + 1 : at + 3]

@@ -1,73 +1,71 @@
-"""SRT and WebVTT, which differ little once styling is dropped.
+"""The cues of SRT and WebVTT files, which differ little.
 
 ttconv and pycaption refuse, or silently skip, much that people save, and name no line.
 """
 
-import html
 import io
 import re
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
-from reelastic.captions.read.text import Unreadable, plain
-from reelastic.spec.captions import Cue
+from reelastic.captions.read.collector import Collector, Unreadable
+from reelastic.captions.read.markup import WebVttHeader, read_tags, settings_say_top
+from reelastic.captions.text import make_cue
 
-_CLOCK = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[,.](\d{1,9})|:(\d{3}))?"
-_TIMING = re.compile(rf"{_CLOCK}\s*(?:-{{1,3}}|[\u2013\u2014]) ?>\s*{_CLOCK}(?:\s.*)?")
-_BROKEN_TIMING = re.compile(r"-?\d+:\d\S*\s*-->|\S*\s*-->\s*-?\d+:\d")
-_TIMESTAMP = re.compile(r"\d+:\d+:\d+[,.]\d")
+# A writer that rounds each field by itself leaves 60 seconds, or 1000 milliseconds.
+_CLOCK = r"(?:(\d{1,4}):([0-5]?\d|60)|(\d{1,3})):([0-5]?\d|60)(?:[,.](\d{1,9})|:(\d{3}|1000))?"
+_ARROW = r"(?:-{1,3}|[\u2013\u2014]) ?>"
+_TIMING = re.compile(rf"(?:\d+\s+)?{_CLOCK}\s*{_ARROW}\s*{_CLOCK}(\s.*)?")
+_BROKEN_TIMING = re.compile(r"-?\d+:\d\S*\s*-->|\S*\s*-->\s*-?\d+:\d|.*\d:\d\d[,.]\d+\s*-->")
+_TIMESTAMP = re.compile(r"\d+:\d+:\d+[,.]\d|\d\d:\d\d[,.]\d{3}|(?=.*:).*-->")
 _WEBVTT = re.compile(r"\s*WEBVTT", re.IGNORECASE)
 _NOT_A_CUE = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)(\s|$)")
 
-_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
-_ENTITY = re.compile(r"&#?\w{1,32};")
-_WEBVTT_TAG = re.compile(r"</?[A-Za-z0-9][^<>]*>")
-# SRT cannot escape "<", so only the tags that players know are taken for markup.
-_SRT_TAG = re.compile(
-    r"</?(?:[biusvc]|font|span|em|strong|lang|ruby|rt|\d+:\d[\d:]*)(?:[ .][^<>]*)?>"
-    r"|\{(?:\\[^{}]*|/?[biu]|[Yy]:[biu])\}",
-    re.IGNORECASE,
-)
+
+class _Entry(NamedTuple):
+    line: int
+    timing: re.Match[str] | None  # None where the line is faulty
+    lines: list[str]
 
 
-def read(text: str) -> list[Cue]:
-    webvtt = bool(_WEBVTT.match(text))
-    cues: list[Cue] = []
-    found = False
-    for start, end, lines in _entries(text, webvtt):
-        found = True
-        marked = _BREAK.sub("\n", "\n".join(lines))
-        bare = (_WEBVTT_TAG if webvtt else _SRT_TAG).sub("", marked)
-        shown = plain(_ENTITY.sub(lambda entity: html.unescape(entity[0]), bare))
-        if shown and end > start:
-            cues.append(Cue(start, end, shown))
-    if not found and not webvtt:
+def read(text: str, found: Collector) -> None:
+    header = WebVttHeader.read(text) if _WEBVTT.match(text) else None
+    entries = list(_entries(text, webvtt=header is not None))
+    if not entries and header is None:
         raise Unreadable.at(1, "does not begin SRT, WebVTT, SCC or TTML captions; check the file")
-    return cues
+    millis = _counts_millis([entry.timing for entry in entries if entry.timing])
+    for line, timing, lines in entries:
+        if timing is None:
+            found.fault(line, "should give times, as 00:00:01,000 --> 00:00:02,500")
+            continue
+        *fields, settings = timing.groups("")
+        spans, top = read_tags(
+            "\n".join(lines if header is None else _without_notes(lines)), header
+        )
+        start, end = _seconds(fields[:6], millis), _seconds(fields[6:], millis)
+        found.add(line, make_cue(start, end, spans, top or settings_say_top(settings, header)))
 
 
-def _entries(text: str, webvtt: bool) -> Iterator[tuple[Fraction, Fraction, list[str]]]:
+def _entries(text: str, webvtt: bool) -> Iterator[_Entry]:
     """A cue runs from one timing line to the next, whatever blank lines lie between."""
-    times: tuple[Fraction, Fraction] | None = None
+    entry: _Entry | None = None
     lines = [""]  # since the last timing line
     label = "0"
     for number, line in enumerate(map(str.strip, io.StringIO(text)), 1):
         timing = _TIMING.fullmatch(line)
-        if timing is None:
-            if line and _should_be_timing(line, lines, _following(label)):
-                raise Unreadable.at(number, "should give times, as 00:00:01,000 --> 00:00:02,500")
+        if timing is None and not (line and _should_be_timing(line, lines, label, webvtt)):
             lines.append(line)
             continue
         label = _pop_label(lines, _following(label), webvtt)
-        if times:
-            yield *times, _without_notes(lines) if webvtt else lines
-        times, lines = (_seconds(*timing.groups()[:5]), _seconds(*timing.groups()[5:])), []
-        if times[1] < times[0]:
-            raise Unreadable.at(number, "has a caption that ends before it starts")
-    if times:
+        if entry:
+            yield entry
+        lines = []
+        entry = _Entry(number, timing, lines)
+    if entry:
         if lines[-2:] == ["", _following(label)] and any(lines[:-2]):
             lines.pop()  # the number of a cue that was never written
-        yield *times, _without_notes(lines) if webvtt else lines
+        yield entry
 
 
 def _following(label: str) -> str | None:
@@ -78,11 +76,17 @@ def _is_number(line: str) -> bool:
     return line.isdecimal() and len(line) < 10
 
 
-def _should_be_timing(line: str, before: list[str], next_label: str | None) -> bool:
-    if _BROKEN_TIMING.match(line) or before[-2:] == ["", next_label]:
+def _should_be_timing(line: str, before: list[str], label: str, webvtt: bool) -> bool:
+    """`before` are the lines since the last timing line, and `label` is that cue's."""
+    if webvtt and _NOT_A_CUE.match(line):
+        return False
+    numbered = before[-2:-1] == [""] and _is_number(before[-1])
+    if _BROKEN_TIMING.match(line) or (numbered and _is_number(label) and any(before[-3:-2])):
         return True
-    labelled = bool(before) and _is_number(before[-1]) and before[-2:-1] == [""]
-    return (labelled or before[-1:] == [""]) and bool(_TIMESTAMP.match(line))
+    if before[-2:] == ["", _following(label)]:
+        return True
+    named = numbered or (webvtt and before[-2:-1] == [""] and not _NOT_A_CUE.match(before[-1]))
+    return (named or before[-1:] == [""]) and bool(_TIMESTAMP.match(line))
 
 
 def _pop_label(lines: list[str], expected: str | None, webvtt: bool) -> str:
@@ -113,9 +117,17 @@ def _without_notes(lines: list[str]) -> list[str]:
     return kept
 
 
-def _seconds(
-    hours: str | None, minutes: str, seconds: str, decimals: str | None, millis: str | None
-) -> Fraction:
-    digits = decimals or millis or ""
-    whole = (int(hours or 0) * 60 + int(minutes)) * 60 + int(seconds)
-    return Fraction(int(f"{whole}{digits}"), 10 ** len(digits))
+def _counts_millis(timings: list[re.Match[str]]) -> bool:
+    """Whether `01,1000` is 2 s, as in a file of milliseconds, or 1.1 s, as in one of decimals."""
+    fractions = {digits for timing in timings for digits in timing.group(5, 11) if digits}
+    return any(len(digits) == 3 for digits in fractions) or all(
+        digits == "1000" for digits in fractions if len(digits) == 4
+    )
+
+
+def _seconds(fields: list[str], counts_millis: bool) -> Fraction:
+    hours, minutes, bare_minutes, seconds, decimals, millis = fields
+    whole = (int(hours or 0) * 60 + int(minutes or bare_minutes)) * 60 + int(seconds)
+    overflows = counts_millis and len(decimals) == 4 and decimals[0] == "1"
+    scale = 1000 if millis or overflows else 10 ** len(decimals)
+    return Fraction(whole * scale + int(decimals or millis or 0), scale)

@@ -1,18 +1,21 @@
 """SRT, WebVTT and DFXP files."""
 
-import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from xml.sax.saxutils import escape, quoteattr
 
-from reelastic.captions.read.text import plain
+from reelastic.captions.text import plain
 from reelastic.spec.captions import Cue
 from reelastic.spec.times import nearest
 
-# SRT has no escapes. An invisible word joiner keeps players from taking text for a tag, an
-# entity, a style or a timing line.
-_SRT_MARKUP = re.compile(r"<(?= */?\w)|&(?=#?\w+;)|\{(?=[\\/]|\w[:}])|\\(?=[Nnh])|-(?= ?>)")
+# An invisible word joiner keeps players from taking text for markup that has no escape: ASS's,
+# which many honour in both formats, and in SRT a tag, an entity or a timing line.
+_ASS_MARKUP = re.compile(r"\{(?=\*?\\|/?\w[:}])|\\(?=[Nnh])")
+_SRT_MARKUP = re.compile(
+    rf"{_ASS_MARKUP.pattern}|<(?=(?:[ /]*[A-Za-z!]|\d+:)[^<>]*>)|&(?=#?\w+;)|-(?=->| ?>\s*\d)"
+)
+_SRT_TOP = r"{\an8}"
 _WORD_JOINER = "\u2060"
 
 _DFXP = """\
@@ -22,9 +25,11 @@ _DFXP = """\
     <layout>
       <region xml:id="bottom" tts:origin="10% 10%" tts:extent="80% 80%"
               tts:displayAlign="after" tts:textAlign="center"/>
+      <region xml:id="top" tts:origin="10% 10%" tts:extent="80% 80%"
+              tts:displayAlign="before" tts:textAlign="center"/>
     </layout>
   </head>
-  <body region="bottom">
+  <body>
     <div>
 {}    </div>
   </body>
@@ -39,10 +44,21 @@ def clock(time: Fraction, separator: str = ".") -> str:
     return f"{hours:02}:{minutes:02}:{seconds:02}{separator}{millis:03}"
 
 
+def _guarded(markup: re.Pattern[str], text: str) -> str:
+    return markup.sub(lambda sign: sign[0] + _WORD_JOINER, text)
+
+
+def _marked_up(cue: Cue, escaped: Callable[[str], str], italics: str = "<i>{}</i>") -> str:
+    return "".join(
+        italics.format(escaped(text)) if italic else escaped(text) for text, italic in cue.spans()
+    )
+
+
 def srt(cues: Iterable[Cue]) -> str:
     return "".join(
         f"{number}\n{clock(cue.start, ',')} --> {clock(cue.end, ',')}\n"
-        f"{_SRT_MARKUP.sub(lambda sign: sign[0] + _WORD_JOINER, cue.text)}\n\n"
+        f"{_SRT_TOP if cue.top else ''}"
+        f"{_marked_up(cue, lambda text: _guarded(_SRT_MARKUP, text))}\n\n"
         for number, cue in enumerate(cues, 1)
     )
 
@@ -51,15 +67,17 @@ def webvtt(cues: Iterable[Cue], origin: int | None = None) -> str:
     """In an HLS segment, `origin` is the media's timestamp at time zero, in 90 kHz ticks."""
     header = "" if origin is None else f"X-TIMESTAMP-MAP=MPEGTS:{origin},LOCAL:00:00:00.000\n"
     return f"WEBVTT\n{header}\n" + "".join(
-        f"{clock(cue.start)} --> {clock(cue.end)}\n{html.escape(cue.text, quote=False)}\n\n"
+        f"{clock(cue.start)} --> {clock(cue.end)}{' line:0' if cue.top else ''}\n"
+        f"{_marked_up(cue, lambda text: _guarded(_ASS_MARKUP, escape(text)))}\n\n"
         for cue in cues
     )
 
 
 def dfxp(cues: Iterable[Cue], language: str) -> str:
     paragraphs = (
-        f'      <p begin="{clock(cue.start)}" end="{clock(cue.end)}">'
-        + "<br/>".join(map(escape, cue.text.split("\n")))
+        f'      <p begin="{clock(cue.start)}" end="{clock(cue.end)}" '
+        + ('region="top">' if cue.top else 'region="bottom">')
+        + _marked_up(cue, escape, '<span tts:fontStyle="italic">{}</span>').replace("\n", "<br/>")
         + "</p>\n"
         for cue in cues
     )

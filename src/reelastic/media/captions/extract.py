@@ -1,65 +1,90 @@
 """Reads the captions inside an input, in one pass over its packets."""
 
+import re
 from collections.abc import Iterator
+from contextlib import closing
 from fractions import Fraction
+from itertools import takewhile
 
 import av
 from av.container import InputContainer
-from av.stream import DataStream, Stream
+from av.sidedata.sidedata import Type
+from av.stream import DataStream, Disposition, Stream
 from av.subtitles.stream import SubtitleStream
-from av.subtitles.subtitle import AssSubtitle
 
-from reelastic.media.captions.a53 import MARKERS, without_padding
-from reelastic.media.captions.pictures import PacketScanner, Pictures, decode_pictures
-from reelastic.media.demux import Clock, Packet, read_packets
+from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
+from reelastic.media.demux import Clock, Damage, Packet, read_packets
 from reelastic.media.opening import open_media
+from reelastic.media.video.decoding import decode_video
 from reelastic.spec.captions import (
     MAX_TRACKS,
+    TX3G_ALL_FORCED,
     UNDETERMINED,
-    CaptionTrack,
-    Cue,
     FoundCaptions,
+    TextPacket,
+    TextStream,
     too_many_tracks,
 )
 from reelastic.spec.facts import MediaFacts
-from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
+
+Pictures = list[tuple[Fraction, bytes]]
 
 _TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "webvtt", "ass", "ssa"}
 _CEA608_TRACK = "cc_dec"  # QuickTime's closed captions; the demuxer gives them as triplets
 _ANCILLARY = "smpte_436m_anc"  # where MXF keeps them
 _INTERLEAVING = 30  # seconds by which a file's tracks may be stored apart
 
+# MPEG-2 user data in the forms of DVD, SCTE 20 and Dish, which FFmpeg's decoder converts to A/53.
+_OTHER_FORMS = re.compile(rb"\x00\x00\x01\xb2(?:CC\x01\xf8|\x03[\x01\x81]|\x05\x02)")
+# These keep no presentation times, and FFmpeg may guess them in the order of decoding.
+_UNTIMED = {"avi", "asf", "h264", "hevc", "mpegvideo"}
+
 
 def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCaptions:
-    """Those up to `until` at least. Subtitles that are pictures are left out."""
+    """Those up to `until` at least."""
     with open_media(source, facts.container) as container:
-        subtitles = container.streams.subtitles
-        cues: dict[int, list[Cue]] = {s.index: [] for s in subtitles if _codec(s) in _TEXT_CODECS}
-        if len(cues) > MAX_TRACKS:
-            raise too_many_tracks(len(cues))
+        subtitles = sorted(
+            container.streams.subtitles,
+            key=lambda s: (_is_forced(s), not s.disposition & Disposition.default),
+        )
+        texts = {s.index: _text_stream(s) for s in subtitles if _codec(s) in _TEXT_CODECS}
+        if len(texts) > MAX_TRACKS:
+            raise too_many_tracks(len(texts))
         closed: dict[int, Pictures] = {
             s.index: [] for s in container.streams if _codec(s) in (_CEA608_TRACK, _ANCILLARY)
         }
         codec = _codec(container.streams[facts.video.index]) if facts.video else ""
-        scanner = PacketScanner(codec, facts.container) if codec in MARKERS else None
+        scanner = _PictureScanner(codec, facts.container) if codec in MARKERS else None
         video = [facts.video.index] if facts.video and scanner else []
+        damaged: list[Fraction] = []
 
-        for packet, time in _packets(container, [*cues, *closed, *video], facts, until):
+        for packet, time in _packets(container, [*texts, *closed, *video], facts, until):
             if scanner and packet.stream_index in video:
                 scanner.scan(packet, time)
             elif time is not None and packet.stream_index in closed:
-                closed[packet.stream_index].append((time, without_padding(_cc_data(packet, time))))
+                try:
+                    closed[packet.stream_index].append((time, without_padding(_cc_data(packet))))
+                except av.InvalidDataError:
+                    damaged.append(time)
             elif time is not None:
-                end = time + (packet.duration or 0) * packet.time_base
-                cues[packet.stream_index].append(Cue(time, end, _text(packet, time)))
-        tracks = tuple(_track(container.streams[index], cues[index]) for index in cues)
+                texts[packet.stream_index].packets.append(_text_packet(packet, time))
+        unsupported = tuple(
+            (s.language or UNDETERMINED, _codec(s) or "unknown")
+            for s in subtitles
+            if s.index not in texts and s.index not in closed
+        )
 
     pictures = scanner.pictures if scanner else []
     if scanner and scanner.needs_decoding:
-        pictures = decode_pictures(source, facts, until)
+        pictures = _decode_pictures(source, facts, until)
     carried = next(filter(None, [pictures, *closed.values()]), [])
-    return FoundCaptions(tracks, sorted(carried, key=lambda picture: picture[0]))
+    return FoundCaptions(
+        tuple(texts.values()),
+        unsupported,
+        sorted(carried, key=lambda picture: picture[0]),
+        [] if pictures else damaged,
+    )
 
 
 def _codec(stream: Stream) -> str:
@@ -87,46 +112,65 @@ def _packets(
             yield packet, time
 
 
-def _text(packet: Packet, time: Fraction) -> str:
-    stream = packet.stream
-    assert isinstance(stream, SubtitleStream)
-    try:
-        if _codec(stream) == "mov_text":
-            return _timed_text(bytes(packet))
-        parts = (part for part in stream.decode(packet) if isinstance(part, AssSubtitle))
-        return "\n".join(part.dialogue.decode() for part in parts)
-    except (av.InvalidDataError, ValueError):
-        raise _damaged(packet, time) from None
+def _is_forced(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.forced)
 
 
-def _cc_data(packet: Packet, time: Fraction) -> bytes:
-    if isinstance(packet.stream, SubtitleStream):
-        return bytes(packet)
-    try:
-        unwrapper = av.BitStreamFilterContext("smpte436m_to_eia608", packet.stream)
-        return b"".join(map(bytes, unwrapper.filter(packet)))
-    except av.InvalidDataError:
-        raise _damaged(packet, time) from None
-
-
-def _damaged(packet: Packet, time: Fraction) -> JobError:
-    return JobError(
-        Fault.EMBEDDED_CAPTIONS_UNREADABLE,
-        f"The caption at {float(time):.3f} seconds in stream {packet.stream_index} is damaged or "
-        "not Unicode; use the merge policy Override to leave the input's own captions out.",
+def _text_stream(stream: SubtitleStream) -> TextStream:
+    codec, header = _codec(stream), stream.cctx.extradata or b""
+    flags = int.from_bytes(header[:4]) if codec == "mov_text" else 0  # FFmpeg passes over them
+    return TextStream(
+        index=stream.index,
+        codec=codec,
+        header=header,
+        packets=[],
+        language=stream.language or UNDETERMINED,
+        label=stream.metadata.get("title") or stream.metadata.get("name"),
+        forced=_is_forced(stream) or bool(flags & TX3G_ALL_FORCED),
     )
 
 
-def _timed_text(sample: bytes) -> str:
-    """FFmpeg's decoder goes by way of ASS, in which braces and backslashes are markup."""
-    length = int.from_bytes(sample[:2])
-    if len(sample) < 2 + length:
-        raise ValueError
-    text = sample[2 : 2 + length]
-    decoded = text.decode("utf-16" if text.startswith((b"\xfe\xff", b"\xff\xfe")) else "utf-8")
-    return decoded.replace("\r", "\n")
+def _text_packet(packet: Packet, time: Fraction) -> TextPacket:
+    settings = b""
+    if packet.has_sidedata("webvtt_settings"):
+        settings = bytes(packet.get_sidedata("webvtt_settings"))
+    duration = Fraction((packet.duration or 0) * packet.time_base)
+    return TextPacket(time, duration, bytes(packet), settings.decode(errors="replace"))
 
 
-def _track(stream: Stream, cues: list[Cue]) -> CaptionTrack:
-    label = stream.metadata.get("title") or stream.metadata.get("name")
-    return CaptionTrack(stream.language or UNDETERMINED, tuple(cues), label)
+def _cc_data(packet: Packet) -> bytes:
+    if isinstance(packet.stream, SubtitleStream):
+        return bytes(packet)
+    unwrapper = av.BitStreamFilterContext("smpte436m_to_eia608", packet.stream)
+    return b"".join(map(bytes, unwrapper.filter(packet)))
+
+
+class _PictureScanner:
+    """Takes caption data from packets, which is many times faster than decoding them."""
+
+    def __init__(self, codec: str, container: str) -> None:
+        self._timed = container not in _UNTIMED
+        self._codec = codec
+        self._marker = MARKERS[codec]
+        self.pictures: Pictures = []
+        self.needs_decoding = False
+
+    def scan(self, packet: Packet, time: Fraction | None) -> None:
+        data = bytes(packet)
+        if triplets := without_padding(find_cc_data(data, self._marker)):
+            if time is None or not self._timed:
+                self.needs_decoding = True
+            else:
+                self.pictures.append((time, triplets))
+        elif self._codec == "mpeg2video" and _OTHER_FORMS.search(data):
+            self.needs_decoding = True
+
+
+def _decode_pictures(source: Source, facts: MediaFacts, until: Fraction) -> Pictures:
+    """For the rare files whose packets lack times or hold an older form of captions."""
+    pictures: Pictures = []
+    with closing(decode_video(source, facts, Fraction(0), 1, Damage())) as decoded:
+        for frame, time, _ in takewhile(lambda picture: picture.time <= until, decoded):
+            if Type.A53_CC in frame.side_data:
+                pictures.append((time, without_padding(bytes(frame.side_data[Type.A53_CC]))))
+    return pictures
