@@ -14,7 +14,9 @@ from av.subtitles.stream import SubtitleStream
 
 from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
 from reelastic.media.demux import Clock, Damage, Packet, read_packets
+from reelastic.media.late_tracks import with_all_tracks
 from reelastic.media.opening import open_media
+from reelastic.media.probing.tracks import preference, title_of
 from reelastic.media.video.decoding import decode_video
 from reelastic.spec.captions import (
     MAX_TRACKS,
@@ -43,11 +45,9 @@ _UNTIMED = {"avi", "asf", "h264", "hevc", "mpegvideo"}
 
 def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCaptions:
     """Those up to `until` at least."""
+    source = with_all_tracks(source, facts)
     with open_media(source, facts.container) as container:
-        subtitles = sorted(
-            container.streams.subtitles,
-            key=lambda s: (_is_forced(s), not s.disposition & Disposition.default),
-        )
+        subtitles = sorted(container.streams.subtitles, key=preference)
         texts = {s.index: _text_stream(s) for s in subtitles if _codec(s) in _TEXT_CODECS}
         if len(texts) > MAX_TRACKS:
             raise too_many_tracks(len(texts))
@@ -125,7 +125,7 @@ def _text_stream(stream: SubtitleStream) -> TextStream:
         header=header,
         packets=[],
         language=stream.language or UNDETERMINED,
-        label=stream.metadata.get("title") or stream.metadata.get("name"),
+        label=title_of(stream),
         forced=_is_forced(stream) or bool(flags & TX3G_ALL_FORCED),
     )
 
