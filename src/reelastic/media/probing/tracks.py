@@ -59,16 +59,21 @@ def candidates(container: InputContainer, kind: str) -> list[Stream]:
 
 def preference(stream: Stream) -> tuple[bool, ...]:
     """A key that sorts the tracks of one kind, the best first."""
-    flags, title = stream.disposition, title_of(stream) or ""
-    forced = bool(flags & Disposition.forced or _FORCED_TITLE.search(title))
+    flags = stream.disposition
     return (
         stream.type == "video" and (stream.frames == 1 or bool(flags & Disposition.still_image)),
         # Muxers flag the first track as the default unless told not to, so its role counts more.
         is_secondary(stream),
-        stream.type == "subtitle" and forced,  # it has only the lines in a foreign language
+        stream.type == "subtitle" and is_forced(stream),
         not flags & Disposition.default,
         bool(flags & Disposition.hearing_impaired),
     )
+
+
+def is_forced(stream: Stream) -> bool:
+    """Whether subtitles have only the signs and the lines in a foreign language."""
+    title = title_of(stream) or ""
+    return bool(stream.disposition & Disposition.forced or _FORCED_TITLE.search(title))
 
 
 def is_secondary(stream: Stream) -> bool:
