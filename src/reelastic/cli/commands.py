@@ -23,6 +23,8 @@ COMMANDS = {
     "kms": ("kms:app", "Wrap and unwrap the data keys that jobs carry."),
     "notifications": ("notifications:app", "List undelivered notifications, and send them again."),
     "import": ("importing:import_files", "Load saved pipelines and presets with their old IDs."),
+    "backup": ("backup:backup", "Copy the SQLite database and the master key to one file."),
+    "restore": ("backup:restore", "Put a backup in the place of the SQLite database."),
     "sdk": ("sdk:app", "Give today's boto3 and AWS CLI the service back."),
 }
 

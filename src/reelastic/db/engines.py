@@ -3,7 +3,8 @@
 import fcntl
 import os
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +65,22 @@ def _sqlite(url: URL) -> Engine:
 
 def _create_file(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        # SQLite fails rather than waits when two processes switch to WAL at once.
-        fcntl.flock(folder, fcntl.LOCK_EX)
+    # SQLite fails rather than waits when two processes switch to WAL at once.
+    with folder_lock(path.parent):
         path.touch(mode=0o600)  # it holds secrets
         with closing(sqlite3.connect(path, timeout=TIMEOUT_SECONDS)) as connection:
             connection.execute("PRAGMA journal_mode=WAL")
+
+
+@contextmanager
+def folder_lock(folder: Path) -> Iterator[None]:
+    """Held while the SQLite file in the folder is created or replaced."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
 def _postgresql(url: URL) -> Engine:
