@@ -26,7 +26,7 @@ from benchmarks.report import line, write_page
 from benchmarks.results import Results, load_results
 from benchmarks.usage import RunFailed
 from benchmarks.verdicts import shortfalls, summaries
-from reelastic.settings import cores
+from reelastic.host import cores
 
 Option = typer.Option
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 from benchmarks.cases import GENERIC_360P, SYSTEM, Case
 from benchmarks.peer import SEGMENT_SECONDS
 from benchmarks.usage import RunFailed, Usage, cpu_seconds, watch_memory
-from reelastic.settings import cores
+from reelastic.host import cores
 from tests.support.service import FINAL, Service
 
 _POLL_SECONDS = 0.25  # the job's own finish time ends the clock, so polling can be rare

@@ -1,16 +1,22 @@
 """Hosts that differ from a developer's: containers, Kubernetes, old libraries, load balancers."""
 
+import errno
 import http.client
 import os
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from reelastic import host
 from reelastic.cli.serve import IDLE_SECONDS
 from reelastic.db.database import open_database
+from reelastic.engine.sandbox.pool import Pool
 from reelastic.settings import SettingError, Settings, load_settings
+from tests.engine.requests import SOUND
+from tests.support.jobs import Jobs
+from tests.support.media import make_clip
 
 GIB = 2**30
 V2 = "30 24 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate"
@@ -117,3 +123,15 @@ def test_an_idle_connection_outlives_a_load_balancers(service):
         connection.request("GET", "/healthz")
         assert connection.getresponse().read()
     assert IDLE_SECONDS > 60
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.EINVAL], ids=["musl", "gVisor"])
+def test_jobs_run_where_the_scheduler_cannot_be_set(tmp_path, monkeypatch, number):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import os\ndef refuse(*_): raise OSError({number}, '')\nos.sched_setscheduler = refuse\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with closing(Pool(Settings(workers=1))) as pool:
+        jobs = Jobs(tmp_path, pool=pool)
+        key = jobs.add(make_clip(tmp_path / "clip.mp4", 1))
+        assert jobs.run(Input={"Key": key}, Output=SOUND).status == "Complete"

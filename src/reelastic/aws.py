@@ -116,9 +116,7 @@ def call(
 
 
 def is_amazon_s3(settings: Settings) -> bool:
-    """Whether buckets are at AWS itself, by the SDK's configuration. It calls nothing."""
-    if settings.storage != "s3":
-        return False
+    """Whether S3 is AWS's own, by the SDK's configuration. It calls nothing."""
     with _sessions:
         session = _session(None, settings.region)
         if session.get_config_variable("ignore_configured_endpoint_urls"):

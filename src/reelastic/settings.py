@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from reelastic.host import cores as cores
-from reelastic.host import memory_limit
+from reelastic.host import cores, memory_limit
 
 PREFIX = "REELASTIC_"
 

@@ -18,7 +18,8 @@ from reelastic.engine.sandbox.launch import head_start
 from reelastic.engine.sandbox.pool import Pool, Slots
 from reelastic.engine.sandbox.process import CallOptions
 from reelastic.frontends.elastictranscoder.errors import error_number
-from reelastic.settings import MIB, Settings, cores
+from reelastic.host import cores
+from reelastic.settings import MIB, Settings
 from reelastic.spec.failures import JobError
 from tests.support.service import eventually
 

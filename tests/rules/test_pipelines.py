@@ -16,7 +16,9 @@ SPLIT = {
 
 
 def update(old, **fields):
-    return updated_pipeline(old, check_request(UpdatePipelineRequest, {"Id": ID} | fields))
+    return updated_pipeline(
+        old, check_request(UpdatePipelineRequest, {"Id": ID} | fields), SETTINGS
+    )
 
 
 def test_the_echo_fills_in_topics_and_configs():

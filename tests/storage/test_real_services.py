@@ -9,10 +9,18 @@ import pytest
 from msgspec.structs import replace
 
 from reelastic import aws
+from reelastic.engine import prepare
+from reelastic.frontends.elastictranscoder.rules.pipelines import updated_pipeline
+from reelastic.frontends.elastictranscoder.rules.requests import check_request
+from reelastic.frontends.elastictranscoder.wire.messages import UpdatePipelineRequest
+from reelastic.refusals import ApiError
 from reelastic.spec.locations import Grant
 from reelastic.storage import checks
 from reelastic.storage.buckets import open_bucket
 from reelastic.storage.s3_upload import PART
+from tests.engine.requests import SOUND
+from tests.support.jobs import Jobs
+from tests.support.media import make_clip
 from tests.support.proxy import Proxy
 
 DOMAIN = "aws.localhost"
@@ -145,10 +153,32 @@ def test_an_email_grantee_that_reaches_s3_is_explained(moto, reach, upload, fail
             open_bucket(reach(proxy), moto.bucket()).put([upload("a", grants=[EMAIL])], "job")
 
 
-def test_only_aws_counts_as_amazon_s3(amazon, reach):
-    assert aws.is_amazon_s3(amazon.settings)
-    assert not aws.is_amazon_s3(reach(amazon))
-    assert not aws.is_amazon_s3(reach(amazon, storage="local"))
+def test_an_email_grantee_is_refused_early_where_s3_is_amazons(amazon, moto, reach, tmp_path):
+    grant = {"GranteeType": "Email", "Grantee": EMAIL.grantee, "Access": ["Read"]}
+    name = moto.bucket()
+    configs = {"ContentConfig": {"Bucket": name}, "ThumbnailConfig": {"Bucket": name}}
+    configs["ContentConfig"]["Permissions"] = [grant]
+    jobs = Jobs(tmp_path)
+    plain = jobs.pipeline
+    jobs.use_pipeline(**configs)  # folders take it
+    jobs.settings = replace(amazon.settings, data=tmp_path)
+    with pytest.raises(ApiError, match="October 2025"):
+        jobs.use_pipeline(**configs)
+    update = check_request(UpdatePipelineRequest, {"Id": plain.id} | configs)
+    with pytest.raises(ApiError, match="canonical user ID"):
+        updated_pipeline(plain, update, amazon.settings)
+    assert updated_pipeline(plain, update, reach(moto)).content_config.permissions
+
+
+def test_a_stored_email_grantee_fails_its_job_before_the_encode(tmp_path, monkeypatch):
+    monkeypatch.setattr(prepare, "email_grantee_problem", lambda _: aws.NO_EMAIL_GRANTEES)
+    grant = {"GranteeType": "Email", "Grantee": EMAIL.grantee, "Access": ["Read"]}
+    jobs, config = Jobs(tmp_path), {"Bucket": "out", "Permissions": [grant]}
+    jobs.use_pipeline(ContentConfig=config, ThumbnailConfig=config)
+    key = jobs.add(make_clip(tmp_path / "clip.mp4", 1))
+    prepared = jobs.engine.prepare(jobs.spec(Input={"Key": key}, Output=SOUND))
+    assert prepared.plan is None
+    assert "October 2025" in prepared.failures[0].message
 
 
 def test_every_storage_class_and_a_canned_acl_are_set(moto, reach, upload, fails):

@@ -23,6 +23,7 @@ from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.result import InputResult, JobResult
 from reelastic.spec.tasks import Artifact, Encoded, first_failure
 from reelastic.spec.values import Value, find, mapped
+from reelastic.storage.checks import email_grantee_problem
 
 _LEAST_BYTE_RATE = 1000  # bounds the length of a file whose length is not yet known
 _PLAYREADY_IV_BYTES = 8
@@ -163,6 +164,9 @@ class Preparation:
             foreseen = list(_foreseen(job, plan, output))
             for file in foreseen:
                 bucket, key = job.bucket(file.name[0]), file.upload.key
+                by_email = any(g.grantee_type == "emailAddress" for g in file.upload.grants)
+                if by_email and (problem := email_grantee_problem(job.settings)):
+                    raise bucket.error(Fault.STORAGE, key, problem)
                 if bucket.is_taken(key, job.spec.id) and not job.spec.overwrite:
                     raise bucket.error(Fault.EXISTS, key)
             uploads[Owner("output", output.index)] = foreseen

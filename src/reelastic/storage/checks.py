@@ -18,6 +18,15 @@ def bucket_problem(settings: Settings, name: str, role: str, write: bool = False
         return error.failure.message
 
 
+def email_grantee_problem(settings: Settings) -> str | None:
+    """Why no object can be granted to an email address here."""
+    if settings.storage != "s3":
+        return None
+    from reelastic import aws
+
+    return aws.NO_EMAIL_GRANTEES if aws.is_amazon_s3(settings) else None
+
+
 def bucket_region(settings: Settings, name: str, role: str) -> str | None:
     """None for a folder, and whenever it cannot be learnt."""
     with contextlib.suppress(JobError):

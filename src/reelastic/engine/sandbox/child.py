@@ -80,7 +80,7 @@ def _take_long_turns() -> None:
     That one often holds the interpreter's lock, and a core then idles until it is back.
     """
     if sys.platform == "linux":
-        with contextlib.suppress(PermissionError):
+        with contextlib.suppress(OSError):  # musl answers ENOSYS, and gVisor EINVAL
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 

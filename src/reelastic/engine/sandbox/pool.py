@@ -11,7 +11,8 @@ from typing import TypeVar, TypeVarTuple, cast
 from reelastic.engine.cancellation import CancelToken
 from reelastic.engine.sandbox.child import Call
 from reelastic.engine.sandbox.process import TICK, CallOptions, Crashed, Process
-from reelastic.settings import MIB, Settings, cores
+from reelastic.host import cores
+from reelastic.settings import MIB, Settings
 from reelastic.spec.failures import Fault, JobError
 
 log = logging.getLogger(__name__)

@@ -77,7 +77,8 @@ JOB_ERRORS = {
         "Does Not Have Read Permission",
         f"{SERVICE} does not have permission to read the object: bucket={{bucket}}, key={{key}}.",
         "The pipeline's role, or the server's user for folders, may not read the object.",
-        "Allow s3:GetObject and s3:ListBucket on the input bucket, or make the file readable.",
+        "Allow s3:GetObject and s3:ListBucket on the input bucket, and kms:Decrypt on the key of "
+        "an object that KMS encrypts; or make the file readable.",
     ),
     3004: Entry(
         (Fault.WRITE_DENIED,),

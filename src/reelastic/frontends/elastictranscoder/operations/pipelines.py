@@ -74,7 +74,9 @@ def update_pipeline(
     context: Context, key: AccessKey, request: m.UpdatePipelineRequest
 ) -> m.PipelineWithWarnings:
     require_pipeline(context, key, "UpdatePipeline", request.id)
-    pipeline = _change(context, request.id, lambda old: updated_pipeline(old, request))
+    pipeline = _change(
+        context, request.id, lambda old: updated_pipeline(old, request, context.settings)
+    )
     return _with_warnings(context, pipeline)
 
 

@@ -22,6 +22,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import (
 from reelastic.frontends.elastictranscoder.wire.shapes import Shape
 from reelastic.refusals import invalid
 from reelastic.settings import Settings
+from reelastic.storage.checks import email_grantee_problem
 
 S = TypeVar("S", bound=Shape)
 
@@ -45,10 +46,12 @@ def new_pipeline(request: CreatePipelineRequest, id: str, settings: Settings) ->
         content_config=PipelineOutputConfig(permissions=[]),
         thumbnail_config=PipelineOutputConfig(permissions=[]),
     )
-    return updated_pipeline(blank, UpdatePipelineRequest(id=id, **asdict(request)))
+    return updated_pipeline(blank, UpdatePipelineRequest(id=id, **asdict(request)), settings)
 
 
-def updated_pipeline(pipeline: Pipeline, request: UpdatePipelineRequest) -> Pipeline:
+def updated_pipeline(
+    pipeline: Pipeline, request: UpdatePipelineRequest, settings: Settings
+) -> Pipeline:
     """What is absent stays; `""` clears a string and `[]` a list."""
     content, thumbnails = request.content_config, request.thumbnail_config
     if request.output_bucket:
@@ -57,8 +60,8 @@ def updated_pipeline(pipeline: Pipeline, request: UpdatePipelineRequest) -> Pipe
         if thumbnails:
             raise invalid("[OutputBucket and ThumbnailConfig are mutually exclusive.]")
         content = thumbnails = OutputConfigChange(bucket=request.output_bucket)
-    content_config = _updated_config(pipeline.content_config, content)
-    thumbnail_config = _updated_config(pipeline.thumbnail_config, thumbnails)
+    content_config = _updated_config(pipeline.content_config, content, settings)
+    thumbnail_config = _updated_config(pipeline.thumbnail_config, thumbnails, settings)
     shared = content_config.bucket == thumbnail_config.bucket
     merged = _merged(pipeline, request)
     return replace(
@@ -108,11 +111,13 @@ def _merged(old: S, change: Shape | None) -> S:
 
 
 def _updated_config(
-    config: PipelineOutputConfig, change: OutputConfigChange | None
+    config: PipelineOutputConfig, change: OutputConfigChange | None, settings: Settings
 ) -> PipelineOutputConfig:
     config = _merged(config, change)
     for permission in config.permissions or []:
         _check_permission(permission)
+        if permission.grantee_type == "Email" and (problem := email_grantee_problem(settings)):
+            raise invalid(f"The GranteeType Email cannot be used. {problem}")
     return replace(config, storage_class=config.storage_class or None)
 
 
