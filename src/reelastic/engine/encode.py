@@ -70,7 +70,9 @@ def moved(result: TaskResult, folder: str) -> TaskResult:
 
 def _joined(one: Encoded, other: Encoded) -> Encoded:
     a, b = one.result, other.result
-    result = TaskResult(a.pieces | b.pieces, a.failures | b.failures, a.warnings | b.warnings)
+    result = TaskResult(
+        a.pieces | b.pieces, a.failures | b.failures, a.warnings | b.warnings, a.losses | b.losses
+    )
     return Encoded(result, one.checksums | other.checksums)
 
 

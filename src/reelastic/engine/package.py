@@ -25,7 +25,7 @@ from reelastic.spec.locations import DataKey
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.result import JobResult, ManifestResult, OutputResult, StoredFile
-from reelastic.spec.tasks import Encoded, TaskResult, first_failure
+from reelastic.spec.tasks import Encoded, TaskResult, first_failure, loss_warnings
 from reelastic.spec.values import find, mapped
 
 log = logging.getLogger(__name__)
@@ -166,6 +166,7 @@ class Packager:
     def _output(self, output: OutputPlan) -> list[PendingUpload]:
         job, folder, spec = self.job, self.folder, self.job.spec.outputs[output.index]
         need(first_failure(output, self.results))
+        losses = loss_warnings(output, self.results)
         captions = need(self.captions.by_output.get(output.index))
         embedded = captions.embedded(self.captions.folder) if captions else EmbeddedCaptions()
         seconds = float(output.cuts[-1].end)
@@ -186,6 +187,7 @@ class Packager:
             )
         warnings = [
             *output.warnings,
+            *losses,
             *(w for n in output.encodes for r in self.results for w in r.warnings.get(n, ())),
             *(JobWarning(WarningKind.CAPTIONS, w) for w in (captions.warnings if captions else ())),
             *rendition.warnings,

@@ -9,6 +9,7 @@ from reelastic.media.demux import Damage, read_packets
 from reelastic.media.opening import open_media
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
+from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
 from reelastic.spec.tasks import Piece
 
@@ -30,7 +31,13 @@ def copy_video(
             damage.packets += 1
             shown = round((original.pts or 0) * frames_per_tick - facts.origin * spec.rate)
             delay, count = max(delay, count - shown), count + 1
-            for packet in cleaner.filter(original):
+            try:
+                packets = cleaner.filter(original)
+            except av.InvalidDataError:
+                time = float(shown / spec.rate)
+                cause = f"Its video is damaged at {time:.2f} s; upload it again."
+                raise JobError(Fault.DAMAGED, cause) from None
+            for packet in packets:
                 packet.stream, packet.time_base = copy, stream.time_base
                 writer.mux_one(packet)
     return Piece((str(path),), 0, count, delay)

@@ -1,25 +1,30 @@
-"""Reads a file's packets onto one steady timeline, and decodes them past damage."""
+"""Reads an input's packets onto the timeline that probing found, and decodes them past damage."""
 
-from collections.abc import Collection, Iterable, Iterator
+import io
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
-from typing import Any
+from operator import attrgetter, itemgetter
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Stream
 
-from reelastic.media.opening import MAX_PIXELS
+from reelastic.media.damage import Damage as Damage
+from reelastic.media.damage import DecodeWatch, Holes
+from reelastic.media.opening import MAX_PIXELS, reopen_media
+from reelastic.media.strays import Packet as Packet
+from reelastic.media.strays import without_strays
 from reelastic.spec.facts import MediaFacts
-from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.sources import Source
+from reelastic.spec.timing import Part, Shift, TrackKind
 
-Packet = av.Packet[Any]
-
-_TOLERATED_LOSS = 2.0
-_BACKWARD_JUMP = 0.5
-_FORWARD_JUMP = 10.0  # the same bound as FFmpeg's own
-_BROADCAST_FORMATS = ("mpegts", "mpeg")  # whose clocks may also jump forward
+# These search about 64 kB for the next packet and then fail, but go on when asked again.
+_RESYNCING = ("mpegts", "ogg")
+_RESYNC_BYTES = 2**15
 
 
 def time_base(stream: Stream) -> Fraction:
@@ -35,118 +40,181 @@ def stamp_of(frame: av.VideoFrame | av.AudioFrame, stream: Stream) -> int | None
     return frame.dts if is_numbered(stream) else frame.best_effort_timestamp
 
 
-def read_packets(container: InputContainer, indices: Collection[int]) -> Iterator[Packet]:
-    """The packets of some streams, up to the end or to a place that cannot be read."""
+class _PartReader(io.RawIOBase):
+    """Shows a part as a file of its own, in which each hole is a `free` box."""
+
+    def __init__(self, file: BinaryIO, part: Part) -> None:
+        self._file, self._part, self._position = file, part, 0
+        self._size = (part.stop or file.seek(0, io.SEEK_END)) - part.start
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._part.start + self._position)
+        data = bytearray(self._file.read(max(0, min(len(buffer), self._size - self._position))))
+        for start, stop in self._part.holes:
+            header = (1).to_bytes(4) + b"free" + (stop - start).to_bytes(8)
+            for at, byte in enumerate(header, start - self._position):
+                if 0 <= at < len(data):
+                    data[at] = byte
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+@dataclass(frozen=True)
+class _PartSource:
+    source: Source
+    part: Part
+
+    def open(self) -> BinaryIO:
+        return io.BufferedReader(_PartReader(self.source.open(), self.part))
+
+
+def part_of(source: Source, part: Part) -> Source:
+    return source if part == Part() else _PartSource(source, part)
+
+
+def _demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]:
+    retries = (container.size or 0) // _RESYNC_BYTES if container.format.name in _RESYNCING else 0
+    for _ in range(retries + 1):
+        try:
+            for packet in container.demux(*streams):
+                if packet.size:
+                    yield packet
+        except (av.InvalidDataError, av.PatchWelcomeError, av.BlockingIOError):
+            continue
+        except av.EOFError:
+            pass
+        return
+
+
+def read_packets(
+    container: InputContainer, indices: Collection[int], on_stray: Callable[[], None] | None = None
+) -> Iterator[Packet]:
+    """The packets of some streams, as far as they can be read, with stray timestamps mended."""
     for stream in container.streams:
         stream.discard = Discard.default if stream.index in indices else Discard.all
-    try:
-        for packet in container.demux([container.streams[index] for index in indices]):
-            if packet.size:
-                yield packet
-    except (av.InvalidDataError, av.EOFError):
-        return  # whoever reads notices that the track ends early
+    streams = [container.streams[index] for index in indices]
+    timed = [s for s in streams if s.type in ("video", "audio") and not is_numbered(s)]
+    return without_strays(_demux(container, streams) if streams else (), timed, on_stray)
 
 
-class Clock:
-    """Closes the jumps in a recording that was restarted, or put together from several."""
+def offset_at(shift: Shift, time: float) -> float:
+    steps = bisect_left(shift.steps, time, key=itemgetter(0))
+    return shift.steps[steps - 1][1] if steps else shift.offset
 
-    def __init__(self, container: InputContainer) -> None:
-        name = container.format.name
-        radio = name == "ogg" and not container.streams.video
-        self._broadcast = radio or name in _BROADCAST_FORMATS
-        self._offsets: dict[int, float] = {}  # by stream
-        self._reached: dict[int, float] = {}
-        self._latest_offset = 0.0
-        self.jumped = False
 
-    def steady(self, packets: Iterable[Packet]) -> Iterator[Packet]:
-        for packet in packets:
-            if packet.dts is not None:
-                self._shift(packet, packet.dts)
+def shifted(packets: Iterable[Packet], shifts: Sequence[Shift], part: Part) -> Iterator[Packet]:
+    """A stream without shifts of its own, such as subtitles, follows the first that has some."""
+    by_stream: dict[int, list[Shift]] = {}
+    for shift in shifts:
+        by_stream.setdefault(shift.stream, []).append(shift)
+    positions: dict[int, int] = {}
+    for packet in packets:
+        index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
+        if packet.pos is not None:
+            positions[index] = packet.pos
+        if stamp is not None:
+            own, tick = by_stream.get(index) or by_stream[shifts[0].stream], float(packet.time_base)
+            position = part.start + positions.get(index, 0)
+            number = max(0, bisect_right(own, position, key=attrgetter("position")) - 1)
+            ticks = round(offset_at(own[number], stamp * tick) / tick)
+            if length := packet.duration:  # it may span a gap that is closed
+                end = stamp + length
+                packet.duration = max(
+                    1, length + round(offset_at(own[number], end * tick) / tick) - ticks
+                )
+            packet.pts = None if packet.pts is None else packet.pts + ticks
+            packet.dts = None if packet.dts is None else packet.dts + ticks
+        yield packet
+
+
+def _timed(
+    container: InputContainer, part: Part, facts: MediaFacts, indices: Collection[int]
+) -> Iterator[Packet]:
+    packets = read_packets(container, [each for each in indices if each < len(container.streams)])
+    return shifted(packets, facts.shifts, part) if facts.shifts else packets
+
+
+def input_packets(
+    source: Source, facts: MediaFacts, indices: Collection[int]
+) -> Generator[Packet, None, None]:
+    """The packets of some streams from start to end, with the times that probing saw."""
+    for part in facts.parts:
+        with reopen_media(part_of(source, part), facts.container) as container:
+            yield from _timed(container, part, facts, indices)
+
+
+def track_parts(
+    source: Source,
+    facts: MediaFacts,
+    index: int,
+    damage: Damage,
+    seek: Callable[[InputContainer], None] | None = None,
+) -> Generator[tuple[Stream, Iterator[Packet]], None, None]:
+    """One track's stream and packets, for each part. Gives nothing if `seek` fails."""
+    damage.origin = float(facts.origin)
+    for part in facts.parts:
+        with reopen_media(part_of(source, part), facts.container) as container:
+            if index >= len(container.streams):
+                continue
+            try:
+                if seek:
+                    seek(container)
+            except av.FFmpegError:
+                return
+            if facts.scanned or not facts.container.startswith("matroska"):
+                yield container.streams[index], _timed(container, part, facts, [index])
+            else:
+                yield container.streams[index], _watched(container, part, index, damage)
+
+
+def _watched(container: InputContainer, part: Part, index: int, damage: Damage) -> Iterator[Packet]:
+    """Looks for holes in what probing did not read. Matroska's demuxer reads every block anyway."""
+    holes = Holes(container, [index], part)
+    for packet in read_packets(container, range(len(container.streams))):
+        holes.add(packet)
+        while holes.losses:
+            loss = holes.losses.pop()
+            damage.add(loss.track, loss.kind, loss.start - damage.origin, loss.end - damage.origin)
+        if packet.stream_index == index:
             yield packet
-
-    def _shift(self, packet: Packet, dts: int) -> None:
-        index, tick = packet.stream_index, float(packet.time_base)
-        time, length = dts * tick, (packet.duration or 0) * tick
-        offset = self._offsets.setdefault(index, self._latest_offset)
-        # What an edit list hides overlaps in time with what it shows.
-        shown = not packet.is_discard
-        if shown and index in self._reached and not self._follows(index, time + offset + length):
-            self.jumped = True
-            # If another track has met this jump already, its offset keeps the two in sync.
-            if not self._follows(index, time + self._latest_offset + length):
-                self._latest_offset = max(self._reached.values()) - time
-            offset = self._offsets[index] = self._latest_offset
-        if shown:
-            self._reached[index] = time + offset + length
-        if ticks := round(offset / tick):
-            packet.dts = dts + ticks
-            if packet.pts is not None:
-                packet.pts += ticks
-
-    def _follows(self, index: int, end: float) -> bool:
-        too_late = self._broadcast and end > max(self._reached.values()) + _FORWARD_JUMP
-        return end >= self._reached[index] - _BACKWARD_JUMP and not too_late
-
-
-def track_packets(container: InputContainer, facts: MediaFacts, index: int) -> Iterator[Packet]:
-    """One track's packets, with the times that probing saw."""
-    if facts.seekable:
-        return read_packets(container, [index])
-    tracks = [track.index for track in (facts.video, *facts.audio) if track]
-    packets = Clock(container).steady(read_packets(container, tracks))
-    return (packet for packet in packets if packet.stream_index == index)
-
-
-@dataclass
-class Damage:
-    """Counts what would not decode."""
-
-    packets: int = 0
-    lost: int = 0
-    concealed: int = 0
-
-    def warning(self, track: str) -> str | None:
-        """Raises when too much was lost to call the result the same film."""
-        if self.lost > max(10, self.packets // 4):
-            cause = f"{self.lost} of {self.packets} {track} packets are damaged; upload it again."
-            raise JobError(Fault.DAMAGED, cause)
-        if not (self.lost or self.concealed):
-            return None
-        return (
-            f"Some {track} frames of the input file are damaged. "
-            "Amazon Elastic Transcoder filled the gaps and created a full-length output file."
-        )
-
-
-def check_end(track: str, reached: float, expected: float) -> None:
-    """For a track that gave no more frames: filling a long rest would hide the loss."""
-    if reached < expected - _TOLERATED_LOSS:
-        raise JobError(
-            Fault.DAMAGED, f"Its {track} cannot be read past {reached:.2f} s; upload it again."
-        )
 
 
 def decode(
     stream: Stream, packets: Iterable[Packet], damage: Damage, sought: bool = False
 ) -> Iterator[Any]:
-    codec = stream.cctx
-    assert codec is not None
-    if not codec.is_open:
-        codec.options = {"max_pixels": str(MAX_PIXELS)}
-    started = False
+    context = stream.cctx
+    assert context is not None
+    if not context.is_open:
+        context.options = {"max_pixels": str(MAX_PIXELS)}
+    track: TrackKind = "video" if stream.type == "video" else "audio"
+    watch = DecodeWatch(damage, track, float(time_base(stream)), not is_numbered(stream), sought)
     for packet in chain(packets, [None]):
         damage.packets += 1
+        if packet is not None:
+            watch.sent(packet)
         try:
             frames = stream.decode(packet)
         except av.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise
-            # Before the first frame, packets refer to others that the cut or the seek left out.
-            damage.lost += started
-            damage.concealed += not (started or sought)
+            watch.failed(packet)
             continue
         for frame in frames:
-            started = True
-            damage.concealed += bool(frame.is_corrupt or frame.decode_error_flags)
+            watch.received(frame)
             yield frame
+    watch.ended()

@@ -1,5 +1,6 @@
 """Opens users' files, in formats that cannot name another file or an address."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
@@ -63,7 +64,15 @@ class _Nameless:
     """Hides a file's name from FFmpeg, which would guess the format from it."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.read, self.seek, self.tell = file.read, file.seek, file.tell
+        self.read, self._seek, self.tell = file.read, file.seek, file.tell
+
+    def seek(self, offset: int, whence: int) -> int:
+        try:
+            return self._seek(offset, whence)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            return -errno.EINVAL  # a damaged file points before its start, and FFmpeg can go on
 
 
 @contextmanager

@@ -9,13 +9,14 @@ from av.video.stream import VideoStream
 from msgspec.structs import replace
 
 from reelastic.media import late_tracks
-from reelastic.media.demux import read_packets
+from reelastic.media.demux import part_of, read_packets
 from reelastic.media.opening import COMMON_DEMUXERS, open_media, reopen_media
 from reelastic.media.probing import truncation
 from reelastic.media.probing.default_mix import default_mix, successors, with_tracks
 from reelastic.media.probing.describe import audio_facts, start_of, video_facts
+from reelastic.media.probing.layout import Layout, layout_of
 from reelastic.media.probing.presentation import presented
-from reelastic.media.probing.scan import Scan, scan
+from reelastic.media.probing.scan import scan
 from reelastic.media.probing.timecode import start_timecode
 from reelastic.media.probing.tracks import candidates, find_tracks
 from reelastic.settings import Settings
@@ -33,6 +34,8 @@ _DEMUXERS = {
 # These time few of their frames, and count the others from wherever reading began.
 _UNSEEKABLE = {"mpeg", "mpegvideo", "m4v", "h263", "vc1", "av1", "obu", "gif", "apng"}
 _SEEKABLE = COMMON_DEMUXERS - _UNSEEKABLE
+# The length that these declare includes any jump of their clock.
+_MAY_JUMP = ("matroska", "flv", "mov", "asf")
 
 
 def probe(
@@ -40,14 +43,15 @@ def probe(
 ) -> MediaFacts:
     """`copy` also finds out what decides whether a stream can be copied."""
     named = overrides.container
+    layout = layout_of(source)
     try:
-        return _probe(source, _DEMUXERS.get(named or "", named), overrides, settings, copy)
+        return _probe(source, layout, _DEMUXERS.get(named or "", named), overrides, settings, copy)
     except late_tracks.LateTrackError as late:
         return probe(late.source, overrides, settings, copy)
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):
             raise
-    truncation.check_boxes(source)
+    truncation.check_opening(layout)
     if named:
         raise JobError(
             Fault.UNRECOGNISED, f"It cannot be read as {named}; set the input's Container to auto."
@@ -56,7 +60,8 @@ def probe(
 
 
 def _probe(
-    source: Source,
+    whole: Source,
+    layout: Layout,
     demuxer: str | None,
     overrides: InputOverrides,
     settings: Settings,
@@ -64,21 +69,23 @@ def _probe(
     also: Collection[int] = (),
 ) -> MediaFacts:
     """`also` has the indices of audio tracks to mix in."""
+    source = part_of(whole, layout.parts[0])  # its tracks stand for those of any later parts
     with open_media(source, demuxer) as container:
         if demuxer and not len(container.streams):
             raise av.InvalidDataError(0, "no streams")
         for stream in candidates(container, "video")[:1]:
             if isinstance(stream, VideoStream) and stream.cctx:
                 _check_size(Size(stream.cctx.width, stream.cctx.height), settings)
-        declared = truncation.declared_length(container, source)
-        if declared:
+        declared = truncation.declared_length(container, source, layout)
+        if declared and not container.format.name.startswith(_MAY_JUMP):
             # Some formats count their length from time zero, however late the film starts.
             _check_duration(declared - Fraction(container.start_time or 0, av.time_base), settings)
         decodable = find_tracks(container)
         mix = default_mix(source, decodable.audio, also)
         video, audio = decodable.video, [each.track for each in mix]
         tracks = [track for track in (video, *audio) if track]
-        found = _scan(source, container, [track.stream.index for track in tracks], copy)
+        indices = [track.stream.index for track in tracks]
+        found = scan(whole, container.format.name, layout, indices, copy)
         for kind, chosen in (("video", video), ("audio", audio)):
             # Going on without a track that is there would lose it silently.
             if not chosen and _has_packets(source, container, kind):
@@ -97,35 +104,29 @@ def _probe(
             picture = presented(picture, source, video, times, overrides)
         facts = MediaFacts(
             container=container.format.name,
-            size=container.size or 0,
+            size=layout.size,
+            scanned=found.whole,
+            parts=tuple(found.parts),
+            shifts=found.shifts,
             origin=origin,
-            seekable=timed
-            and not found.jumped
-            and container.format.name.split(",")[0] in _SEEKABLE,
+            seekable=timed and found.steady and container.format.name.split(",")[0] in _SEEKABLE,
             video=picture,
             audio=tuple(audio_facts(track, found, origin) for track in audio),
         )
         facts = with_tracks(facts, decodable, mix, lambda track: audio_facts(track, found, origin))
         if not also and (more := successors(facts, decodable)):
-            return _probe(source, demuxer, overrides, settings, copy, more)
+            return _probe(whole, layout, demuxer, overrides, settings, copy, more)
         facts = late_tracks.announcing(facts, source, {t.stream.index: t.position for t in tracks})
         if video and facts.video:
             timecode = start_timecode(video.stream, video.frame, facts.video.rate)
             facts = replace(facts, timecode=timecode)
-    truncation.check_length(declared, max(found.end, facts.duration))
+    facts = truncation.with_losses(facts, found, layout, declared)
     _check_duration(facts.duration, settings)
     if facts.video:
         _check_size(facts.video.coded, settings)
     if facts.duration <= 0:
         raise JobError(Fault.DAMAGED, "Its tracks have no length.")
     return facts
-
-
-def _scan(source: Source, opened: InputContainer, tracks: list[int], whole: bool) -> Scan:
-    with reopen_media(source, opened.format.name) as container:
-        found = scan(container, tracks, whole)
-        late_tracks.check(source, container)
-    return found or _scan(source, opened, tracks, whole=True)
 
 
 def _has_packets(source: Source, opened: InputContainer, kind: str) -> bool:

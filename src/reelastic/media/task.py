@@ -1,4 +1,4 @@
-"""What the picture's half and the sound's half of a running task share."""
+"""What the video half and the audio half of a running task share."""
 
 import errno
 import logging
@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 from reelastic.media.demux import Damage
 from reelastic.media.encoder_thread import EncoderThread
-from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
+from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.plan import Plan, Task
 from reelastic.spec.sources import Sources
 from reelastic.spec.tasks import Piece, TaskResult
@@ -66,7 +66,7 @@ class RunningTask:
                 if isinstance(encoder.result, Piece):
                     self.result.pieces[name] = encoder.result
 
-    def note(self, damage: Damage, track: str, encodes: Iterable[str]) -> None:
-        if warning := damage.warning(track):
-            kind = WarningKind.VIDEO_LOST if track == "video" else WarningKind.AUDIO_LOST
-            self.result.warnings.update(dict.fromkeys(encodes, (JobWarning(kind, warning),)))
+    def note(self, damage: Damage, encodes: Iterable[str]) -> None:
+        """Losses are judged when every task of an output has told its own."""
+        if damage.losses:
+            self.result.losses.update(dict.fromkeys(encodes, tuple(damage.losses)))

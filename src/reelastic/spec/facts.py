@@ -5,6 +5,7 @@ from typing import Literal
 
 from reelastic.spec.failures import JobWarning
 from reelastic.spec.times import Timecode
+from reelastic.spec.timing import Loss, Part, Shift
 from reelastic.spec.values import Value
 
 FieldOrder = Literal["progressive", "top", "bottom"]
@@ -158,6 +159,10 @@ class MediaFacts(Value, frozen=True, kw_only=True):
     size: int
     origin: Fraction = Fraction(0)  # the file's own timestamp at time zero
     seekable: bool = True  # seeking finds the same frames, at the same times, as reading through
+    scanned: bool = True  # probing read every packet
+    parts: tuple[Part, ...] = (Part(),)
+    shifts: tuple[Shift, ...] = ()  # these close the jumps of its clock, before `origin` applies
+    losses: tuple[Loss, ...] = ()  # as far as probing saw them
     timecode: Timecode | None = None  # of the first picture, which is shown at `video.start`
     video: VideoFacts | None = None
     audio: tuple[AudioFacts, ...] = ()  # the tracks that are mixed by default

@@ -6,6 +6,7 @@ from fractions import Fraction
 from reelastic.spec.failures import Failure, JobWarning
 from reelastic.spec.plan import OutputPlan
 from reelastic.spec.result import FileRole
+from reelastic.spec.timing import Loss, judge_losses
 from reelastic.spec.values import Value
 
 
@@ -22,6 +23,7 @@ class TaskResult(Value, frozen=True):
     pieces: dict[str, Piece] = {}  # by encode
     failures: dict[str, Failure] = {}  # by encode
     warnings: dict[str, tuple[JobWarning, ...]] = {}  # by encode
+    losses: dict[str, tuple[Loss, ...]] = {}  # by encode
 
 
 class Encoded(Value, frozen=True):
@@ -35,6 +37,15 @@ class Encoded(Value, frozen=True):
 def first_failure(output: OutputPlan, results: Sequence[TaskResult]) -> Failure | None:
     names = output.encodes
     return next((r.failures[name] for r in results for name in names if name in r.failures), None)
+
+
+def loss_warnings(output: OutputPlan, results: Sequence[TaskResult]) -> list[JobWarning]:
+    """Over all its tasks, so that chunks change no verdict. Raises if too much is lost."""
+    losses = (loss for r in results for name in output.encodes for loss in r.losses.get(name, ()))
+    seconds: dict[int, float] = {}
+    for cut in output.cuts:
+        seconds[cut.input] = seconds.get(cut.input, 0) + float(cut.duration)
+    return judge_losses(losses, seconds)
 
 
 class Artifact(Value, frozen=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import av
@@ -10,14 +9,10 @@ import av
 from reelastic.media.audio.matrix import LAYOUTS, Route, converter
 from reelastic.media.filters import Chain
 
-# Timestamps that are off by less than this are jitter; correcting them would click.
-_TOLERANCE = 0.02
-_CERTAIN_GAP = 0.25
-
 
 class Sound(NamedTuple):
     frame: av.AudioFrame
-    time: float | None  # from the input's time zero
+    time: float | None  # from the input's time zero; None if it follows the frame before
 
 
 class Format(NamedTuple):
@@ -51,25 +46,14 @@ def _continuous(
     """Converted frames and, between them, how many samples to add (or to drop, if negative)."""
     filters: Chain | None = None
     kind = None
-    reached: float | None = None
-    for sound, following in pairwise(chain(sounds, [None])):
-        assert sound
-        frame = sound.frame
-        length = frame.samples / frame.sample_rate
-        if reached is None:
-            reached = sound.time or 0
-            yield round((reached - start) * wanted.sample_rate)
-        elif sound.time is not None:
-            drift = sound.time - reached
-            if following and following.time is not None and drift < _CERTAIN_GAP:
-                # One stray timestamp is not a gap: the next frame must be off too.
-                drift = min(drift, following.time - reached - length, key=abs)
-            if abs(drift) > _TOLERANCE:
-                reached += drift
-                yield from filters.feed(None) if filters else ()
-                filters = None
-                yield round(drift * wanted.sample_rate)
-        reached += length
+    reached = start
+    for frame, time in sounds:
+        if time is not None:
+            yield from filters.feed(None) if filters else ()
+            filters = None
+            yield round((time - reached) * wanted.sample_rate)
+            reached = time
+        reached += frame.samples / frame.sample_rate
         if filters is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
             yield from filters.feed(None) if filters else ()
             kind = frame.format.name, frame.layout.name, frame.sample_rate

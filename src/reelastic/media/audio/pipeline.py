@@ -1,16 +1,17 @@
-"""Decodes a task's sound once, and feeds every audio encode from it."""
+"""Decodes a task's audio once, and feeds every audio encode from it."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from fractions import Fraction
-from itertools import tee, zip_longest
+from itertools import chain, tee, zip_longest
 
 import av
+from av.container import InputContainer
 
 from reelastic.media.audio.matrix import Route, summed
 from reelastic.media.audio.mixing import Format, Sound, blocks
-from reelastic.media.demux import Damage, check_end, decode, time_base, track_packets
-from reelastic.media.opening import reopen_media
+from reelastic.media.audio.timing import steadied
+from reelastic.media.demux import Damage, decode, time_base, track_parts
 from reelastic.spec.facts import AudioFacts, MediaFacts
 from reelastic.spec.plan import Cut
 from reelastic.spec.sources import Source
@@ -18,7 +19,7 @@ from reelastic.spec.times import nearest
 
 # Decoders need a run-up after a seek.
 _RUN_UP = 1
-_LONGEST_PACKET = 2
+_UNNOTICED_SHORTFALL = 2  # seconds by which decoding may end before the last packet does
 # Short of this, reading from the start is as quick, and exact in every format.
 _WORTH_SEEKING = 30
 # Formats in which a seek keeps the times exact; an MP3's are only estimated.
@@ -31,7 +32,7 @@ Mix = tuple[Format, int]
 def mixed_blocks(
     cut: Cut, is_last: bool, source: Source, facts: MediaFacts, mixes: Sequence[Mix], damage: Damage
 ) -> Iterator[tuple[Mix, av.AudioFrame]]:
-    """The mixes advance together, so that little decoded sound has to wait."""
+    """The mixes advance together, so that little decoded audio has to wait."""
     with ExitStack() as stack:
         tracks = [
             tee(
@@ -58,31 +59,33 @@ def _sounds(
         with closing(_decode_from(source, facts, track, start - lead, damage)) as sounds:
             first = next(sounds, None)
             if first and first.time is not None and first.time <= start - _RUN_UP / 2:
-                yield first
-                yield from sounds
+                yield from steadied(chain([first], sounds), damage)
                 return
         lead *= 4
-    yield from _decode_from(source, facts, track, None, damage)
+    with closing(_decode_from(source, facts, track, None, damage)) as sounds:
+        yield from steadied(sounds, damage)
 
 
 def _decode_from(
     source: Source, facts: MediaFacts, track: AudioFacts, seek: Fraction | None, damage: Damage
 ) -> Generator[Sound, None, None]:
-    with reopen_media(source, facts.container) as container:
-        stream = container.streams[track.index]
-        tick, origin = float(time_base(stream)), float(facts.origin)
+    def find(container: InputContainer) -> None:
         if seek is not None:
-            try:
-                container.seek(int((seek + facts.origin) * av.time_base))
-            except av.FFmpegError:
-                return
-        packets = track_packets(container, facts, track.index)
-        time = None
-        for number, frame in enumerate(decode(stream, packets, damage, sought=seek is not None)):
-            stamp = frame.best_effort_timestamp
-            time = None if stamp is None else stamp * tick - origin
-            if time is None and number == 0 and seek is None:
-                time = float(track.start)
-            yield Sound(frame, time)
-        if time is not None:
-            check_end("audio", time, float(track.end) - _LONGEST_PACKET)
+            container.seek(int((seek + facts.origin) * av.time_base))
+
+    origin = float(facts.origin)
+    reached = None if seek is not None else float(track.start)
+    started = False
+    with closing(track_parts(source, facts, track.index, damage, find)) as parts:
+        for stream, packets in parts:
+            tick = float(time_base(stream))
+            for frame in decode(stream, packets, damage, sought=seek is not None):
+                stamp = frame.best_effort_timestamp
+                time = stamp * tick - origin if stamp is not None else None if started else reached
+                reached = reached if time is None else time
+                if reached is not None:
+                    damage.reached = reached = reached + frame.samples / frame.sample_rate
+                started = True
+                yield Sound(frame, time)
+    if reached is not None and reached < track.end - _UNNOTICED_SHORTFALL:
+        damage.add("audio", "lost", reached, float(track.end))

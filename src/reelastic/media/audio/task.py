@@ -35,7 +35,7 @@ class AudioTask:
                     self._start(name)
             if self._encoders:
                 self._encode()
-                running.note(self.damage, "audio", self._encoders)
+                running.note(self.damage, self._encoders)
 
     def _start(self, name: str) -> None:
         running = self._running
@@ -66,6 +66,7 @@ class AudioTask:
             blocks = mixed_blocks(cut, cut is cuts[-1], source, facts, [*users], self.damage)
             for mix, block in blocks:
                 send(mix, block)
+            self.damage.end_cut(cut, "audio", facts.losses)
         for mix in users:
             send(mix, None)
 

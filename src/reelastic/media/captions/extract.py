@@ -7,13 +7,12 @@ from fractions import Fraction
 from itertools import takewhile
 
 import av
-from av.container import InputContainer
 from av.sidedata.sidedata import Type
 from av.stream import DataStream, Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 
 from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
-from reelastic.media.demux import Clock, Damage, Packet, read_packets
+from reelastic.media.demux import Damage, Packet, input_packets, part_of
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.media.opening import open_media
 from reelastic.media.probing.tracks import preference, title_of
@@ -46,7 +45,7 @@ _UNTIMED = {"avi", "asf", "h264", "hevc", "mpegvideo"}
 def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCaptions:
     """Those up to `until` at least."""
     source = with_all_tracks(source, facts)
-    with open_media(source, facts.container) as container:
+    with open_media(part_of(source, facts.parts[0]), facts.container) as container:
         subtitles = sorted(container.streams.subtitles, key=preference)
         texts = {s.index: _text_stream(s) for s in subtitles if _codec(s) in _TEXT_CODECS}
         if len(texts) > MAX_TRACKS:
@@ -59,7 +58,7 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
         video = [facts.video.index] if facts.video and scanner else []
         damaged: list[Fraction] = []
 
-        for packet, time in _packets(container, [*texts, *closed, *video], facts, until):
+        for packet, time in _packets(source, [*texts, *closed, *video], facts, until):
             if scanner and packet.stream_index in video:
                 scanner.scan(packet, time)
             elif time is not None and packet.stream_index in closed:
@@ -95,20 +94,16 @@ def _codec(stream: Stream) -> str:
 
 
 def _packets(
-    container: InputContainer, indexes: list[int], facts: MediaFacts, until: Fraction
+    source: Source, indexes: list[int], facts: MediaFacts, until: Fraction
 ) -> Iterator[tuple[Packet, Fraction | None]]:
     """With their times. Where a recording's clock jumps, these are the ones that encoding sees."""
     if not indexes:
         return
-    steadied = [] if facts.seekable else [t.index for t in (facts.video, *facts.audio) if t]
-    clock = Clock(container)
-    for packet in read_packets(container, {*indexes, *steadied}):
-        if packet.stream_index in steadied:
-            [packet] = clock.steady([packet])
-        time = None if packet.pts is None else packet.pts * packet.time_base - facts.origin
-        if time is not None and time > until + _INTERLEAVING:
-            return
-        if packet.stream_index in indexes:
+    with closing(input_packets(source, facts, indexes)) as packets:
+        for packet in packets:
+            time = None if packet.pts is None else packet.pts * packet.time_base - facts.origin
+            if time is not None and time > until + _INTERLEAVING:
+                return
             yield packet, time
 
 

@@ -6,7 +6,7 @@ import av
 from av.video.stream import VideoStream
 from msgspec.structs import replace
 
-from reelastic.media.demux import stamp_of, time_base
+from reelastic.media.demux import offset_at, stamp_of, time_base
 from reelastic.media.probing import picture
 from reelastic.media.probing.rate import SLOWEST_MOTION, is_constant, measured_rate
 from reelastic.media.probing.scan import Extent, Scan
@@ -29,6 +29,8 @@ def start_of(track: Sampled, found: Scan) -> Fraction:
 def _first_stamp(track: Sampled, extent: Extent) -> Fraction:
     stream = track.stream
     stamp = stamp_of(track.frame, stream)
+    if stamp is not None and extent.shift:
+        stamp += round(offset_at(extent.shift, float(stamp * extent.tick)) / extent.tick)
     if stamp is None and stream.container.format.name.startswith("matroska"):
         stamp = (extent.first or 0) - extent.untimed_ticks  # FFmpeg drops times before zero
     return (stream.start_time or 0 if stamp is None else stamp) * time_base(stream)

@@ -1,14 +1,23 @@
 """Measures tracks from their packets, since what a file declares is often missing or wrong."""
 
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import pairwise
+from statistics import median
 
 import av
 from av.container import InputContainer
+from av.stream import Stream
 
-from reelastic.media.demux import Clock, Packet, is_numbered, read_packets, time_base
-from reelastic.media.probing.truncation import falls_short
+from reelastic.media import late_tracks
+from reelastic.media.damage import Holes
+from reelastic.media.demux import Packet, is_numbered, part_of, read_packets, shifted, time_base
+from reelastic.media.opening import reopen_media
+from reelastic.media.probing.clock import Clock, Jump, longest_pause
+from reelastic.media.probing.layout import Layout
+from reelastic.spec.sources import Source
+from reelastic.spec.timing import Loss, Part, Shift
 
 # Of a long file with an index, only the two ends are read.
 _HEAD_PACKETS = 6000
@@ -17,6 +26,9 @@ _FEWEST_PACKETS = 300  # that tell a frame rate
 _DEEPEST_REORDERING = 16
 _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav")
+_INDEX_STRIDE = 8  # MP4 lists every frame, and a jump is longer than this many
+# These count from zero, so a late first packet after as many bytes is the end of a hole.
+_FROM_ZERO = ("matroska", "flv", "flac", "ogg")
 
 
 @dataclass
@@ -36,6 +48,7 @@ class Extent:
     hidden: bool = False  # whether an edit list drops some packets
     _times: list[int] = field(default_factory=list)  # of the first packets
     longest_gop: int = 0
+    shift: Shift | None = None  # of its first packets, which their times here include
     _gop: int = 0
 
     def add(self, packet: Packet, in_head: bool = True) -> None:
@@ -70,9 +83,22 @@ class Extent:
 
 @dataclass
 class Scan:
-    extents: dict[int, Extent]
-    whole: bool  # every packet was seen
-    jumped: bool
+    """Times are the file's own, with the shifts added."""
+
+    extents: dict[int, Extent] = field(default_factory=dict)
+    whole: bool = True  # every packet was seen
+    parts: list[Part] = field(default_factory=list)  # those that can be read
+    shifts: tuple[Shift, ...] = ()
+    jumps: Sequence[Jump] = ()
+    strays: bool = False
+    losses: list[Loss] = field(default_factory=list)  # the holes that timestamps show
+    # Other bytes that gave no packets, in seconds at the file's bit rate:
+    skips: list[tuple[float, float]] = field(default_factory=list)  # where, and how long
+    lost_start: float = 0  # before the first packet
+    unread: float = 0  # after the last
+    unread_bytes: int = 0
+    ends_corrupt: bool = False  # the last packet is incomplete
+    stamped_end: Fraction = Fraction(0)  # `end` without the shifts
 
     @property
     def end(self) -> Fraction:
@@ -80,43 +106,206 @@ class Scan:
         ends = (e.last_end * e.tick for e in self.extents.values() if e.last_end is not None)
         return max(ends, default=Fraction(0))
 
-
-def scan(container: InputContainer, tracks: Collection[int], whole: bool) -> Scan | None:
-    """None if only the ends were to be read, and the last one could not be found."""
-    name, streams = container.format.name.split(",")[0], container.streams
-    extents = {
-        stream.index: Extent(time_base(stream), is_numbered(stream))
-        for stream in (*streams.video, *streams.audio, *streams.subtitles)
-    }
-    may_skip = name in _INDEXED and bool(container.duration) and not whole
-    clock = Clock(container)
-
-    def in_use(packet: Packet) -> bool:
-        if packet.stream_index not in tracks:
-            extents[packet.stream_index].add(packet)
-        return packet.stream_index in tracks
-
-    size = 0
-    for count, packet in enumerate(clock.steady(filter(in_use, read_packets(container, extents)))):
-        extents[packet.stream_index].add(packet)
-        size += packet.size
-        enough = count >= _HEAD_PACKETS or (size >= _HEAD_BYTES and count >= _FEWEST_PACKETS)
-        if enough and may_skip and not clock.jumped:
-            return _with_tail(container, tracks, Scan(extents, whole=False, jumped=False))
-    return Scan(extents, whole=True, jumped=clock.jumped)
+    @property
+    def steady(self) -> bool:
+        """Whether a timestamp says where in the file to look."""
+        return not (self.shifts or self.strays) and len(self.parts) == 1
 
 
-def _with_tail(container: InputContainer, tracks: Collection[int], found: Scan) -> Scan | None:
-    stated = Fraction(container.duration or 0, av.time_base)
-    for seconds in _TAIL_SECONDS:
-        try:
-            container.seek(int(max(stated - seconds, Fraction(0)) * av.time_base))
-        except av.FFmpegError:
-            return None
-        seen = set()
-        for packet in read_packets(container, found.extents):
-            found.extents[packet.stream_index].add(packet, in_head=False)
-            seen.add(packet.stream_index)
-        if seen >= set(tracks) and not falls_short(stated, found.end):
-            return found
-    return None
+def falls_short(declared: Fraction, found: Fraction) -> bool:
+    return declared - found > max(Fraction(1, 2), min(declared / 100, Fraction(5)))
+
+
+def scan(source: Source, demuxer: str, layout: Layout, tracks: Sequence[int], whole: bool) -> Scan:
+    """Reads only the ends of a long file, unless `whole` or anything in them asks for more."""
+    reading = _Reading(source, demuxer, layout, tracks)
+    if not reading.run(whole):
+        reading = _Reading(source, demuxer, layout, tracks)
+        reading.run(whole=True)
+    first = reading.found
+    first.stamped_end = first.end
+    if not (shifts := reading.clock.shifts(reading.holes)):
+        return first
+    again = _Reading(source, demuxer, layout, tracks, shifts)
+    again.run(whole=True)
+    found = again.found
+    found.jumps, found.stamped_end = reading.clock.jumps, first.end
+    for shift in reversed(shifts):
+        found.extents[shift.stream].shift = shift
+    return found
+
+
+class _Reading:
+    """One pass over an input's parts."""
+
+    def __init__(
+        self,
+        source: Source,
+        demuxer: str,
+        layout: Layout,
+        tracks: Sequence[int],
+        shifts: tuple[Shift, ...] = (),
+    ) -> None:
+        self._source, self._demuxer, self._layout, self._tracks = source, demuxer, layout, tracks
+        self._format = demuxer.split(",")[0]
+        self._kinds: dict[int, str] = {}
+        self._byte_rate = 0.0
+        self.found = Scan(shifts=shifts)
+        self.holes: list[tuple[int, Loss]] = []  # each with a position just after it
+        self.clock: Clock
+
+    def run(self, whole: bool) -> bool:
+        """False if only the ends were to be read, and that turned out not to be enough."""
+        parts, found = self._layout.parts, self.found
+        for part in parts:
+            try:
+                with reopen_media(part_of(self._source, part), self._demuxer) as container:
+                    if not found.parts:
+                        self._start(container)
+                    elif not self._continues(container):
+                        raise av.InvalidDataError(0, "other tracks")
+                    found.parts.append(part)
+                    self.clock.start_part(part.start)
+                    indexed = self._format in _INDEXED and bool(container.duration)
+                    may_stop = indexed and bool(self._tracks) and not whole and parts == (Part(),)
+                    if not self._read(container, part, may_stop):
+                        found.whole = False
+                        return self._is_regular(self.clock) and self._read_tail(container)
+                    late_tracks.check(self._source, container)
+            except (av.InvalidDataError, av.EOFError):
+                if not found.parts:
+                    raise
+                self._left_unread(self._layout.size - part.start)
+                break
+        return True
+
+    def _start(self, container: InputContainer) -> None:
+        streams = container.streams
+        self._kinds = {index: streams[index].type for index in self._tracks}
+        for stream in (*streams.video, *streams.audio, *streams.subtitles):
+            self.found.extents[stream.index] = Extent(time_base(stream), is_numbered(stream))
+        self.clock = self._new_clock(container)
+
+    def _new_clock(self, container: InputContainer) -> Clock:
+        streams = [*container.streams.video, *container.streams.audio]
+        return Clock(streams, self._tracks, self._format)
+
+    def _continues(self, container: InputContainer) -> bool:
+        kinds = {stream.index: stream.type for stream in container.streams}
+        shared = kinds.keys() & self._kinds.keys()
+        return bool(shared) and all(kinds[index] == self._kinds[index] for index in shared)
+
+    def _packets(self, container: InputContainer, part: Part) -> Iterator[Packet]:
+        def on_stray() -> None:
+            self.found.strays = True
+
+        packets = read_packets(container, range(len(container.streams)), on_stray)
+        if self._format == "ogg":
+            packets = map(_without_padding, packets)
+        return shifted(packets, self.found.shifts, part) if self.found.shifts else packets
+
+    def _read(
+        self, container: InputContainer, part: Part, may_stop: bool, tail: Clock | None = None
+    ) -> bool:
+        """Whether it came to the end."""
+        found, clock, streams = self.found, tail or self.clock, container.streams
+        holes = Holes(container, [each for each in self._tracks if each < len(streams)], part)
+        # A later part may count in other ticks.
+        rescaled = {
+            index: av.AVRational(extent.tick.numerator, extent.tick.denominator)
+            for index, extent in found.extents.items()
+            if index < len(streams) and time_base(streams[index]) != extent.tick
+        }
+        count = size = known = 0
+        packet = None
+        for packet in self._packets(container, part):
+            holes.add(packet)
+            if len(holes.losses) > known:
+                position = part.start + (packet.pos or holes.reach)
+                self.holes += ((position, loss) for loss in holes.losses[known:])
+                known = len(holes.losses)
+            index = packet.stream_index
+            if (extent := found.extents.get(index)) is None:
+                continue
+            if index in rescaled:
+                packet.rescale_ts(rescaled[index])
+            extent.add(packet, in_head=not tail)
+            stamp = packet.dts if packet.pts is None or extent.numbered else packet.pts
+            if stamp is not None and not packet.is_discard:
+                clock.add(packet, stamp)
+            if may_stop and index in self._kinds:
+                count, size = count + 1, size + packet.size
+                if count > _HEAD_PACKETS or (size >= _HEAD_BYTES and count > _FEWEST_PACKETS):
+                    self._keep(holes, part)
+                    return False
+        self._keep(holes, None if tail else part)
+        found.ends_corrupt = packet is not None and packet.is_corrupt
+        end = (
+            (part.stop or self._layout.size) if self._format == "mov" else part.start + holes.reach
+        )
+        self._left_unread(self._layout.size - end)
+        return True
+
+    def _keep(self, holes: Holes, from_start_of: Part | None) -> None:
+        found = self.found
+        self._byte_rate = rate = self._byte_rate or holes.byte_rate
+        found.losses += holes.losses
+        found.skips += ((skip.time, skip.size / rate) for skip in holes.skips if rate)
+        first = holes.first
+        if from_start_of and not from_start_of.start and first and self._format in _FROM_ZERO:
+            expected = first.time * rate
+            if first.time > 1 / 2 and expected / 4 < first.size < expected * 4:
+                found.lost_start = first.time
+
+    def _left_unread(self, size: int) -> None:
+        self.found.unread_bytes = size
+        self.found.unread = size / self._byte_rate if self._byte_rate else 0
+
+    def _is_regular(self, clock: Clock) -> bool:
+        found = self.found
+        return not (found.strays or found.losses or found.lost_start or clock.shifts([]))
+
+    def _read_tail(self, container: InputContainer) -> bool:
+        stated = Fraction(container.duration or 0, av.time_base)
+        extents = [self.found.extents[index] for index in self._tracks]
+        for seconds in _TAIL_SECONDS:
+            try:
+                container.seek(int(max(stated - seconds, Fraction(0)) * av.time_base))
+            except av.FFmpegError:
+                return False
+            before, clock = [extent.packets for extent in extents], self._new_clock(container)
+            self._read(container, Part(), False, clock)
+            if not self._is_regular(clock):
+                return False
+            seen = all(extent.packets > had for extent, had in zip(extents, before, strict=True))
+            if seen and not falls_short(stated, self.found.end):
+                return not _index_shows_jump([container.streams[each] for each in self._tracks])
+        return False
+
+
+def _without_padding(packet: Packet) -> Packet:
+    """The length of a Vorbis stream's last packet includes samples that the decoder drops."""
+    if packet.has_sidedata("skip_samples") and packet.stream and packet.stream.name == "vorbis":
+        padding = int.from_bytes(bytes(packet.get_sidedata("skip_samples"))[4:8], "little")
+        packet.duration = max(1, (packet.duration or 0) - padding)
+    return packet
+
+
+def _index_shows_jump(streams: Sequence[Stream]) -> bool:
+    """Whether the middle of a file may hold a jump of the clock, or a keyframe that is a stray."""
+    is_mp4 = streams[0].container.format.name.startswith("mov")
+    longest = longest_pause(len(streams))
+    for stream in streams:
+        index, tick = stream.index_entries, float(stream.time_base)
+        numbers = [*range(0, len(index) - 1, _INDEX_STRIDE if is_mp4 else 1), len(index) - 1]
+        entries = [entry for n in numbers if n >= 0 and not (entry := index[n]).is_discard]
+        steps = [(b.timestamp - a.timestamp) * tick for a, b in pairwise(entries)]
+        if not steps:
+            continue
+        if min(steps) < 0 or (not is_mp4 and any(b.pos < a.pos for a, b in pairwise(entries))):
+            return True
+        # Video may pause, and in MP4 the audio's entries tell whether all did.
+        telling = not is_mp4 or stream.type == "audio" or len(streams) == 1
+        if telling and max(steps) > longest + median(steps):
+            return True
+    return False

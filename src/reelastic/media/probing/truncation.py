@@ -1,16 +1,27 @@
-"""Recognises an upload that was cut off."""
+"""Tells an upload that was cut off, or has holes, from a whole one with a sloppy header."""
 
-import os
 import struct
 from fractions import Fraction
 from uuid import UUID
 
 import av
 from av.container import InputContainer
+from msgspec.structs import replace
 
+from reelastic.media.damage import RAW_AUDIO, RAW_VIDEO
 from reelastic.media.demux import time_base
-from reelastic.spec.failures import Fault, JobError
+from reelastic.media.probing.layout import Layout
+from reelastic.media.probing.scan import Scan, falls_short
+from reelastic.spec.facts import MediaFacts
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
 from reelastic.spec.sources import Source
+from reelastic.spec.timing import HEAVY_LOSS, Loss, TrackKind, judge_losses, merged, places
+
+# Seconds by which tracks may end before the length that their file declares:
+_ROUNDING = 0.1
+_SLOPPY = 2.0  # where that comes from a stopwatch, and no bytes are known to be missing
+# Less than this after the last packet is an index, a tag or the overhead of packets.
+_TRAILER_BYTES, _TRAILER_SECONDS = 8192, 1.0
 
 # Recorders that cannot go back to the header leave a huge length in it.
 _OPEN_ENDED_WAV = 0x7F000000
@@ -22,10 +33,14 @@ _ASF_FIELDS = struct.Struct("<24xQ16xQ8xQI")  # file size, play duration, prerol
 _ASF_BROADCAST = 1
 
 
-def declared_length(container: InputContainer, source: Source) -> Fraction | None:
+def declared_length(container: InputContainer, source: Source, layout: Layout) -> Fraction | None:
     """The length that the file itself states, as opposed to one that FFmpeg estimates."""
     name, size = container.format.name, container.size or 0
     stated = Fraction(container.duration or 0, av.time_base)
+    if len(layout.parts) > 1:
+        return None
+    if layout.fragmented:
+        return stated
     if name in ("wav", "w64", "asf"):
         with source.open() as file:
             header = file.read(_HEADER_BYTES)
@@ -63,33 +78,113 @@ def _asf_length(header: bytes, size: int) -> Fraction | None:
     return Fraction(playing, 10**7) - Fraction(preroll, 1000)
 
 
-def falls_short(declared: Fraction, found: Fraction) -> bool:
-    return declared - found > max(Fraction(1, 2), min(declared / 100, Fraction(5)))
+def check_opening(layout: Layout) -> None:
+    """For an MP4 that does not open: its index comes last, so a cut takes that away."""
+    if layout.declared_size:
+        raise _cut_off(
+            f"declares at least {layout.declared_size} bytes but ends after {layout.size}"
+        )
 
 
 def check_length(declared: Fraction | None, found: Fraction) -> None:
     if declared and falls_short(declared, found):
-        raise JobError(
-            Fault.DAMAGED,
-            f"The file declares {float(declared):.2f} s but ends after {float(found):.2f} s, "
-            "as a cut-off upload does; upload it again.",
-        )
+        raise _cut_off(f"declares {float(declared):.2f} s but ends after {float(found):.2f} s")
 
 
-def check_boxes(source: Source) -> None:
-    """For an MP4 that does not open: its index comes last, so a cut takes that away."""
-    with source.open() as file:
-        size, position = file.seek(0, os.SEEK_END), 0
-        for _ in range(16):
-            file.seek(position)
-            length, kind, wide = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\0"))
-            length = wide if length == 1 else length
-            if length < 8 or (position == 0 and kind != b"ftyp"):
-                return
-            position += length
-            if position > size and kind in (b"mdat", b"moov"):
-                raise JobError(
-                    Fault.DAMAGED,
-                    f"The file declares at least {position} bytes but ends after {size}, "
-                    "as a cut-off upload does; upload it again.",
-                )
+def _cut_off(sign: str) -> JobError:
+    return JobError(Fault.TRUNCATED, f"The file {sign}, as a cut-off upload does; upload it again.")
+
+
+def with_losses(
+    facts: MediaFacts, found: Scan, layout: Layout, declared: Fraction | None
+) -> MediaFacts:
+    """Adds what is missing and what was closed up, or raises if too much is missing."""
+    origin, duration = float(facts.origin), float(facts.duration)
+    end = found.stamped_end if found.shifts else max(found.end, facts.duration)
+    missing = float(declared - end) if declared else 0
+    skips = _skipped_media(facts.container, found, missing)
+    if skips and missing > _ROUNDING and (size := sum(length for _, length in skips)) > missing / 2:
+        skips = [(time, length * missing / size) for time, length in skips]
+        declared = None
+    if found.lost_start:
+        skips.append((origin, found.lost_start))
+    kinds: dict[TrackKind, object] = {"video": facts.video, "audio": facts.audio}
+    losses = found.losses + [
+        Loss(kind, "skipped", time, time + length)
+        for kind, track in kinds.items()
+        for time, length in skips
+        if track
+    ]
+    losses = [replace(each, start=each.start - origin, end=each.end - origin) for each in losses]
+    judge_losses(losses, {0: duration})
+    warnings = _clock_warnings(found, origin)
+    if cut := _cut_end(facts, found, layout, declared, end):
+        warnings.append(JobWarning(WarningKind.INPUT_TRUNCATED, cut))
+    facts = replace(facts, losses=tuple(merged(losses)), warnings=(*facts.warnings, *warnings))
+    if found.steady and not (losses or cut):
+        return facts
+    # A copy would keep what is to be put right.
+    video = facts.video and replace(facts.video, copyable=None)
+    audio = tuple(replace(track, copyable=False) for track in facts.audio)
+    return replace(facts, video=video, audio=audio)
+
+
+def _skipped_media(demuxer: str, found: Scan, missing: float) -> list[tuple[float, float]]:
+    """Where frames are only counted, a hole leaves no gap. Elsewhere such bytes are harmless."""
+    counted = demuxer in (*RAW_AUDIO, *RAW_VIDEO) or demuxer.startswith("mov")
+    return list(found.skips) if counted or (demuxer in ("avi", "mxf") and missing > 0.01) else []
+
+
+def _clock_warnings(found: Scan, origin: float) -> list[JobWarning]:
+    warnings = []
+    for direction, sign, remedy in (
+        ("ahead", 1, "the output runs on without that gap"),
+        ("back", -1, "the output has the parts one after another"),
+    ):
+        jumps = [(j.time - origin, j.length * sign) for j in found.jumps if j.length * sign > 0]
+        if jumps:
+            text = f"The input's clock jumps {direction} by {places(jumps)}; {remedy}."
+            warnings.append(JobWarning(WarningKind.TIMESTAMPS, text))
+    return warnings
+
+
+def _cut_end(
+    facts: MediaFacts, found: Scan, layout: Layout, declared: Fraction | None, end: Fraction
+) -> str | None:
+    """A warning's text, if the file lacks its end."""
+    duration, missing = float(facts.duration), float(declared - end) if declared else 0
+    ending = "cut" if found.ends_corrupt else layout.ending
+    if ending == "whole" and missing > _ROUNDING and found.unread > missing / 2:
+        ending = "cut"  # a download that was given its full size, and never filled
+    if declared and missing > _ROUNDING and ending != "whole":
+        # A fragmented MP4 is made to outlive its recorder, which leaves the last fragment short.
+        tolerated = ending == "open" or (layout.fragmented and missing < declared * HEAVY_LOSS)
+        if not tolerated and (ending == "cut" or not layout.fragmented):
+            check_length(declared, end)
+        if (
+            ending == "cut"
+            or not (tolerated or layout.fragmented)
+            or (missing > _SLOPPY and not found.strays)
+        ):
+            return (
+                f"The input is cut off at {duration:.2f} s, {missing:.2f} s before the end that "
+                "it declares; the output ends there."
+            )
+    if declared and not layout.fragmented:
+        return None
+    if len(found.parts) < len(layout.parts):
+        sign = "has a further recording that cannot be read, or has other tracks,"
+    elif (
+        found.unread_bytes > _TRAILER_BYTES
+        and found.unread > _TRAILER_SECONDS
+        and (ending == "cut" or facts.container in RAW_AUDIO)
+    ):
+        sign = "cannot be read"
+    elif ending == "cut":
+        return f"The input is cut off at {duration:.2f} s; the output ends there."
+    else:
+        return None
+    text = f"The input {sign} after {duration:.2f} s, where about {found.unread:.2f} s more follow"
+    if found.unread > (duration + found.unread) * HEAVY_LOSS:
+        raise JobError(Fault.DAMAGED, f"{text}; upload it again, one whole recording to a file.")
+    return f"{text}; the output ends there."

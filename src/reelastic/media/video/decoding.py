@@ -1,20 +1,23 @@
 """An input's pictures with their times, from any point on."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from fractions import Fraction
 from itertools import dropwhile
 from typing import NamedTuple
 
 import av
+from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from reelastic.media.demux import Damage, check_end, decode, stamp_of, time_base, track_packets
-from reelastic.media.opening import reopen_media
+from reelastic.media.demux import Damage, decode, stamp_of, time_base, track_parts
 from reelastic.media.probing.picture import fraction
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.sources import Source
 
 _MOST_THREADS = 16  # FFmpeg advises against more
+_UNNOTICED_SHORTFALL = 1  # seconds by which decoding may end before the last packet's time
+_REPORTED_OVERLAP = Fraction(1, 10)
 
 
 class Decoded(NamedTuple):
@@ -31,15 +34,35 @@ def decode_video(
     # A seek may land late (on a time that is a DTS, or past the last keyframe), so it is checked.
     lead = Fraction(0)
     while facts.seekable and start - lead > facts.video.start:
-        pictures = _decode_from(source, facts, start - lead, threads, damage)
-        first = next(pictures, None)
-        if first and first.time <= start:
-            yield first
-            yield from pictures
-            return
-        pictures.close()
+        with closing(_decode_from(source, facts, start - lead, threads, damage)) as pictures:
+            first = next(pictures, None)
+            if first and first.time <= start:
+                yield from _in_order(first, pictures, facts.video.rate, damage)
+                return
         lead = lead * 4 or Fraction(1)
-    yield from _decode_from(source, facts, None, threads, damage)
+    with closing(_decode_from(source, facts, None, threads, damage)) as pictures:
+        yield from _in_order(next(pictures, None), pictures, facts.video.rate, damage)
+
+
+def _in_order(
+    picture: Decoded | None, rest: Iterator[Decoded], rate: Fraction, damage: Damage
+) -> Iterator[Decoded]:
+    """A picture whose time is a little out of line goes between its neighbours."""
+    longest = Fraction(3, 2) / rate
+    previous = latest = picture.time if picture else Fraction(0)
+    while picture:
+        following = None
+        if not previous <= picture.time <= previous + longest:
+            following = next(rest, None)
+            until = following.time if following else previous
+            if previous < until and not previous <= picture.time <= until:
+                picture = picture._replace(time=(previous + until) / 2)
+            if picture.time < min(previous, latest - _REPORTED_OVERLAP):
+                damage.add("video", "overlap", float(picture.time), float(latest))
+        previous = picture.time
+        latest = max(latest, previous)
+        yield picture
+        picture = following or next(rest, None)
 
 
 def _decoding_threads(cores: int) -> int:
@@ -52,27 +75,29 @@ def _decode_from(
 ) -> Generator[Decoded, None, None]:
     video = facts.video
     assert video
-    with reopen_media(source, facts.container) as container:
-        stream = container.streams[video.index]
-        assert isinstance(stream, VideoStream)
-        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _decoding_threads(threads)
-        tick = time_base(stream)
+
+    def find(container: InputContainer) -> None:
         if seek is not None:
-            try:
-                container.seek(int((seek + facts.origin) / tick), stream=stream)
-            except av.FFmpegError:
-                return
-        packets = track_packets(container, facts, video.index)
-        if seek is not None:
-            packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
-        following: Fraction | None = None if seek is not None else video.start
-        for frame in decode(stream, packets, damage, sought=seek is not None):
-            stamp = stamp_of(frame, stream)
-            if following is None and (stamp is None or not frame.key_frame):
-                continue
-            time = following if stamp is None else stamp * tick - facts.origin - video.lag
-            assert time is not None
-            following = time + 1 / video.rate
-            yield Decoded(frame, time, fraction(stream.cctx.sample_aspect_ratio) or Fraction(1))
-        if following is not None:
-            check_end("video", float(following), float(video.last_frame))
+            stream = container.streams[video.index]
+            container.seek(int((seek + facts.origin) / time_base(stream)), stream=stream)
+
+    zero, step = facts.origin + video.lag, 1 / video.rate
+    following: Fraction | None = None if seek is not None else video.start
+    with closing(track_parts(source, facts, video.index, damage, find)) as parts:
+        for stream, packets in parts:
+            assert isinstance(stream, VideoStream)
+            stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _decoding_threads(threads)
+            tick = time_base(stream)
+            if seek is not None:
+                packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
+            for frame in decode(stream, packets, damage, sought=seek is not None):
+                stamp = stamp_of(frame, stream)
+                if following is None and (stamp is None or not frame.key_frame):
+                    continue
+                time = following if stamp is None else stamp * tick - zero
+                assert time is not None
+                following = time + step
+                damage.reached = float(following)
+                yield Decoded(frame, time, fraction(stream.cctx.sample_aspect_ratio) or Fraction(1))
+    if following is not None and following < video.last_frame - _UNNOTICED_SHORTFALL:
+        damage.add("video", "lost", float(following), float(video.end))

@@ -6,8 +6,9 @@ from fractions import Fraction
 from itertools import islice
 
 import av
+from av.container import InputContainer
 
-from reelastic.media.demux import Damage, Packet, decode, read_packets, track_packets
+from reelastic.media.demux import Damage, Packet, decode, read_packets, track_parts
 from reelastic.media.filters import Chain
 from reelastic.media.opening import MAX_PIXELS, reopen_media
 from reelastic.media.probing.picture import colour_of, fraction
@@ -112,26 +113,34 @@ def _mattes(
     source: Source, facts: MediaFacts, index: int, start: int
 ) -> Generator[av.VideoFrame, None, None]:
     assert facts.video
-    with reopen_media(source, facts.container) as container:
+
+    def find(container: InputContainer) -> None:
         stream = container.streams[index]
         if facts.seekable and start > (stream.start_time or 0):
             container.seek(start, stream=stream)
-        if index != facts.video.index:
-            yield from decode(stream, read_packets(container, [index]), Damage())
-            return
-        # In WebM it rides with the colour's packets, and FFmpeg's own decoders pass it over.
-        decoder = av.CodecContext.create(facts.video.codec, "r")
-        assert isinstance(decoder, av.VideoCodecContext)
-        decoder.options, decoder.thread_count = {"max_pixels": str(MAX_PIXELS)}, 1
-        for packet in track_packets(container, facts, index):
-            addition = bytes(packet.get_sidedata("matroska_block_additional"))
-            if addition.startswith(_ALPHA_ADDITION) and addition != _ALPHA_ADDITION:
-                alpha: Packet = av.Packet(addition.removeprefix(_ALPHA_ADDITION))
-                alpha.pts = packet.pts
-                try:
-                    yield from decoder.decode(alpha)
-                except av.InvalidDataError:
-                    continue  # the picture stays opaque
+
+    with closing(track_parts(source, facts, index, Damage(), find)) as parts:
+        for stream, packets in parts:
+            if index != facts.video.index:
+                yield from decode(stream, packets, Damage())
+            else:
+                yield from _added_mattes(facts.video.codec, packets)
+
+
+def _added_mattes(codec: str, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
+    """In WebM alpha rides with the colour's packets, and FFmpeg's own decoders pass it over."""
+    decoder = av.CodecContext.create(codec, "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.options, decoder.thread_count = {"max_pixels": str(MAX_PIXELS)}, 1
+    for packet in packets:
+        addition = bytes(packet.get_sidedata("matroska_block_additional"))
+        if addition.startswith(_ALPHA_ADDITION) and addition != _ALPHA_ADDITION:
+            alpha: Packet = av.Packet(addition.removeprefix(_ALPHA_ADDITION))
+            alpha.pts = packet.pts
+            try:
+                yield from decoder.decode(alpha)
+            except av.InvalidDataError:
+                continue  # the picture stays opaque
 
 
 def field_parity(like: av.VideoFrame) -> Callable[[av.VideoFrame], FieldOrder]:

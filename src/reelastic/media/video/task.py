@@ -51,7 +51,7 @@ class VideoTask:
                     self._start(span)
             if self._encoders:
                 self._encode()
-                running.note(self.damage, "video", self._encoders)
+                running.note(self.damage, self._encoders)
         for span in spans:
             if span.encode in self._encoders and (piece := running.result.pieces.get(span.encode)):
                 with running.failing([span.encode]):
@@ -73,6 +73,7 @@ class VideoTask:
         for cut in cuts:
             source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
             encode_cut(cut, cut is cuts[-1], source, facts, encoders, self._threads, self.damage)
+            self.damage.end_cut(cut, "video", facts.losses)
 
     def _writer(self, span: Span) -> Writer:
         plan, folder = self._running.plan, self._running.folder
