@@ -5,7 +5,7 @@ stream that FFmpeg finds after opening.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -19,6 +19,7 @@ from reelastic.spec.sources import Source
 HEADERLESS = ("flv", "live_flv", "mpeg", "mpegts")
 _LISTED = re.compile(r"^ *Stream #\d+:(\d+)\S*: (?:Audio|Video):", re.MULTILINE)
 _USUAL_PROBE_BYTES = 5_000_000  # FFmpeg's default
+_CHEAP_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Examined:
 
     source: Source
     length: int
-    early_streams: int = 0  # how many the usual opening finds
+    known: frozenset[int] = frozenset()  # the streams that the usual opening describes
 
     def open(self) -> BinaryIO:
         return self.source.open()
@@ -44,13 +45,27 @@ class LateTrackError(Exception):
         self.source = source
 
 
+def known_streams(container: InputContainer) -> frozenset[int]:
+    """Before decoding. FFmpeg cannot time the packets of audio that it has only seen announced."""
+    audio = (s.index for s in container.streams.audio if s.cctx and s.cctx.sample_rate)
+    return frozenset((*audio, *(s.index for s in container.streams.video)))
+
+
+def require(
+    source: Source, container: InputContainer, known: frozenset[int], indices: Collection[int]
+) -> None:
+    """Raises if examining the whole file would make more of these streams known."""
+    may_help = container.format.name in HEADERLESS and not isinstance(source, Examined)
+    if may_help and not known.issuperset(indices):
+        raise LateTrackError(Examined(source, (container.size or 0) + _USUAL_PROBE_BYTES, known))
+
+
 def check(source: Source, container: InputContainer) -> None:
     """After reading through: raises if that met tracks that opening did not."""
-    if container.format.name in HEADERLESS and not isinstance(source, Examined):
-        listed = _LISTED.findall(_summary(container))
-        if any(int(index) >= len(container.streams) for index in listed):
-            length = (container.size or 0) + _USUAL_PROBE_BYTES
-            raise LateTrackError(Examined(source, length, len(container.streams)))
+    if container.format.name in HEADERLESS:
+        listed = map(int, _LISTED.findall(_summary(container)))
+        new = [index for index in listed if index >= len(container.streams)]
+        require(source, container, known_streams(container), new)
 
 
 def _summary(container: InputContainer) -> str:
@@ -65,11 +80,11 @@ def _summary(container: InputContainer) -> str:
 
 def announcing(facts: MediaFacts, source: Source, positions: Mapping[int, int]) -> MediaFacts:
     """`positions` says where in the file each track in use begins, by its index."""
-    if not isinstance(source, Examined) or max(positions) < source.early_streams:
+    if not isinstance(source, Examined) or source.known >= positions.keys():
         return facts
-    # Every chunk would read up to the late track first, so the file is decoded in one.
     length = max(positions.values()) + _USUAL_PROBE_BYTES
-    return replace(facts, announced_by=length, seekable=False)
+    # Every chunk reads that much first, so a file with a very late track is decoded in one.
+    return replace(facts, announced_by=length, seekable=facts.seekable and length <= _CHEAP_BYTES)
 
 
 def options(source: Source) -> dict[str, str]:

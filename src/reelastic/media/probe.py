@@ -80,11 +80,13 @@ def _probe(
         if declared and not container.format.name.startswith(_MAY_JUMP):
             # Some formats count their length from time zero, however late the film starts.
             _check_duration(declared - Fraction(container.start_time or 0, av.time_base), settings)
+        known = late_tracks.known_streams(container)
         decodable = find_tracks(container)
         mix = default_mix(source, decodable.audio, also)
         video, audio = decodable.video, [each.track for each in mix]
         tracks = [track for track in (video, *audio) if track]
         indices = [track.stream.index for track in tracks]
+        late_tracks.require(whole, container, known, indices)
         found = scan(whole, container.format.name, layout, indices, copy)
         for kind, chosen in (("video", video), ("audio", audio)):
             # Going on without a track that is there would lose it silently.

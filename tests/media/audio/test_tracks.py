@@ -188,11 +188,24 @@ def test_one_track_of_an_alternate_group_plays(transcoder, tmp_path):
     assert heard(decode(transcoder.convert(clip, WAV))) == [[400]] * 2
 
 
+def test_a_default_flag_tells_mono_tracks_from_left_and_right(transcoder, tmp_path):
+    clip = make(tmp_path / "a.mkv", track(400), track(600, flags=DEFAULT))
+    assert heard(decode(transcoder.convert(clip, WAV))) == [[600]] * 2
+
+
 @pytest.mark.parametrize(
-    ("name", "flags"), [("a.mp4", DEFAULT), ("a.mp4", 0), ("a.mkv", 0), ("a.ts", 0)]
+    ("name", "flags", "channels"),
+    [
+        ("a.mp4", DEFAULT, 2),
+        ("a.mp4", DEFAULT, 1),
+        ("a.mp4", 0, 2),
+        ("a.mkv", 0, 2),
+        ("a.ts", 0, 1),
+    ],
 )
-def test_a_silent_track_does_not_hide_the_voice(transcoder, tmp_path, name, flags):
-    clip = make(tmp_path / name, track(0, 0, flags=DEFAULT), track(700, 700, flags=flags))
+def test_a_silent_track_does_not_hide_the_voice(transcoder, tmp_path, name, flags, channels):
+    tracks = track(*[0] * channels, flags=DEFAULT), track(*[700] * channels, flags=flags)
+    clip = make(tmp_path / name, *tracks)
     assert decode(transcoder.convert(clip, WAV)).level(700) == pytest.approx(0.3, abs=0.03)
 
 
@@ -403,7 +416,7 @@ def hide_from_flv_header(path):
 @pytest.mark.parametrize("name", ["a.flv", "declared.ts", "added.ts", "a.mpg"])
 def test_audio_that_starts_late_is_found(transcoder, tmp_path, name):
     video, codec = ("mpeg2video", "mp2") if name == "a.mpg" else ("libx264", "aac")
-    audio = track(beeps([0.3], 1), start=12, codec=codec)
+    audio = track(beeps([0.3, 0.85], 1), start=12, codec=codec)
     if name == "added.ts":
         parts = [pictures(0, 110)], [pictures(110, 20, start=11), audio]
         clip = joined(tmp_path / name, *parts)
@@ -414,7 +427,19 @@ def test_audio_that_starts_late_is_found(transcoder, tmp_path, name):
     preset = transcoder.following(MaxWidth="128", MaxHeight="96")
     result = decode(transcoder.convert(clip, preset))
     assert result.numbers == list(range(130))
-    assert result.beep_times == pytest.approx([12.3], abs=0.03)
+    assert result.beep_times == pytest.approx([12.3, 12.85], abs=0.03)
+    assert result.sound_seconds == pytest.approx(13, abs=0.05)
+
+
+def test_late_audio_in_a_broadcast_keeps_its_end_across_chunks(chunking, tmp_path):
+    # With this delay, many frames share one timestamp.
+    audio = track(beeps([0.3], 1), start=35)
+    clip = make(tmp_path / "a.ts", pictures(0, 72, rate=2), audio, max_delay="700000")
+    preset = chunking.preset(WEB, Video={"FrameRate": "10", "MaxWidth": "128", "MaxHeight": "96"})
+    result = decode(chunking.convert(clip, preset))
+    assert result.numbers[::5] == list(range(72))
+    assert result.beep_times == pytest.approx([35.3], abs=0.03)
+    assert result.sound_seconds == pytest.approx(36, abs=0.05)
 
 
 def test_video_that_starts_late_is_found(transcoder, tmp_path):

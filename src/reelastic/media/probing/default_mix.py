@@ -1,19 +1,19 @@
 """Decides which audio tracks are heard when a job names none, and where each goes."""
 
 import math
-import os
 import re
 import struct
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import av
 from av.stream import Disposition, Stream
 from langcodes import standardize_tag
 from msgspec.structs import replace
 
+from reelastic import boxes
 from reelastic.media.audio.limiter import HEADROOM
 from reelastic.media.audio.matrix import HALF_POWER, speakers_of
 from reelastic.media.late_tracks import HEADERLESS
@@ -46,6 +46,8 @@ _TITLED_SPEAKERS = {
 }
 _DOWNMIX_SIDES = {"DL": "FL", "DR": "FR"}
 _MICROPHONE = re.compile(r"\bmic(rophone)?\b", re.IGNORECASE)
+# A `tkhd` box's track ID and alternate group, by its version (ISO/IEC 14496-12).
+_TRACK_HEADERS = (struct.Struct(">12xI18xH"), struct.Struct(">20xI22xH"))
 _HANDOVER = Fraction(1)  # seconds for which a track may overlap the one that replaces it
 
 
@@ -80,7 +82,7 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
 def _around_first(source: Source, tracks: Sequence[Sampled]) -> list[Mixed]:
     """The first track, and those that belong with it. A dub or a commentary never does."""
     peers = [track for track in tracks if _role(track) == _role(tracks[0])]
-    versions = _versions(sorted(peers, key=lambda track: track.stream.index))
+    versions = _versions(source, sorted(peers, key=lambda track: track.stream.index))
     versions.sort(key=lambda version: min(peers.index(each.track) for each in version))
     return _heard(source, versions) if len(versions) > 1 else versions[0]
 
@@ -105,7 +107,7 @@ def _label(track: Sampled) -> tuple[str, ...]:
     return () if is_whole else speakers
 
 
-def _versions(tracks: Sequence[Sampled]) -> list[Version]:
+def _versions(source: Source, tracks: Sequence[Sampled]) -> list[Version]:
     versions: list[Version] = []
     plain: list[Sampled] = []
     for run in _runs(tracks):
@@ -114,14 +116,23 @@ def _versions(tracks: Sequence[Sampled]) -> list[Version]:
         else:
             plain += (each.track for each in run)
     monos = [track for track in plain if _frame(track).layout.nb_channels == 1]
-    # Cameras and editing systems write a PCM track for each channel.
-    are_pcm = all((track.stream.name or "").startswith("pcm_") for track in monos)
-    if len(monos) == 2 or (len(monos) > 2 and are_pcm):
+    if len(monos) > 1 and _are_channels(source, [track.stream for track in monos]):
         left, right, *rest = monos
         sides = [Mixed(left, ("FL",)), Mixed(right, ("FR",))]
         versions.append(sides + [Mixed(track, gain=HALF_POWER) for track in rest])
         plain = [track for track in plain if track not in monos]
     return versions + [[Mixed(track)] for track in plain]
+
+
+def _are_channels(source: Source, monos: Sequence[Stream]) -> bool:
+    """Whether unlabelled mono tracks are the channels of one recording, as they mostly are."""
+    defaults = [bool(stream.disposition & Disposition.default) for stream in monos]
+    if any(defaults) and not defaults[0]:
+        return False  # someone chose among them
+    if all((stream.name or "").startswith("pcm_") for stream in monos):
+        return True  # as cameras and editing systems write them, used or not
+    # A voice beside a silent track belongs on both sides.
+    return all(levels.is_audible(source, [stream]) for stream in monos[:2])
 
 
 def _runs(tracks: Sequence[Sampled]) -> Iterator[Version]:
@@ -162,10 +173,8 @@ def _played_together(source: Source, versions: Sequence[Version]) -> list[Versio
     Other formats play one track, so only its title shows that another is a microphone's.
     """
     best, *others = versions
-    groups: dict[int, int] = {}
-    if is_mp4 := _streams(best)[0].container.format.name.startswith("mov"):
-        with source.open() as file:
-            groups = dict(_alternate_groups(file, 0, file.seek(0, os.SEEK_END)))
+    is_mp4 = _streams(best)[0].container.format.name.startswith("mov")
+    groups = _alternate_groups(source) if is_mp4 else {}
     together = [best]
     for version in others:
         streams = _streams(version)
@@ -179,24 +188,18 @@ def _played_together(source: Source, versions: Sequence[Version]) -> list[Versio
     return together
 
 
-def _alternate_groups(
-    file: BinaryIO, start: int, end: int, path: tuple[bytes, ...] = (b"moov", b"trak", b"tkhd")
-) -> Iterator[tuple[int, int]]:
-    """Each track's ID and group, which FFmpeg does not read (ISO 14496-12, 8.3.2)."""
-    if not path:
-        file.seek(start)
-        header = file.read(48).ljust(48, b"\0")
-        yield struct.unpack_from(">20xI22xH" if header[0] else ">12xI18xH", header)
-        return
-    while start + 8 <= end:
-        file.seek(start)
-        size, kind, wide = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\0"))
-        body, size = (start + 16, wide) if size == 1 else (start + 8, size or end - start)
-        if kind == path[0]:
-            yield from _alternate_groups(file, body, min(start + size, end), path[1:])
-        if kind == b"moov" or size < 8:
-            return
-        start += size
+def _alternate_groups(source: Source) -> dict[int, int]:
+    """By track ID, as far as the header is whole. FFmpeg does not read them."""
+    groups = {}
+    with source.open() as file, suppress(StopIteration, struct.error):
+        movie = boxes.locate(file, b"moov")
+        for track in boxes.scan(file, movie.body, movie.end):
+            for box in boxes.scan(file, track.body, track.end) if track.kind == b"trak" else ():
+                if box.kind == b"tkhd":
+                    header = file.read(_TRACK_HEADERS[1].size)
+                    track_id, group = _TRACK_HEADERS[header.startswith(b"\1")].unpack_from(header)
+                    groups[track_id] = group
+    return groups
 
 
 def _without_repeats(source: Source, versions: Sequence[Version]) -> list[Mixed]:
