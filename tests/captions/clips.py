@@ -47,7 +47,7 @@ def broadcast_clip(path, frames, codec="libx264", start=0):
     return path
 
 
-def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None):
+def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None, title=None):
     """A track is a language, its cues and any dispositions. Text as bytes is a whole packet."""
     styled = av.CodecContext.create("subrip", "r")
     styled.open()
@@ -58,7 +58,7 @@ def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None):
             stream = container.add_stream(codec)
             stream.cctx.subtitle_header = header or styled.subtitle_header
             stream.cctx.time_base = Fraction(1, 1000)
-            stream.metadata.update(language=language, title=f"In {language}")
+            stream.metadata.update(language=language, title=title or f"In {language}")
             stream.disposition = sum(av.stream.Disposition[flag] for flag in flags)
             packets += [_text_packet(stream, *cue) for cue in film]
         numbers = range(round(seconds * RATE))

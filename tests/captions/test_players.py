@@ -1,5 +1,6 @@
-"""Players in Chromium show each track's captions at their times."""
+"""Players in Chromium show each track's captions at their times, in their place and style."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,7 @@ STREAMS = {
 
 
 def film(language):
-    return [(1.5, 2.5, f"One {language}"), (4, 5, f"Two {language}")]
+    return [(1.5, 2.5, f"⤒One {language}"), (4, 5, f"Two ⟦{language}⟧")]
 
 
 @pytest.fixture(scope="module")
@@ -69,4 +70,7 @@ def test_captions_show_on_time(page, site, player, manifest, language):  # noqa:
     page.add_script_tag(path=npm_file(PLAYERS[player]))
     url = f"{site}/media/{manifest}"
     shown = page.evaluate("([name, ...rest]) => players[name](...rest)", [player, url, language, 2])
-    assert list(map(tuple, shown)) == near(film(language), within=0.1)
+    expected = film(language)
+    if (player, manifest) == ("hls.js", "cea-708/all.m3u8"):  # its cues of CEA-608 have no styles
+        expected = [(start, end, re.sub("[⟦⟧]", "", text)) for start, end, text in expected]
+    assert list(map(tuple, shown)) == near(expected, within=0.1)

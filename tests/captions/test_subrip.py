@@ -44,6 +44,7 @@ AS_SAVED = {
     "br": lambda text: text.replace("Héllo\n", "Héllo<br/>"),
     "decomposed accent": lambda text: text.replace("é", "e\u0301"),
     "entity": lambda text: text.replace("é", "&eacute;"),
+    "terminal colours": lambda text: text.replace("world", "\x1b[32mworld\x1b[0m"),
     "Ctrl-Z": lambda text: text + "\x1a",
 }
 

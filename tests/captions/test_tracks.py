@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelastic.captions.tracks import Clip, output_tracks, sidecar_track
+from reelastic.captions.tracks import CutCaptions, output_tracks, sidecar_track
 from reelastic.captions.write.documents import srt
 from reelastic.spec.facts import MediaFacts, Rect, Size, VideoFacts
 from reelastic.spec.job import CaptionFile
@@ -34,7 +34,7 @@ def lined_up(content, timecode, rate=NTSC, seconds=60, video_start=0):
     start = parse_timecode(timecode, Fraction(rate))
     facts = MediaFacts(container="mov", size=0, video=video, timecode=start)
     cut = Cut(0, Fraction(0), Fraction(seconds), Fraction(0))
-    clip = Clip(cut, "sidecar-only", [sidecar_track(FILE, parse(content), facts)])
+    clip = CutCaptions(cut, "sidecar-only", [sidecar_track(FILE, parse(content), facts)])
     [track], warnings = output_tracks([clip])
     return [cue.start for cue in track.cues], warnings
 
@@ -89,6 +89,10 @@ def test_a_file_that_plainly_counts_from_zero_stays(starts, seconds, expected):
     assert lined_up(at(*starts), "01:00:00;00", seconds=seconds) == (expected, [])
 
 
+def test_a_caption_that_is_never_erased_does_not_count_as_reaching_the_timecode():
+    assert lined_up(scc("00:00:02;00"), "01:00:00;00") == ([60 / NTSC], [])
+
+
 def test_a_file_that_fits_either_way_follows_the_timecode_and_says_so():
     starts, [warning] = lined_up(at(12, 20), "00:00:10:00", 25)
     assert starts == [2, 10]
@@ -109,7 +113,7 @@ def test_a_caption_shows_on_the_frame_that_its_timecode_names(first, frame, drop
 def test_subtitles_that_are_not_text_are_warned_of_unless_their_language_is_there():
     sidecar = sidecar_track(FILE, parse(at(1)), MediaFacts(container="mov", size=0))
     cut = Cut(0, Fraction(0), Fraction(5), Fraction(0))
-    clip = Clip(
+    clip = CutCaptions(
         cut, "prefer-sidecar", [sidecar], unsupported=[("eng", "pgssub"), ("fre", "dvdsub")]
     )
     [warning] = output_tracks([clip])[1]

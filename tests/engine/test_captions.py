@@ -337,3 +337,15 @@ def test_an_unreadable_track_does_not_fail_an_output_that_has_its_sidecar(jobs, 
     given = source(jobs, [(0.2, 0.8, "given")])
     jobs.complete(Input=captioned(jobs, clip, given), Output=output(preset(jobs), "srt"))
     assert by_ffmpeg(written(jobs, "c-en.srt")) == near([(0.2, 0.8, "given")])
+
+
+def test_smooth_text_keeps_italics_and_top_placement(jobs, clip):
+    fmp4 = preset(jobs, "fmp4", FixedGOP="true", KeyframesMaxDist="60")
+    jobs.complete(
+        Input=captioned(jobs, clip, source(jobs, [(1, 3, "⤒a ⟦b⟧")]), TimeSpan={"Duration": "4"}),
+        Output=output(fmp4, "dfxp", key="v", SegmentDuration="2"),
+        Playlists=[{"Name": "all", "Format": "Smooth", "OutputKeys": ["v"]}],
+    )
+    with av.open(str(jobs.outputs / "c-en.ismt")) as container:
+        fragments = [bytes(packet) for packet in container.demux() if packet.size]
+    assert [styled(parse(fragment).cues) for fragment in fragments] == [["⤒a ⟦b⟧"]] * 2

@@ -14,6 +14,7 @@ FOREVER = Fraction(10**9)  # the end of a caption that nothing erases
 _OTHER_SPACES = re.compile("[\t\r\x0b\x0c\x85\u2028\u2029]")
 _SPACES = re.compile("  +")
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2060\ud800-\udfff\ufeff\ufffe\uffff]")
+_TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")  # speech recognisers print them
 _ITALIC_WORDS = re.compile("i(?: *i)*")
 
 
@@ -23,7 +24,7 @@ def plain(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    text = _UNPRINTABLE.sub("", _OTHER_SPACES.sub(" ", text))
+    text = _UNPRINTABLE.sub("", _OTHER_SPACES.sub(" ", _TERMINAL_COLOURS.sub("", text)))
     # A long run of accents takes quadratic time.
     return unicodedata.normalize("NFC", text) if len(text) <= MAX_SHOWN else text
 

@@ -36,7 +36,7 @@ class InputTrack(Value, frozen=True):
     unreadable: str | None = None  # why
 
 
-class Clip(Value, frozen=True):
+class CutCaptions(Value, frozen=True):
     """A cut of an input, with the captions that it could have."""
 
     cut: Cut
@@ -67,7 +67,7 @@ def _line_up(captions: Parsed, facts: MediaFacts) -> tuple[Fraction, str | None]
     by_timecode = [cue for cue in cues if cue.end > start and cue.start < start + length]
     from_zero = sum(cue.start < length for cue in cues)
     # A file that follows the timecode may have a title card before it, so one cue proves nothing.
-    too_early = sum(cue.end <= start for cue in cues) if from_zero else 0
+    too_early = sum(cue.start < start for cue in cues) if from_zero else 0
     too_late = sum(cue.start >= length for cue in by_timecode)
     if not by_timecode or too_early > too_late:
         return Fraction(0), None
@@ -116,7 +116,7 @@ def _input_track(
     return InputTrack(track, forced=forced, warnings=tuple(warnings))
 
 
-def output_tracks(clips: Sequence[Clip]) -> tuple[tuple[CaptionTrack, ...], list[str]]:
+def output_tracks(clips: Sequence[CutCaptions]) -> tuple[tuple[CaptionTrack, ...], list[str]]:
     """With warnings of what was lost on the way."""
     chosen = [(clip, _merge(clip)) for clip in clips]
     used = [entry for _, entries in chosen for entry in entries]
@@ -139,7 +139,7 @@ def output_tracks(clips: Sequence[Clip]) -> tuple[tuple[CaptionTrack, ...], list
     return tracks, warnings
 
 
-def _merge(clip: Clip) -> list[InputTrack]:
+def _merge(clip: CutCaptions) -> list[InputTrack]:
     """One track for each language. Sidecars come first, since the first track is the default."""
     given, found = _by_language(clip.sidecars), _by_language(clip.embedded)
     if clip.policy == "prefer-embedded":
@@ -147,7 +147,7 @@ def _merge(clip: Clip) -> list[InputTrack]:
     return [*given.values(), *(entry for tag, entry in found.items() if tag not in given)]
 
 
-def _left_out(clip: Clip, used: Sequence[InputTrack]) -> Iterator[str]:
+def _left_out(clip: CutCaptions, used: Sequence[InputTrack]) -> Iterator[str]:
     """Warnings of tracks that are lost, and not because the merge policy says so."""
     for tracks in (clip.sidecars, clip.embedded):
         first = _by_language(tracks)

@@ -11,7 +11,7 @@ from reelastic.captions.read.collector import Parsed
 from reelastic.captions.read.files import read_captions
 from reelastic.captions.sidecars import LAYOUTS, Sidecars
 from reelastic.captions.tracks import (
-    Clip,
+    CutCaptions,
     InputTrack,
     embedded_tracks,
     output_tracks,
@@ -82,7 +82,7 @@ class TrackGatherer:
             embedded, unsupported = (
                 ([], ()) if policy == "sidecar-only" else self._embedded(cut.input)
             )
-            clips.append(Clip(cut, policy, sidecars, embedded, unsupported))
+            clips.append(CutCaptions(cut, policy, sidecars, embedded, unsupported))
         return Gathered(*output_tracks(clips))
 
     def _sidecar(self, source: CaptionFile) -> Parsed:

@@ -131,6 +131,15 @@ def test_a_damaged_packet_costs_only_its_cue(tmp_path, name, codec, start, bad):
     assert "at 1.000 seconds is damaged" in found.warnings[0]
 
 
+def test_forced_subtitles_are_known_by_their_title_or_their_sample_description(tmp_path):
+    tracks = [("eng", [(0, 1, "a")])]
+    titled = subtitled_clip(tmp_path / "a.mkv", tracks, 1, "subrip", title="English (Forced)")
+    flagged = subtitled_clip(tmp_path / "a.mp4", tracks, 1)
+    assert [find(clip)[0].forced for clip in (titled, flagged)] == [True, False]
+    flagged.write_bytes(re.sub(rb"(?s)(tx3g.{8})\0", b"\\1\xc0", flagged.read_bytes()))
+    assert find(flagged)[0].forced
+
+
 def test_dvd_captions_are_found_by_decoding(tmp_path):
     frames = [b"\xfc" + data[1:3] + b"\xfd\x80\x80" for data in cc_data(FILM, 3)]
     clip = broadcast_clip(tmp_path / "a.mkv", frames, "mpeg2video")

@@ -22,6 +22,7 @@ _LONGEST_TIME = 32
 PLACING = ("origin", "extent", "position", "displayAlign")
 _USED = ("fontStyle", "ruby", "display", "visibility", *PLACING)
 _HEIGHT = re.compile(r"\S+\s+(-?\d{1,9}(?:\.\d{1,9})?)(%|rh|px|c|)")  # the second of two lengths
+_LONGEST_VALUE = 100
 _LONGEST_CHAIN = 20  # of styles that refer to each other
 
 
@@ -93,7 +94,9 @@ class Styles:
                 self._resolved[name] = {}  # ends a loop of references
                 self._resolved[name] = self.specified(self.styles[name], depth + 1)
             style |= self._resolved.get(name, {})
-        return style | {name: attributes[name] for name in _USED if name in attributes}
+        return style | {
+            name: attributes[name][:_LONGEST_VALUE] for name in _USED if name in attributes
+        }
 
     def is_top(self, style: Attributes) -> bool:
         """Whether text is anchored in the upper half. Players put unplaced text at the bottom."""

@@ -8,14 +8,14 @@ from itertools import takewhile
 
 import av
 from av.sidedata.sidedata import Type
-from av.stream import DataStream, Disposition, Stream
+from av.stream import DataStream, Stream
 from av.subtitles.stream import SubtitleStream
 
 from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
 from reelastic.media.demux import Damage, Packet, input_packets, part_of
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.media.opening import open_media
-from reelastic.media.probing.tracks import preference, title_of
+from reelastic.media.probing.tracks import is_forced, preference, title_of
 from reelastic.media.video.decoding import decode_video
 from reelastic.spec.captions import (
     MAX_TRACKS,
@@ -107,10 +107,6 @@ def _packets(
             yield packet, time
 
 
-def _is_forced(stream: Stream) -> bool:
-    return bool(stream.disposition & Disposition.forced)
-
-
 def _text_stream(stream: SubtitleStream) -> TextStream:
     codec, header = _codec(stream), stream.cctx.extradata or b""
     flags = int.from_bytes(header[:4]) if codec == "mov_text" else 0  # FFmpeg passes over them
@@ -121,7 +117,7 @@ def _text_stream(stream: SubtitleStream) -> TextStream:
         packets=[],
         language=stream.language or UNDETERMINED,
         label=title_of(stream),
-        forced=_is_forced(stream) or bool(flags & TX3G_ALL_FORCED),
+        forced=is_forced(stream) or bool(flags & TX3G_ALL_FORCED),
     )
 
 
