@@ -315,7 +315,7 @@ JOB_ERRORS = {
         (Fault.EMBEDDED_CAPTIONS_UNREADABLE,),
         _FILE,
         f"{SERVICE} detected an embedded caption track but could not interpret it.",
-        "A caption track inside the input is damaged.",
+        "A caption track inside the input is damaged throughout.",
         "Use the merge policy `Override` with a caption file, or leave Captions out.",
     ),
     4101: Entry(
@@ -323,7 +323,7 @@ JOB_ERRORS = {
         _FILE,
         f"{SERVICE} could not interpret the specified caption file for Amazon S3 "
         "bucket={bucket}, key={key}.",
-        "The caption file is malformed, or is not SRT, WebVTT, SCC or a kind of TTML.",
+        "The caption file has no usable cue, or is not SRT, WebVTT, SCC or a kind of TTML.",
         "Correct the line that the message names.",
     ),
     4102: Entry(
