@@ -27,6 +27,7 @@ class Examined:
     """A source of which so many bytes are examined whenever it is opened."""
 
     source: Source
+    demuxer: str
     length: int
     known: frozenset[int] = frozenset()  # the streams that the usual opening describes
 
@@ -35,7 +36,7 @@ class Examined:
 
 
 def with_all_tracks(source: Source, facts: MediaFacts) -> Source:
-    return Examined(source, facts.announced_by) if facts.announced_by else source
+    return Examined(source, facts.container, facts.announced_by) if facts.announced_by else source
 
 
 class LateTrackError(Exception):
@@ -57,7 +58,8 @@ def require(
     """Raises if examining the whole file would make more of these streams known."""
     may_help = container.format.name in HEADERLESS and not isinstance(source, Examined)
     if may_help and not known.issuperset(indices):
-        raise LateTrackError(Examined(source, (container.size or 0) + _USUAL_PROBE_BYTES, known))
+        length = (container.size or 0) + _USUAL_PROBE_BYTES
+        raise LateTrackError(Examined(source, container.format.name, length, known))
 
 
 def check(source: Source, container: InputContainer) -> None:
@@ -94,9 +96,8 @@ def options(source: Source) -> dict[str, str]:
     return {
         "probesize": str(source.length),
         "analyzeduration": str(2**62),
-        "scan_all_pmts": "1",
         "fflags": "+nobuffer",
-    }
+    } | ({"scan_all_pmts": "1"} if source.demuxer == "mpegts" else {})
 
 
 def rewind(source: Source, container: InputContainer) -> None:
