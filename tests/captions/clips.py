@@ -47,7 +47,7 @@ def broadcast_clip(path, frames, codec="libx264", start=0):
     return path
 
 
-def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None, title=None):
+def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None, title=None, times=None):
     """A track is a language, its cues and any dispositions. Text as bytes is a whole packet."""
     styled = av.CodecContext.create("subrip", "r")
     styled.open()
@@ -61,9 +61,9 @@ def subtitled_clip(path, tracks, seconds=3, codec="mov_text", header=None, title
             stream.metadata.update(language=language, title=title or f"In {language}")
             stream.disposition = sum(av.stream.Disposition[flag] for flag in flags)
             packets += [_text_packet(stream, *cue) for cue in film]
-        numbers = range(round(seconds * RATE))
-        images = (numbered_picture(number, SIZE) for number in numbers)
-        mux(container, encode_pictures(video, images, [n / RATE for n in numbers]) + packets)
+        times = times or [n / RATE for n in range(round(seconds * RATE))]
+        images = (numbered_picture(number, SIZE) for number in range(len(times)))
+        mux(container, encode_pictures(video, images, times) + packets)
     return path
 
 

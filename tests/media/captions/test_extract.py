@@ -25,7 +25,7 @@ def find(path):
     return embedded_tracks(find_captions(source, facts, Fraction(100)), facts)
 
 
-def closed_captions(path):
+def captions_of(path):
     [found] = find(path)
     return entries(found.track.cues)
 
@@ -44,24 +44,38 @@ def closed_captions(path):
 def test_captions_in_reordered_pictures_are_timed_from_the_start(tmp_path, name, codec, start):
     clip = broadcast_clip(tmp_path / name, cc_data(FILM, 3), codec, start)
     guessed = name.endswith(".avi")  # it has no presentation times
-    assert closed_captions(clip) == near(FILM, 0.034 if guessed else 0.002)
+    assert captions_of(clip) == near(FILM, 0.034 if guessed else 0.002)
 
 
 def test_a_source_with_cea708_alone(tmp_path):
     clip = broadcast_clip(tmp_path / "a.mp4", [data[6:] for data in cc_data(FILM, 3)])
-    assert closed_captions(clip) == FILM
+    assert captions_of(clip) == FILM
 
 
 def test_a_source_with_captions_in_the_second_field_alone(tmp_path):
     clip = broadcast_clip(tmp_path / "a.mp4", [b"\xfd" + data[1:3] for data in cc_data(FILM, 3)])
-    assert closed_captions(clip) == FILM
+    assert captions_of(clip) == FILM
 
 
 def test_captions_follow_a_recording_whose_clock_restarts(tmp_path):
     part = broadcast_clip(tmp_path / "part.ts", cc_data(FILM, 3), start=10).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part * 2)
     again = [(start + 3, end + 3, text) for start, end, text in FILM]
-    assert closed_captions(tmp_path / "joined.ts") == near(FILM + again, 0.04)
+    assert captions_of(tmp_path / "joined.ts") == near(FILM + again, 0.04)
+
+
+def test_text_tracks_follow_joined_files(tmp_path):
+    part = subtitled_clip(tmp_path / "part.mkv", [("eng", FILM)], codec="subrip").read_bytes()
+    (tmp_path / "joined.mkv").write_bytes(part * 2)
+    again = [(start + 3, end + 3, text) for start, end, text in FILM]
+    assert captions_of(tmp_path / "joined.mkv") == near(FILM + again, 0.04)
+
+
+def test_text_tracks_stay_with_their_pictures_across_a_jump(tmp_path):
+    times = [50 + n / RATE + 4000 * (n >= 60) for n in range(120)]
+    film = [(51, 51.5, "a"), (4053, 4053.5, "b")]
+    clip = subtitled_clip(tmp_path / "a.mkv", [("eng", film)], codec="subrip", times=times)
+    assert captions_of(clip) == near([(1, 1.5, "a"), (3, 3.5, "b")], 0.04)
 
 
 def test_mov_text_keeps_its_text_as_it_is(tmp_path):
@@ -150,7 +164,7 @@ def test_dvd_captions_are_found_by_decoding(tmp_path):
     )
     clip.write_bytes(dvd)
     assert count == len(frames)
-    assert closed_captions(clip) == near(FILM, 0.002)
+    assert captions_of(clip) == near(FILM, 0.002)
 
 
 @pytest.mark.parametrize(("name", "wrapper"), [("a.mov", "null"), ("a.mxf", "eia608_to_smpte436m")])
@@ -169,4 +183,4 @@ def test_closed_captions_in_a_track_of_their_own(tmp_path, name, wrapper):
             packet.pts, packet.dts, packet.duration = number, number, 1
             packets.append(packet)
         mux(container, packets)
-    assert closed_captions(tmp_path / name) == near(FILM, 0.002)
+    assert captions_of(tmp_path / name) == near(FILM, 0.002)
