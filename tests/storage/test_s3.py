@@ -253,3 +253,11 @@ def test_a_key_in_another_region_is_3006(moto, reach, upload, fails):
         open_bucket(settings, name, role).put(
             [upload("a", encryption_mode="s3-aws-kms", kms_key=key)], "job"
         )
+
+
+def test_an_object_that_the_role_cannot_read_is_not_overwritten(ceph, reach, upload, fails):
+    bucket = open_bucket(reach(ceph), ceph.bucket(), ceph.role(deny=["s3:GetObject"]))
+    ceph.write(bucket.name, "a", b"old")
+    assert list(bucket.present(["a", "b"])) == ["a"]
+    with fails(3004, "s3:GetObject"):
+        bucket.stage([upload("a")], "job")

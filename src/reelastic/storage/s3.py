@@ -30,6 +30,9 @@ from reelastic.storage.s3_upload import PART, Uploader, digest, is_large
 _HEADS_PER_PAGE = 50  # about as many as take the time of one page of a listing
 _ARCHIVES = ("GLACIER", "DEEP_ARCHIVE")
 _TEST_KEY = "reelastic-access-test"
+_UNREADABLE = (
+    "Allow s3:GetObject on it: a job overwrites only an object whose metadata it can read."
+)
 
 
 class S3Bucket(Bucket):
@@ -37,6 +40,7 @@ class S3Bucket(Bucket):
         self.name = name
         self._api = S3Api(settings, name, role)
         self._staged: dict[str, Uploader] = {}
+        self._unreadable: set[str] = set()  # listed, but the role may not ask about them
 
     def canonical(self, key: str) -> str:
         return key
@@ -119,7 +123,20 @@ class S3Bucket(Bucket):
         return found.marks if found else None
 
     def present(self, keys: Sequence[str]) -> dict[str, Marks]:
-        return super().present(self._maybe_present(keys)) if keys else {}
+        def look(key: str) -> Marks | None:
+            with job_errors(self.name, key, WRITING):
+                try:
+                    found = self._api.stored(key, absent=(404,) if maybe[key] else (403, 404))
+                except aws.FAULTS as error:
+                    if aws.http_status(error) != 403:
+                        raise
+                    self._unreadable.add(key)
+                    return Marks()
+            return found.marks if found else None
+
+        maybe = self._maybe_present(keys) if keys else {}
+        found = zip(maybe, each(look, list(maybe)), strict=True)
+        return {key: marks for key, marks in found if marks is not None}
 
     def holds(self, upload: Upload) -> bool:
         with job_errors(self.name, upload.key, READING):
@@ -128,6 +145,8 @@ class S3Bucket(Bucket):
 
     def stage(self, uploads: Sequence[Upload], writer: str) -> None:
         def stage(upload: Upload) -> None:
+            if upload.key in self._unreadable:
+                raise self.error(WRITING, upload.key, _UNREADABLE)
             self._staged[upload.key] = Uploader(self._api, upload, writer, overwrite=True)
             self._staged[upload.key].stage()
 
@@ -168,7 +187,7 @@ class S3Bucket(Bucket):
             return []
         self.unstage(keys, writer)
         try:
-            present = self._maybe_present(keys)
+            present = list(self._maybe_present(keys))
         except JobError as error:
             return [] if error.failure.kind == Fault.NO_BUCKET else list(keys)
         return list(itertools.compress(present, each(stays, present)))
@@ -189,8 +208,11 @@ class S3Bucket(Bucket):
         self._api.abort_uploads(prefix, lambda key: True)
         super().clear(prefix)
 
-    def _maybe_present(self, keys: Sequence[str]) -> list[str]:
-        """Rules keys out by listing, as far as the role may and as long as it beats asking."""
+    def _maybe_present(self, keys: Sequence[str]) -> dict[str, bool]:
+        """Rules keys out by listing, as far as the role may and as long as it beats asking.
+
+        Each of the others comes with whether it was listed.
+        """
         prefix = _shared_start(keys)
         found: set[str] = set()
         listed_to = ""
@@ -206,7 +228,7 @@ class S3Bucket(Bucket):
         except JobError as error:
             if error.failure.kind != READING:
                 raise
-        return [key for key in keys if key in found or key > listed_to]
+        return {key: key in found for key in keys if key in found or key > listed_to}
 
 
 def _each_upload(action: Callable[[Upload], None], uploads: Sequence[Upload]) -> None:
