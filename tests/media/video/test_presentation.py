@@ -212,6 +212,31 @@ def test_an_empty_alpha_channel_is_not_a_fade_in(transcoder, tmp_path, last, fir
     assert ("alpha channel" in detail(transcoder)) == (not last)
 
 
+def test_an_animated_avif_has_its_alpha_in_a_second_track(transcoder, tmp_path):
+    alphas = [255, 128, 0, 64]
+    matte = veiled(alphas).to_ndarray()[..., 3]
+    av1 = {"codec": "libsvtav1", "options": {"preset": "12", "svtav1-params": "lp=1"}}
+    parts = [
+        still_clip(tmp_path / f"{n}.mp4", each, color_range=2, **av1)
+        for n, each in enumerate([quarters(), matte])
+    ]
+    with (
+        av.open(parts[0]) as one,
+        av.open(parts[1]) as two,
+        av.open(tmp_path / "a.avif", "w") as new,
+    ):
+        streams = [new.add_stream_from_template(old.streams[0], True) for old in (one, two)]
+        streams[1].cctx.pix_fmt = "gray"
+        for old, stream in zip((one, two), streams, strict=True):
+            for packet in filter(lambda packet: packet.size, old.demux()):
+                packet.stream = stream
+                new.mux(packet)
+    result = decode(transcoder.convert(tmp_path / "a.avif"))
+    assert len(result.frames) == 3
+    assert close(corners(result.rgb(-1)), on_black(alphas))
+    assert "track" not in detail(transcoder)
+
+
 # Fields
 
 
@@ -352,6 +377,22 @@ def test_a_wrong_colour_tag_costs_a_warning(transcoder, tmp_path, change, named)
     assert close(corners(result.rgb()), UPRIGHT)
     assert f"colour tags ({named})" in detail(transcoder)
     assert facts_of(plain).video.warnings == ()
+
+
+@pytest.mark.parametrize(("red", "warned"), [(0.436, False), (0.515, False), (0.61, True)])
+def test_a_photos_icc_profile_names_its_primaries(transcoder, tmp_path, red, warned):
+    shown = quarters() * 0.6 + 50
+    to_p3 = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])
+    stored = ((shown / 255) ** 2.4 @ to_p3.T) ** (1 / 2.4) * 255 if red == 0.515 else shown
+    data = image(tmp_path / "a.jpg", stored.astype(np.uint8), "mjpeg", "yuvj444p").read_bytes()
+    profile = bytes(128) + struct.pack(
+        ">I4s2I4s4xi8x", 1, b"rXYZ", 144, 20, b"XYZ ", int(red * 2**16)
+    )
+    segment = b"\xff\xe2" + (len(profile) + 16).to_bytes(2) + b"ICC_PROFILE\0\1\1" + profile
+    (tmp_path / "a.jpg").write_bytes(data[:2] + segment + data[2:])
+    result = decode(transcoder.convert(tmp_path / "a.jpg"))
+    assert close(corners(result.rgb()), corners(shown))
+    assert ("ICC profile" in detail(transcoder)) == warned
 
 
 # 360 degrees and 3D

@@ -13,6 +13,7 @@ from reelastic.spec.facts import (
     BT601,
     BT709,
     BT2020,
+    DISPLAY_P3,
     HLG,
     PQ,
     RGB,
@@ -34,6 +35,8 @@ _HDR_ONLY = (11, 14, 15)  # Y'D'zD'x, ICtCp and IPT-C2
 _PRIMARIES = (1, 2, *range(4, 13), 22)
 _TRANSFERS = (1, 2, *range(4, 8), *range(11, 19))  # not linear or logarithmic
 _FULL_RANGE = 2
+_ICC_HEADER = 128  # bytes
+_ICC_REDS = {0.436: UNSPECIFIED, 0.515: DISPLAY_P3, 0.673: BT2020}  # by the X of red; sRGB first
 
 
 def fraction(value: av.AVRational | None) -> Fraction | None:
@@ -84,6 +87,17 @@ def wrong_tags(frame: av.VideoFrame) -> list[str]:
     if frame.color_trc not in (0, colour.transfer) and (is_yuv or frame.color_trc != LINEAR):
         wrong.append(f"transfer {frame.color_trc}")
     return wrong
+
+
+def profile_primaries(frame: av.VideoFrame) -> int | None:
+    """Those of its ICC profile, by which photos name them. None where they are not a usual set."""
+    profile = bytes(frame.side_data.get("ICC_PROFILE") or b"")
+    entry = profile.find(b"rXYZ", _ICC_HEADER)
+    if entry < 0:
+        return UNSPECIFIED
+    start = int.from_bytes(profile[entry + 4 : entry + 8]) + 8
+    red = int.from_bytes(profile[start : start + 4]) / 2**16
+    return next((code for x, code in _ICC_REDS.items() if abs(red - x) < 0.02), None)
 
 
 def orientation_of(frame: av.VideoFrame) -> Orientation:

@@ -7,6 +7,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from itertools import islice, pairwise
+from statistics import fmean
 
 import av
 from av.video.stream import VideoStream
@@ -21,6 +22,7 @@ from reelastic.media.probing.tracks import Sampled
 from reelastic.media.video.conversion import retag
 from reelastic.media.video.restoring import field_parity, joined_tiles
 from reelastic.spec.facts import (
+    UNSPECIFIED,
     FieldOrder,
     InputOverrides,
     Orientation,
@@ -66,12 +68,7 @@ def presented(
     if overrides.display_aspect:
         shape = overrides.display_aspect * found.visible.height / found.visible.width
         found = replace(found, pixel_aspect=shape)
-    if wrong := picture.wrong_tags(track.frame):
-        text = (
-            f"The input's colour tags ({', '.join(wrong)}) are reserved or do not suit its "
-            "pixels, so the usual ones for such video were assumed."
-        )
-        found = _warned(found, WarningKind.COLOUR, text)
+    found = _with_colours(found, track.frame)
     if found != video or found.orientation != Orientation():
         found = replace(found, copyable=None)  # a copy would keep what is to be put right
     return spherical.with_spatial(found, frame)
@@ -105,6 +102,22 @@ class _Track:
                 if not packet.is_discard:
                     count, fields = count + 1, fields + round((packet.duration or 0) / field)
         return count, fields
+
+
+def _with_colours(video: VideoFacts, frame: av.VideoFrame) -> VideoFacts:
+    if wrong := picture.wrong_tags(frame):
+        text = (
+            f"The input's colour tags ({', '.join(wrong)}) are reserved or do not suit its "
+            "pixels, so the usual ones for such video were assumed."
+        )
+        video = _warned(video, WarningKind.COLOUR, text)
+    if frame.color_primaries != UNSPECIFIED:
+        return video
+    primaries = picture.profile_primaries(frame)
+    if primaries is None:
+        text = "The input's ICC profile was not applied; export it as sRGB or Display P3."
+        return _warned(video, WarningKind.COLOUR, text)
+    return replace(video, colour=replace(video.colour, primaries=primaries))
 
 
 def _with_still(video: VideoFacts, track: _Track) -> VideoFacts:
@@ -215,7 +228,8 @@ def _with_pulldown(video: VideoFacts, track: _Track, times: Sequence[int]) -> Vi
         return video
     field = float(1 / (2 * stated * time_base(track.stream)))  # in ticks
     steps = [(b - a) / field for a, b in pairwise(sorted(times))]
-    sparse = not steps or sum(steps) > 2.2 * len(steps)
+    # As many frames as a film has, or no times to tell by.
+    sparse = not steps or 0.9 < fmean(steps) * _FILM_RATES[stated] / (2 * stated) < 1.1
     # It may open with video, which has no flags. Rounding allows for a clock of milliseconds.
     uneven = {round(step * 5) / 5 for step in steps} == {2, 3}
     if not (uneven or ((track.frame.repeat_pict or sparse) and track.head_is_flagged())):

@@ -1,7 +1,7 @@
 """Makes whole, progressive, evenly timed pictures of what a decoder gives."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
 from itertools import islice
 
@@ -14,11 +14,12 @@ from reelastic.media.opening import MAX_PIXELS, reopen_media
 from reelastic.media.probing.picture import colour_of, fraction
 from reelastic.media.video.conversion import retag
 from reelastic.media.video.decoding import Decoded
-from reelastic.spec.facts import FieldOrder, MediaFacts, Tiles, VideoFacts
+from reelastic.spec.facts import UNSPECIFIED, FieldOrder, MediaFacts, Tiles, VideoFacts
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
 
 Pictures = Iterator[Decoded]
+Matte = tuple[int, av.VideoFrame | None]  # a picture's stamp, and its alpha if it has any
 
 _TICK = Fraction(1, 27_000_000)  # MPEG's system clock: every usual frame time is a whole number
 _SMALLEST_DEINTERLACED = 16  # the filter needs a few rows and columns of chroma
@@ -34,10 +35,11 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
         pictures = islice(pictures, 1)
     if video.tiles:
         whole = joined_tiles(source, facts.container, video.tiles)
+        retag(whole, video.colour)
         if video.alpha_tiles:
             whole = _with_alpha(whole, joined_tiles(source, facts.container, video.alpha_tiles))
         return (Decoded(whole, each.time, video.coded_pixel_aspect) for each in pictures)
-    pictures = _retagged(pictures)
+    pictures = _retagged(pictures, video.colour.primaries)
     if video.alpha_tiles:
         pictures = _transparent(pictures, source, facts, video.alpha_tiles.indices[0])
     if video.separate_fields:
@@ -47,11 +49,13 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
     return _deinterlaced(pictures, video, fields)
 
 
-def _retagged(pictures: Pictures) -> Pictures:
+def _retagged(pictures: Pictures, primaries: int) -> Pictures:
     """Filters refuse frames with tags that they do not know."""
     sound = None
     for picture in pictures:
         frame = picture.frame
+        if frame.color_primaries == UNSPECIFIED != primaries and frame.side_data.get("ICC_PROFILE"):
+            frame.color_primaries = primaries  # as probing read them from it
         tags = frame.colorspace, frame.color_primaries, frame.color_trc
         if tags != sound:
             colour = colour_of(frame)
@@ -99,11 +103,11 @@ def _transparent(pictures: Pictures, source: Source, facts: MediaFacts, index: i
     if picture is None:
         return
     with closing(_mattes(source, facts, index, picture.frame.pts or 0)) as mattes:
-        matte = next(mattes, None)
+        stamp, matte = next(mattes, (None, None))
         while picture:
-            while matte and (matte.pts or 0) < (picture.frame.pts or 0):
-                matte = next(mattes, None)
-            if matte and matte.pts == picture.frame.pts:
+            while stamp is not None and stamp < (picture.frame.pts or 0):
+                stamp, matte = next(mattes, (None, None))
+            if matte and stamp == picture.frame.pts and not _is_opaque(matte):
                 picture = picture._replace(frame=_with_alpha(picture.frame, matte))
             yield picture
             picture = next(pictures, None)
@@ -111,7 +115,7 @@ def _transparent(pictures: Pictures, source: Source, facts: MediaFacts, index: i
 
 def _mattes(
     source: Source, facts: MediaFacts, index: int, start: int
-) -> Generator[av.VideoFrame, None, None]:
+) -> Generator[Matte, None, None]:
     assert facts.video
 
     def find(container: InputContainer) -> None:
@@ -122,25 +126,31 @@ def _mattes(
     with closing(track_parts(source, facts, index, Damage(), find)) as parts:
         for stream, packets in parts:
             if index != facts.video.index:
-                yield from decode(stream, packets, Damage())
+                yield from ((each.pts or 0, each) for each in decode(stream, packets, Damage()))
             else:
                 yield from _added_mattes(facts.video.codec, packets)
 
 
-def _added_mattes(codec: str, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
+def _added_mattes(codec: str, packets: Iterator[Packet]) -> Iterator[Matte]:
     """In WebM alpha rides with the colour's packets, and FFmpeg's own decoders pass it over."""
     decoder = av.CodecContext.create(codec, "r")
     assert isinstance(decoder, av.VideoCodecContext)
     decoder.options, decoder.thread_count = {"max_pixels": str(MAX_PIXELS)}, 1
     for packet in packets:
+        decoded = []
         addition = bytes(packet.get_sidedata("matroska_block_additional"))
         if addition.startswith(_ALPHA_ADDITION) and addition != _ALPHA_ADDITION:
-            alpha: Packet = av.Packet(addition.removeprefix(_ALPHA_ADDITION))
-            alpha.pts = packet.pts
-            try:
-                yield from decoder.decode(alpha)
-            except av.InvalidDataError:
-                continue  # the picture stays opaque
+            with suppress(av.InvalidDataError):
+                decoded = decoder.decode(av.Packet(addition.removeprefix(_ALPHA_ADDITION)))
+        yield packet.pts or 0, decoded[-1] if decoded else None
+
+
+def _is_opaque(matte: av.VideoFrame) -> bool:
+    """Browsers record an alpha channel whether or not anything is transparent."""
+    plane = matte.planes[0]
+    data, opaque = bytes(plane), b"\xff" * plane.width
+    rows = range(0, plane.height * plane.line_size, plane.line_size)
+    return all(data.startswith(opaque, row) for row in rows)
 
 
 def field_parity(like: av.VideoFrame) -> Callable[[av.VideoFrame], FieldOrder]:
