@@ -330,3 +330,18 @@ def test_a_days_segments_and_many_warnings_fit_in_a_receipt(jobs):
     assert short.files == whole.files
     assert short.output.warnings[0] == warnings[0]
     assert "more warnings" in short.output.warnings[-1].text
+
+
+@pytest.mark.parametrize("crashed", [True, False], ids=["crash", "restore"])
+def test_a_manifest_is_never_written_for_other_bytes_than_are_stored(jobs, crashed):
+    spec, known, place = stream(jobs), Watching(), Folders(jobs)
+    run(jobs, spec, known)
+    (jobs.outputs / "all.m3u8").unlink()
+    good = (jobs.outputs / "a00001.ts").read_bytes()
+    place.write("a00001.ts", b"as another machine encoded it")
+    before = place.state()
+    result = run(jobs, spec, known if crashed else None)
+    if crashed:
+        assert (result.failures, place.state()["a00001.ts"][0]) == ([], good)
+    else:
+        assert (codes(jobs.shown(spec, result)), place.state()) == ([None, None, 3002], before)
