@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
-from reelastic.refusals import API_ERRORS
 from tests.support.causes import CLAIMED
 
 

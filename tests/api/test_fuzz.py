@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
-from reelastic.refusals import API_ERRORS
 from tests.api.requests import valid_requests
 from tests.support.installation import GENERIC_720P, PIPELINE, job_fields
 from tests.support.service import Service

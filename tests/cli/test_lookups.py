@@ -10,8 +10,9 @@ import pytest
 
 from reelastic.cli.commands import COMMANDS
 from reelastic.cli.main import main
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
-from reelastic.refusals import API_ERRORS, Refusal
+from reelastic.refusals import Refusal
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_errors_lists_every_code(run):
     listed = {line.split()[0] for line in run("errors").splitlines()}
     assert listed >= {*API_ERRORS, *map(str, JOB_ERRORS)}
     assert len(JOB_ERRORS) == 47
-    assert {refusal.code for refusal in Refusal} == set(API_ERRORS)
+    assert {each for entry in API_ERRORS.values() for each in entry.refusals} == set(Refusal)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import hashlib
 import msgspec
 import pytest
 
+from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.rules.jobs import new_job, preset_ids
 from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
 from reelastic.frontends.elastictranscoder.rules.presets import new_preset
@@ -104,5 +105,5 @@ def refusal(make, *arguments, code="ValidationException", **fields):
     """The message with which `make` refuses."""
     with pytest.raises(ApiError) as caught:
         make(*arguments, **fields)
-    assert caught.value.code == code
+    assert error_reply(caught.value).code == code
     return caught.value.message

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.rules.levels import level_warning
 from reelastic.frontends.elastictranscoder.rules.requests import parse_request
 from reelastic.frontends.elastictranscoder.wire.members import members, unwrap
@@ -86,7 +87,9 @@ def test_what_is_not_the_right_json_is_a_serialization_error(body):
 def test_an_object_in_place_of_a_string_has_a_capitalised_key():
     with pytest.raises(ApiError) as caught:
         parse("CreatePreset", b'{"Name": {}}')
-    assert caught.value.body == {"Message": "Start of structure or map found where not expected."}
+    assert error_reply(caught.value).body == {
+        "Message": "Start of structure or map found where not expected."
+    }
 
 
 def test_nulls_unknown_members_and_reply_members_are_ignored():
@@ -139,7 +142,7 @@ def test_any_preset_is_refused_or_has_an_echo_that_is_accepted_unchanged(fields,
     try:
         made = preset(**fields)
     except ApiError as error:
-        assert error.status == 400
+        assert error_reply(error).status == 400
     else:
         again = preset(**examples.wire(made))
         assert (again, level_warning(again)) == (made, level_warning(made))

@@ -6,7 +6,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError, EndpointConnectionError
 
 import reelastic
-from reelastic.refusals import API_ERRORS
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 
 
 class Scripted(BaseHTTPRequestHandler):

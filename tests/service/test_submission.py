@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from reelastic.db import running
+from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job, list_jobs, read_job
 from reelastic.frontends.elastictranscoder.operations.pipelines import (
     delete_pipeline,
@@ -23,7 +24,9 @@ def limited(context, **limits):
 
 def outcomes(context, *submissions):
     results = create_jobs(context, submissions)
-    return [each.code if isinstance(each, ApiError) else each.job.id for each in results]
+    return [
+        error_reply(each).code if isinstance(each, ApiError) else each.job.id for each in results
+    ]
 
 
 def test_each_job_of_a_batch_is_judged_by_itself(context):

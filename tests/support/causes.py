@@ -2,6 +2,7 @@
 
 A marked test fails unless each of its codes really came back while it ran, so the marks can be
 trusted, and tests/test_catalogue.py needs only the collected marks, which every xdist worker has.
+The two APIs' numbers may clash, so MediaConvert's are written "mediaconvert:1010".
 """
 
 import http.client
@@ -23,6 +24,8 @@ def watch(client):
             for part in [*job.get("Outputs", []), *job.get("Playlists", [])]:
                 if found := _DETAIL.match(part.get("StatusDetail", "")):
                     _seen.add(int(found[1]))
+            codes = [job.get("ErrorCode"), *(each["Code"] for each in job.get("Warnings", []))]
+            _seen.update(f"mediaconvert:{code}" for code in codes if code)
 
     client.meta.events.register("after-call", note)
 

@@ -1,20 +1,27 @@
 """The catalogue as people read it: in the terminal, and as docs/errors.md."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from reelastic.frontends.elastictranscoder import warnings
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS, Entry
 from reelastic.frontends.elastictranscoder.warnings import PIPELINE_WARNINGS
-from reelastic.refusals import API_ERRORS, Refusal
+from reelastic.frontends.mediaconvert import api_errors as mc_api
+from reelastic.frontends.mediaconvert import errors as mc
+from reelastic.refusals import ApiCode, Refusal
 
 _API, _JOBS, _PIPELINES = "API errors", "Job errors", "Pipeline warnings"
+_MC_API, _MC_JOBS, _MC_WARNINGS = (
+    f"MediaConvert {heading}" for heading in ("API errors", "job errors", "job warnings")
+)
 
 _OPENING = """\
 # Errors
 
 A request that cannot be carried out gets an [API error](#api-errors) at once. A job that was
-accepted and then fails gets a [job error](#job-errors) on each output that failed.
+accepted and then fails gets a [job error](#job-errors) on each output that failed. MediaConvert
+has its own [API errors](#mediaconvert-api-errors) and [job errors](#mediaconvert-job-errors).
 `reelastic errors CODE` explains one code, and `reelastic errors --markdown` writes this page.
 
 ## How to retry
@@ -37,6 +44,16 @@ go on, and the job ends as `Error`.""",
     _PIPELINES: """\
 CreatePipeline, ReadPipeline and UpdatePipeline return these in `Warnings`. The pipeline is saved
 all the same.""",
+    _MC_API: """\
+They travel as Elastic Transcoder's do. Every SDK repeats CreateJob safely, with its
+`ClientRequestToken`.""",
+    _MC_JOBS: """\
+A failed job has the status `ERROR`, an `errorCode` and an `errorMessage`, in GetJob and in its
+event. It leaves nothing in any bucket, and objects that it would have replaced stay as they were.
+`{text}` is one or two sentences on the cause and the remedy.""",
+    _MC_WARNINGS: """\
+The job is `COMPLETE`. GetJob counts them in `warnings` and has their texts in `messages.warning`,
+and each sends a `NEW_WARNING` event.""",
 }
 _CLOSING = f"""\
 ## Job warnings
@@ -63,13 +80,29 @@ class Explanation(NamedTuple):
 def explanations() -> dict[str, list[Explanation]]:
     """By heading."""
     return {
-        _API: list(_api_errors()),
+        _API: list(_api_errors(API_ERRORS, lambda refusal: refusal.message)),
         _JOBS: [
             _numbered(code, entry, "Yes, as a new job." if entry.retry else "No.")
             for code, entry in JOB_ERRORS.items()
         ],
         _PIPELINES: [
             _numbered(code, entry, "No need.") for code, entry in PIPELINE_WARNINGS.items()
+        ],
+        _MC_API: list(_api_errors(mc_api.API_ERRORS, mc_api.template_of)),
+        _MC_JOBS: [
+            Explanation(
+                str(code),
+                entry.title,
+                list(dict.fromkeys(mc.MESSAGES[f] for f in entry.faults if f in mc.MESSAGES)),
+                entry.cause,
+                entry.remedy,
+                "Yes, as a new job." if entry.retry else "No.",
+            )
+            for code, entry in mc.JOB_ERRORS.items()
+        ],
+        _MC_WARNINGS: [
+            Explanation(str(code), "Warning", [], entry.cause, "Check the output.", "No need.")
+            for code, entry in mc.WARNINGS.items()
         ],
     }
 
@@ -81,12 +114,14 @@ def markdown_page() -> str:
         + "".join(map(_row, group))
         for heading, group in explanations().items()
     ]
-    return "\n".join([_OPENING, *sections, _CLOSING])
+    return "\n".join([_OPENING, *sections[:3], _CLOSING, *sections[3:]])
 
 
-def _api_errors() -> Iterator[Explanation]:
-    for code, error in API_ERRORS.items():
-        messages = [each.message for each in Refusal if each.code == code and each.message]
+def _api_errors(
+    codes: dict[str, ApiCode], template_of: Callable[[Refusal], str]
+) -> Iterator[Explanation]:
+    for code, error in codes.items():
+        messages = list(dict.fromkeys(filter(None, map(template_of, error.refusals))))
         retry = "Yes, with back-off." if error.retry else "No."
         yield Explanation(
             code, error.title, messages, error.cause, error.remedy, retry, error.status

@@ -23,7 +23,8 @@ def errors(
     if markdown:
         print(markdown_page(), end="")
     elif code and code.strip():
-        _explain(_find(code))
+        for heading, found in _find(code):
+            _explain(heading, found)
     else:
         for heading, group in explanations().items():
             width = max(len(each.code) for each in group)
@@ -32,12 +33,12 @@ def errors(
                 print(f"  {each.code:{width}}  {each.cause}")
 
 
-def _find(text: str) -> Explanation:
-    """The first code in what may be a whole pasted message."""
-    known = {_stem(each.code): each for group in explanations().values() for each in group}
+def _find(text: str) -> list[tuple[str, Explanation]]:
+    """The first code in what may be a whole pasted message, in each API that has it."""
+    known = [(heading, each) for heading, group in explanations().items() for each in group]
     for word in re.findall(r"\w+", text):
-        if _stem(word) in known:
-            return known[_stem(word)]
+        if found := [pair for pair in known if _stem(pair[1].code) == _stem(word)]:
+            return found
     raise invalid(f"There is no error {text!r}. `reelastic errors` lists them.")
 
 
@@ -45,9 +46,9 @@ def _stem(code: str) -> str:
     return code.lower().removesuffix("exception")
 
 
-def _explain(error: Explanation) -> None:
+def _explain(heading: str, error: Explanation) -> None:
     status = f" (HTTP {error.status})" if error.status else ""
-    print(f"{error.code}: {error.title}{status}")
+    print(f"{error.code}: {error.title}{status}  [{heading}]")
     lines = [("Message", message) for message in error.messages]
     lines += [("Cause", error.cause), ("Remedy", error.remedy), ("Retry", error.retry)]
     for label, text in lines:

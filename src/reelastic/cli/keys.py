@@ -20,17 +20,24 @@ def create(
     name: Annotated[str, typer.Option(help="What the key is for")] = "",
     action: Annotated[
         list[str] | None,
-        typer.Option(help="Allow only this, such as CreateJob or 'List*'. May be repeated"),
+        typer.Option(
+            help="Allow only this, such as CreateJob, 'List*' or 'mediaconvert:Get*'. "
+            "May be repeated"
+        ),
     ] = None,
     pipeline: Annotated[
         list[str] | None,
         typer.Option(help="Allow only this pipeline, by ID, and its jobs. May be repeated"),
     ] = None,
+    queue: Annotated[
+        list[str] | None,
+        typer.Option(help="Allow only this MediaConvert queue, and its jobs. May be repeated"),
+    ] = None,
     data: Data = None,
 ) -> None:
     """Make an access key, and print it as shell commands. The secret is shown only now."""
     with open_context(data, create=True) as context:
-        key = create_key(context, name, _split(action), _split(pipeline))
+        key = create_key(context, name, _split(action), _split(pipeline), queue or ())
     print(f"export AWS_ACCESS_KEY_ID={key.id}")
     print(f"export AWS_SECRET_ACCESS_KEY={key.secret}")
     print(_rights(key), file=sys.stderr)
@@ -67,7 +74,7 @@ def _split(values: list[str] | None) -> list[str]:
 
 def _rights(key: AccessKey) -> str:
     actions = _names(key.actions)
-    if key.actions and len(ACTIONS) / 2 < len(key.actions) < len(ACTIONS):
+    if key.actions and len(ACTIONS) * 3 / 4 < len(key.actions) < len(ACTIONS):
         actions = f"all but {_names(ACTIONS - key.actions)}"
     return f"actions: {actions}; pipelines: {_names(key.pipelines)}"
 

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from reelastic.console import starting
 from reelastic.console.showing import Stills, playbacks, renditions, stills
 from reelastic.console.visit import Visit, redirect
+from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.errors import (
     JOB_ERRORS,
     Entry,
@@ -90,7 +91,9 @@ def repeat(visit: Visit) -> Response:
         request = starting.repeat_request(job, prefix)
         reply = create_job(visit.context, visit.key, request, visit.invocation_id)
     except ApiError as refusal:
-        return visit.page("again", refusal.status, job=job, prefix=prefix, problem=refusal.message)
+        return visit.page(
+            "again", error_reply(refusal).status, job=job, prefix=prefix, problem=refusal.message
+        )
     return redirect(f"/jobs/{reply.job.id}")
 
 

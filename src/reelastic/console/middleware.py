@@ -16,7 +16,8 @@ from starlette.responses import JSONResponse, Response
 
 from reelastic.console.visit import COOKIE, Guest, Visit, redirect
 from reelastic.db.database import DatabaseError
-from reelastic.refusals import API_ERRORS, ApiError, Refusal
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS, error_reply
+from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.sessions import session_key
 
@@ -73,8 +74,8 @@ class SessionMiddleware:
 
     def _refuse(self, guest: Guest, error: Exception) -> Response:
         refusal = self._refusal_for(error)
-        entry, reference = API_ERRORS[refusal.code], None
-        if refusal.status >= 500 or refusal is not error:
+        entry, reference = API_ERRORS[error_reply(refusal).code], None
+        if entry.status >= 500 or refusal is not error:
             reference = str(uuid4())
             expected = isinstance(error, ApiError | DatabaseError)
             log.log(
@@ -83,9 +84,7 @@ class SessionMiddleware:
                 extra=guest.about | {"request_id": reference},
                 exc_info=None if expected else error,
             )
-        return _problem(
-            guest, refusal.status, entry.title, refusal.message, entry.remedy, reference
-        )
+        return _problem(guest, entry.status, entry.title, refusal.message, entry.remedy, reference)
 
 
 async def _read_form(request: Request) -> FormData:

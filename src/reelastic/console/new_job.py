@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse, Response
 from reelastic.console import starting, uploads
 from reelastic.console.presets import some_presets
 from reelastic.console.visit import Visit, redirect
+from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.operations.submission import create_job
 from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
 from reelastic.frontends.elastictranscoder.system_presets import current_presets, find_preset
@@ -68,7 +69,7 @@ def form(visit: Visit, refusal: ApiError | None = None) -> Response:
     chosen = visit.fields("preset") or visit.request.query_params.getlist("preset")
     return visit.page(
         "new_job",
-        refusal.status if refusal else 200,
+        error_reply(refusal).status if refusal else 200,
         problem=refusal and refusal.message,
         names=visit.pipeline_names(),
         recipes=_RECIPES,

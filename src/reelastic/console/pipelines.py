@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from reelastic.console import uploads
 from reelastic.console.visit import Visit, redirect
+from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.operations import pipelines
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire.messages import (
@@ -31,7 +32,7 @@ def create(visit: Visit) -> Response:
         request = check_request(CreatePipelineRequest, {n: visit.field(n).strip() for n in names})
         pipeline = pipelines.create_pipeline(visit.context, visit.key, request).pipeline
     except ApiError as refusal:
-        return visit.page("new_pipeline", refusal.status, problem=refusal.message)
+        return visit.page("new_pipeline", error_reply(refusal).status, problem=refusal.message)
     uploads.make_folder_buckets(visit.context.settings, pipeline)
     if visit.may("CreateJob", pipeline.id):
         return redirect("/jobs/new", pipeline=pipeline.id, done="pipeline")

@@ -6,18 +6,23 @@ from collections.abc import Collection
 from reelastic.db import keys, queues
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
+from reelastic.frontends.mediaconvert import names
 from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
 from reelastic.service.keys import new_key_id, new_secret
 from reelastic.service.rights import READ_METRICS
 from reelastic.spec.times import now_millis
 
-ACTIONS = frozenset({*OPERATIONS, READ_METRICS})
+_MEDIACONVERT = frozenset(map(names.action, names.OPERATIONS))
+ACTIONS = frozenset({*OPERATIONS, READ_METRICS, *_MEDIACONVERT})
 
-# These reach past a key's own pipelines: an update can point one at any bucket or topic.
+# These reach past a key's own pipelines and queues: an update can point a pipeline at
+# any bucket or topic.
 FAR_REACHING = frozenset(
     {"CreatePipeline", "UpdatePipeline", "UpdatePipelineNotifications"}
     | {"DeletePreset", "TestRole", READ_METRICS}
+    | set(map(names.action, ("CreateQueue", "Probe", "UpdatePreset", "DeletePreset")))
+    | set(map(names.action, ("UpdateJobTemplate", "DeleteJobTemplate")))
 )
 
 
@@ -26,33 +31,44 @@ def create_key(
     name: str = "",
     actions: Collection[str] = (),
     pipeline_ids: Collection[str] = (),
+    queue_names: Collection[str] = (),
 ) -> AccessKey:
-    """No actions or no pipelines means all, but far-reaching actions must then be named."""
+    """No actions means all. With pipelines or queues, far-reaching actions must be named."""
     if not name.isprintable():
         raise invalid("A key's name must be printable text.")
+    queue_ids = set(map(names.queue_id, queue_names))
     key = AccessKey(
         new_key_id(),
         new_secret(),
         name,
-        _granted(actions, limited=bool(pipeline_ids)),
-        frozenset(pipeline_ids) or None,
+        _granted(actions, bool(pipeline_ids), bool(queue_ids)),
+        frozenset({*pipeline_ids, *queue_ids}) or None,
         now_millis(),
     )
     with context.database.writing() as connection:
         for pipeline_id in pipeline_ids:
             if queues.find_queue(connection, pipeline_id) is None:
                 raise context.refusal(Refusal.PIPELINE_NOT_FOUND, id=pipeline_id)
+        for queue_id in queue_ids - {names.queue_id(names.DEFAULT_QUEUE)}:
+            if queues.find_queue(connection, queue_id) is None:
+                name = names.queue_name(queue_id)
+                raise context.refusal(Refusal.NOT_FOUND, resource="queue", id=name)
         keys.insert_key(connection, key)
     return key
 
 
-def _granted(patterns: Collection[str], limited: bool) -> frozenset[str] | None:
-    implied = ACTIONS - FAR_REACHING if limited else ACTIONS
+def _granted(patterns: Collection[str], pipelines: bool, queues: bool) -> frozenset[str] | None:
+    implied = ACTIONS - FAR_REACHING if pipelines or queues else ACTIONS
+    first, second = implied - _MEDIACONVERT, implied & _MEDIACONVERT
     if not patterns:
-        return implied if limited else None
+        return (
+            implied if pipelines and queues else first if pipelines else second if queues else None
+        )
     granted: set[str] = set()
     for pattern in (each.removeprefix("elastictranscoder:") for each in patterns):
-        matches = [pattern] if pattern in ACTIONS else fnmatch.filter(implied, pattern)
+        # A pattern stays within its API: `*` alone gives nothing of MediaConvert.
+        among = second if pattern.startswith(names.action("")) else first
+        matches = [pattern] if pattern in ACTIONS else fnmatch.filter(among, pattern)
         if not matches:
             raise invalid(f"'{pattern}' is no action. Choose from {', '.join(sorted(ACTIONS))}.")
         granted.update(matches)

@@ -3,23 +3,25 @@
 import asyncio
 import gc
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from reelastic.frontends.elastictranscoder.wire.operations import API_VERSION
+from reelastic.frontends.registry import APIS
 from reelastic.http.authentication import Authenticator
-from reelastic.http.boundary import Boundary
-from reelastic.http.console import LazyConsole
+from reelastic.http.boundary import Boundary, refusal_for
 from reelastic.http.extras import Extras
 from reelastic.http.gateway import Gateway
 from reelastic.http.request_counts import RequestCounts
 from reelastic.http.throttle import Throttle
 from reelastic.notify.signing import CERTIFICATE_PATH
+from reelastic.service.api import Api
 from reelastic.service.context import Context
+
+_PREFIX_LENGTH = len("/2012-09-25/")
 
 
 def create_app(context: Context, draining: threading.Event) -> ASGIApp:
@@ -27,6 +29,7 @@ def create_app(context: Context, draining: threading.Event) -> ASGIApp:
     counts = RequestCounts(context.database)
     authenticator, throttle = Authenticator(context), Throttle(context.settings)
     extras = Extras(context, draining, authenticator, throttle, counts)
+    gateway = Gateway(context, draining, authenticator, throttle, list(APIS))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -37,22 +40,54 @@ def create_app(context: Context, draining: threading.Event) -> ASGIApp:
         storing.cancel()
         await counts.store()
 
+    def operations(api: Api) -> ASGIApp:
+        return Boundary(gateway.handler(api), counts, api.error_reply)
+
+    def lazily(load: Callable[[], Api]) -> ASGIApp:
+        return _Lazy(lambda: operations(load()))
+
+    def console() -> ASGIApp:
+        from reelastic.console.app import Console
+
+        return Console(context, draining, refusal_for)
+
+    first_version, *other_versions = APIS
+    first = APIS[first_version]()
+    by_prefix = {f"/{first_version}/": operations(first)}
+    by_prefix |= {f"/{version}/": lazily(APIS[version]) for version in other_versions}
+    own = {
+        "/healthz": extras.health,
+        "/metrics": extras.metrics,
+        CERTIFICATE_PATH: extras.certificate,
+    }
     routes = [
-        Route("/healthz", Boundary(extras.health, counts), methods=["GET"]),
-        Route("/metrics", Boundary(extras.metrics, counts), methods=["GET"]),
-        Route(CERTIFICATE_PATH, Boundary(extras.certificate, counts), methods=["GET"]),
-        Route("/console{rest:path}", LazyConsole(context, draining)),
+        Route(path, Boundary(handler, counts, first.error_reply), methods=["GET"])
+        for path, handler in own.items()
     ]
+    routes.append(Route("/console{rest:path}", _Lazy(console)))
     app = Starlette(routes=routes, lifespan=lifespan)
-    # The operations take all other paths, so that an unknown one gets the API's kind of error.
-    operations = Boundary(Gateway(context, draining, authenticator, throttle), counts)
-    app.router.default = operations
+    # An unknown path gets an error that SDKs can read.
+    app.router.default = by_prefix[f"/{first_version}/"]
     app.router.redirect_slashes = False
-    prefix = f"/{API_VERSION}/"
 
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
-        # Starlette's layers would be a tenth of a ReadJob's work.
-        chosen = operations if scope.get("path", "").startswith(prefix) else app
-        await chosen(scope, receive, send)
+        # Starlette's layers would be a tenth of the work of reading a job.
+        await by_prefix.get(scope.get("path", "")[:_PREFIX_LENGTH], app)(scope, receive, send)
 
     return application
+
+
+class _Lazy:
+    """Loaded at its first request, so that the service starts sooner and stays smaller."""
+
+    def __init__(self, load: Callable[[], ASGIApp]) -> None:
+        self._load = load
+        self._loading = asyncio.Lock()
+        self._app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._app is None:
+            async with self._loading:
+                self._app = self._app or await asyncio.to_thread(self._load)
+                gc.freeze()
+        await self._app(scope, receive, send)

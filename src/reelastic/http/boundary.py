@@ -12,7 +12,7 @@ from reelastic.db.database import DatabaseBusy, DatabaseError, DatabaseFull, Dat
 from reelastic.db.tables import DamagedRecord
 from reelastic.http.call import Call
 from reelastic.http.request_counts import RequestCounts
-from reelastic.refusals import ApiError, Refusal
+from reelastic.refusals import ApiError, ErrorReply, Refusal
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,7 @@ _FAULTS: dict[type[Exception], Refusal] = {
     DatabaseFull: Refusal.WRITE_FAILED,
     DamagedRecord: Refusal.BAD_RECORD,
 }
+_THROTTLES = (Refusal.THROTTLED, Refusal.DATABASE_BUSY)
 
 
 class _Cased(bytes):
@@ -53,17 +54,18 @@ def refusal_for(error: Exception) -> ApiError:
     return ApiError(_FAULTS.get(type(error), Refusal.UNEXPECTED), cause)
 
 
-def reply_for(refusal: ApiError) -> Reply:
-    header = (_ERROR_TYPE, refusal.code.encode())
-    return Reply(refusal.status, msgspec.json.encode(refusal.body), headers=(header,))
-
-
 class Boundary:
     """Makes an ASGI application of a handler."""
 
-    def __init__(self, handler: Callable[[Call], Awaitable[Reply]], counts: RequestCounts) -> None:
+    def __init__(
+        self,
+        handler: Callable[[Call], Awaitable[Reply]],
+        counts: RequestCounts,
+        error_reply: Callable[[ApiError], ErrorReply],
+    ) -> None:
         self._handler = handler
         self._counts = counts
+        self._error_reply = error_reply
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = Call(scope, receive)
@@ -86,8 +88,9 @@ class Boundary:
 
     def _refuse(self, call: Call, error: Exception) -> Reply:
         refusal = refusal_for(error)
-        self._counts.count(call.operation, refusal.code)
-        call.about["code"] = refusal.code
+        status, code, body = self._error_reply(refusal)
+        self._counts.count(call.operation, code, refusal.refusal in _THROTTLES)
+        call.about["code"] = code
         if error is refusal:
             # Its message may quote the request, keys and all.
             _log(logging.INFO, call, "Refused")
@@ -95,7 +98,7 @@ class Boundary:
             _log(logging.WARNING, call, f"The database failed: {error}")
         else:
             _log(logging.ERROR, call, "Failed", error)
-        return reply_for(refusal)
+        return Reply(status, msgspec.json.encode(body), headers=((_ERROR_TYPE, code.encode()),))
 
 
 def _log(level: int, call: Call, message: str, error: Exception | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The routes that the original did not have: health, metrics and the signing certificate."""
+"""The routes that belong to no API: health, metrics and the signing certificate."""
 
 import threading
 from functools import partial
@@ -16,7 +16,6 @@ from reelastic.http.throttle import Throttle
 from reelastic.notify.signing import certificate_of
 from reelastic.service.context import Context
 from reelastic.service.metrics import read_metrics
-from reelastic.service.rights import READ_METRICS
 
 
 class Extras:
@@ -45,7 +44,7 @@ class Extras:
 
     async def metrics(self, call: Call) -> Reply:
         key = await self._authenticator.signed_or_basic(call)
-        self._throttle.admit(key.id, READ_METRICS)
+        self._throttle.admit(key.id)
         await self._counts.store()
         text = await self._scrapes.run(partial(read_metrics, self._context, key))
         return Reply(200, text, CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,91 +1,86 @@
 """Takes a request through routing, signature, throttle and parsing to its operation."""
 
+import re
 import threading
-from collections.abc import Awaitable, Callable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
-from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
-from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.operations import access_checks as reach
-from reelastic.frontends.elastictranscoder.operations import jobs, pipelines, presets
-from reelastic.frontends.elastictranscoder.operations.submission import Submission, create_jobs
-from reelastic.frontends.elastictranscoder.rules.requests import parse_request
-from reelastic.frontends.elastictranscoder.wire.messages import IdRequest, JobResponse
-from reelastic.frontends.elastictranscoder.wire.shapes import Shape
 from reelastic.http.authentication import Authenticator
 from reelastic.http.boundary import Reply
 from reelastic.http.call import Call
 from reelastic.http.executors import Batcher, Executor
-from reelastic.http.routing import route
 from reelastic.http.throttle import Throttle
 from reelastic.refusals import ApiError, Refusal
+from reelastic.service.api import Api, Batched, Request, Route
 from reelastic.service.context import Context
 
 _LARGE_BODY = 32 * 1024  # checking more than this would hold up the event loop
 _SDK_TIMEOUT_SECONDS = 60
+_VERSION = re.compile(r"/(\d{4}-\d\d-\d\d)/")
+
+Start = Callable[[Request], Awaitable[object]]
 
 
 class Gateway:
+    """The APIs share its keys, rates and threads."""
+
     def __init__(
         self,
         context: Context,
         draining: threading.Event,
         authenticator: Authenticator,
         throttle: Throttle,
+        versions: Collection[str],
     ) -> None:
-        self._context, self._draining = context, draining
+        self._context, self._draining, self._versions = context, draining, versions
         self._authenticator, self._throttle = authenticator, throttle
         self._parsing = Executor("parse", threads=1)
-        self._submissions: Batcher[Submission, JobResponse] = Batcher(
-            "create-job", partial(create_jobs, context)
-        )
-        self._job_reads: Batcher[tuple[AccessKey, IdRequest], JobResponse] = Batcher(
-            "read-job", partial(jobs.read_jobs, context)
-        )
-        reads, writes = Executor("read", threads=4), Executor("write", threads=4)
-        # These may wait for S3, STS or SNS as well.
-        outside = Executor("outside", threads=8, deadline=_SDK_TIMEOUT_SECONDS - 5)
-        self._operations: dict[str, tuple[Executor, Callable[[Context, AccessKey, Any], Shape]]] = {
-            "CreatePipeline": (outside, pipelines.create_pipeline),
-            "ListPipelines": (reads, pipelines.list_pipelines),
-            "ReadPipeline": (outside, pipelines.read_pipeline),
-            "UpdatePipeline": (outside, pipelines.update_pipeline),
-            "UpdatePipelineStatus": (writes, pipelines.update_pipeline_status),
-            "UpdatePipelineNotifications": (writes, pipelines.update_pipeline_notifications),
-            "DeletePipeline": (writes, pipelines.delete_pipeline),
-            "TestRole": (outside, reach.test_role),
-            "CreatePreset": (writes, presets.create_preset),
-            "ListPresets": (reads, presets.list_presets),
-            "ReadPreset": (reads, presets.read_preset),
-            "DeletePreset": (writes, presets.delete_preset),
-            "CancelJob": (writes, jobs.cancel_job),
-            "ListJobsByPipeline": (reads, jobs.list_jobs_by_pipeline),
-            "ListJobsByStatus": (reads, jobs.list_jobs_by_status),
+        self._executors = {
+            "read": Executor("read", threads=4),
+            "write": Executor("write", threads=4),
+            "outside": Executor("outside", threads=8, deadline=_SDK_TIMEOUT_SECONDS - 5),
         }
 
-    async def __call__(self, call: Call) -> Reply:
-        operation, in_path = route(call.method, call.path)
-        call.operation = operation.name
+    def handler(self, api: Api) -> Callable[[Call], Awaitable[Reply]]:
+        routes: dict[str, list[tuple[re.Pattern[str], Route, Start]]] = defaultdict(list)
+        for each in api.routes:
+            path = re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", each.path) + "/?")
+            routes[each.method].append((path, each, self._starter(each)))
+
+        async def handle(call: Call) -> Reply:
+            for pattern, route, start in routes.get(call.method, ()):
+                if match := pattern.fullmatch(call.path):
+                    in_path = {name: unquote(value) for name, value in match.groupdict().items()}
+                    return await self._answer(call, api, route, start, in_path)
+            version = _VERSION.match(call.path)
+            if version and version[1] not in self._versions:
+                supported = " or ".join(self._versions)
+                raise ApiError(Refusal.WRONG_VERSION, version=version[1], supported=supported)
+            raise ApiError(Refusal.UNKNOWN_OPERATION)
+
+        return handle
+
+    def _starter(self, route: Route) -> Start:
+        if isinstance(handler := route.handler, Batched):
+            return Batcher(route.operation, partial(handler.answer, self._context)).submit
+        executor, answer = self._executors[handler.work], handler.answer
+        return lambda request: executor.run(partial(answer, self._context, request))
+
+    async def _answer(
+        self, call: Call, api: Api, route: Route, start: Start, in_path: dict[str, str]
+    ) -> Reply:
+        call.operation = route.operation
         if self._draining.is_set():
             raise ApiError(Refusal.UNAVAILABLE)
         key, body = await self._authenticator.signed(call)
-        self._throttle.admit(key.id, operation.name)
-        parse = partial(parse_request, operation, body, dict(call.query) | in_path)
-        request = await self._parsing.run(parse) if len(body) > _LARGE_BODY else parse()
-        if isinstance(request, IdRequest):
-            call.about["job_id" if operation.name.endswith("Job") else "resource_id"] = request.id
-        response = await self._start(call, operation.name, key, request)
-        if isinstance(response, JobResponse):
-            call.about["job_id"] = response.job.id
-        return Reply(operation.status, msgspec.json.encode(response))
-
-    def _start(self, call: Call, name: str, key: AccessKey, request: Any) -> Awaitable[Shape]:
-        if name == "ReadJob":
-            return self._job_reads.submit((key, request))
-        if name == "CreateJob":
-            invocation_id = call.headers.get("amz-sdk-invocation-id")
-            return self._submissions.submit(Submission(key, request, invocation_id))
-        executor, function = self._operations[name]
-        return executor.run(partial(function, self._context, key, request))
+        self._throttle.admit(key.id, route)
+        parse = partial(route.parse, body, dict(call.query) | in_path)
+        members = await self._parsing.run(parse) if len(body) > _LARGE_BODY else parse()
+        call.about |= api.about(route.operation, members)
+        response = await start(Request(key, members, call.headers))
+        call.about |= api.about(route.operation, response)
+        return Reply(route.status, msgspec.json.encode(response))

@@ -6,10 +6,8 @@ from collections import Counter
 from reelastic.db import counters
 from reelastic.db.database import Database, DatabaseError
 from reelastic.http.executors import Executor
-from reelastic.refusals import Refusal
 
 _INTERVAL_SECONDS = 5
-_THROTTLES = (Refusal.THROTTLED.code, Refusal.DATABASE_BUSY.code)
 
 
 class RequestCounts:
@@ -18,11 +16,13 @@ class RequestCounts:
         self._executor = Executor("counts", threads=1)
         self._counts: Counter[counters.Series] = Counter()
 
-    def count(self, operation: str | None, code: str | None = None) -> None:
+    def count(
+        self, operation: str | None, code: str | None = None, throttled: bool = False
+    ) -> None:
         if operation is None:
             return
         self._counts["requests", (operation,)] += 1
-        if code in _THROTTLES:
+        if throttled:
             self._counts["throttles", (operation,)] += 1
         elif code is not None:
             self._counts["errors", (operation, code)] += 1

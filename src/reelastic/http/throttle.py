@@ -4,10 +4,8 @@ import time
 from collections import defaultdict
 
 from reelastic.refusals import ApiError, Refusal
+from reelastic.service.api import Route
 from reelastic.settings import Settings
-
-# The original's rates and bursts, which held for a whole account.
-_AWS_RATES = {"CreateJob": (2, 100), "ReadJob": (4, 50)}
 
 
 class Bucket:
@@ -30,11 +28,12 @@ class Throttle:
         self._by_key: dict[str, Bucket] = defaultdict(
             lambda: Bucket(settings.request_rate, settings.request_burst)
         )
-        rates = _AWS_RATES if settings.limits == "aws" else {}
-        self._by_operation = {name: Bucket(*rate) for name, rate in rates.items()}
+        self._as_aws = settings.limits == "aws"
+        self._by_operation: dict[str, Bucket] = {}
 
-    def admit(self, key_id: str, operation: str) -> None:
-        now = time.monotonic()
-        shared = self._by_operation.get(operation)
+    def admit(self, key_id: str, route: Route | None = None) -> None:
+        now, shared = time.monotonic(), None
+        if self._as_aws and route and route.aws_rate:
+            shared = self._by_operation.setdefault(route.operation, Bucket(*route.aws_rate))
         if not self._by_key[key_id].take(now) or (shared and not shared.take(now)):
             raise ApiError(Refusal.THROTTLED)

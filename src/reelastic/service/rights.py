@@ -1,4 +1,8 @@
-"""What an access key may do."""
+"""What an access key may do.
+
+An action of MediaConvert has the prefix `mediaconvert:`. One of Elastic Transcoder has none, so a
+key that lists `CreateJob` reaches that API alone.
+"""
 
 from reelastic.db.keys import AccessKey
 from reelastic.refusals import ApiError, Refusal
@@ -16,4 +20,5 @@ def require(
     key: AccessKey, action: str, resource: str = "*", pipeline_id: str | None = None
 ) -> None:
     if not may(key, action, pipeline_id):
-        raise ApiError(Refusal.NOT_ALLOWED, key=key.id, action=action, resource=resource)
+        named = action if ":" in action else f"elastictranscoder:{action}"
+        raise ApiError(Refusal.NOT_ALLOWED, key=key.id, action=named, resource=resource)

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-import msgspec
-
 from reelastic.frontends.elastictranscoder.rules.shapes import check_shape
 from reelastic.frontends.elastictranscoder.rules.violations import quotable
 from reelastic.frontends.elastictranscoder.wire.members import unwrap
@@ -13,7 +11,8 @@ from reelastic.frontends.elastictranscoder.wire.messages import CreatePipelineRe
 from reelastic.frontends.elastictranscoder.wire.operations import Operation
 from reelastic.frontends.elastictranscoder.wire.pipeline import Role
 from reelastic.frontends.elastictranscoder.wire.shapes import Shape
-from reelastic.refusals import ApiError, Refusal, invalid
+from reelastic.refusals import invalid
+from reelastic.service.api import decode_body
 
 S = TypeVar("S", bound=Shape)
 
@@ -24,7 +23,7 @@ def parse_request(operation: Operation, body: bytes, params: Mapping[str, str]) 
     """An `operation.request`. `params` holds the members from the query string and the path."""
     if not operation.has_body:
         return check_request(operation.request, dict(params))
-    raw = _decode(body)
+    raw = decode_body(body)
     if isinstance(raw, dict):
         raw |= {name: value for name, value in params.items() if f"{{{name}}}" in operation.path}
     return check_request(operation.request, raw)
@@ -34,17 +33,6 @@ def check_request(shape: type[S], raw: object) -> S:
     if shape is CreatePipelineRequest and isinstance(raw, dict):
         _check_role(raw.get("Role"))
     return check_shape(shape, raw)
-
-
-def _decode(body: bytes) -> object:
-    try:
-        return msgspec.json.decode(body or b"{}")
-    except msgspec.DecodeError as error:
-        raise ApiError(Refusal.UNREADABLE, f"The body cannot be read: {error}.") from None
-    except UnicodeDecodeError:
-        raise ApiError(Refusal.UNREADABLE, "The body is not UTF-8.") from None
-    except RecursionError:
-        raise ApiError(Refusal.UNREADABLE, "The body is nested too deeply.") from None
 
 
 def _check_role(role: object) -> None:

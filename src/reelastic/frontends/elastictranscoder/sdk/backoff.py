@@ -6,7 +6,7 @@ from typing import Any
 
 from botocore.exceptions import ConnectionError, HTTPClientError, SSLError
 
-from reelastic.refusals import API_ERRORS
+from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 
 # Ten doublings from 50 ms, stretched a little by jitter, come to about a minute.
 _FIRST_DELAY = 0.05

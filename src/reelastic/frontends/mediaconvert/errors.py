@@ -1,0 +1,163 @@
+"""The numbers and messages of job errors and warnings."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from reelastic.spec.failures import Failure, Fault, JobWarning, WarningKind
+
+
+class Entry(NamedTuple):
+    faults: tuple[Fault, ...]  # that get this number, unless `error_number` tells them apart
+    title: str
+    cause: str
+    remedy: str
+    retry: bool = False  # whether the same job may succeed if it is sent again
+
+
+INVALID, INTERNAL = 1040, 1999
+
+JOB_ERRORS = {
+    1010: Entry(
+        (
+            *(Fault.UNRECOGNISED, Fault.OVERLAY_UNREADABLE, Fault.CAPTIONS_UNREADABLE),
+            *(Fault.CAPTIONS_NOT_UTF8, Fault.EMBEDDED_CAPTIONS_UNREADABLE, Fault.DECRYPTION_FAILED),
+        ),
+        "Unreadable Input",
+        "An input, caption or overlay file cannot be read, or is in no known format.",
+        "Check the file that the message names.",
+    ),
+    1020: Entry(
+        (),
+        "No Video",
+        "An output needs video, and the input has none.",
+        "Leave out the output's videoDescription, or use another input.",
+    ),
+    1021: Entry(
+        (Fault.NO_TRACK,),
+        "No Audio",
+        "An output needs audio, and the input has none that decodes.",
+        "Leave out the output, or use another input.",
+    ),
+    1030: Entry(
+        (
+            *(Fault.UNSUPPORTED, Fault.PICTURE_TOO_LARGE, Fault.OVERLAY_TOO_LARGE),
+            *(Fault.INPUT_TOO_LARGE, Fault.INPUTS_TOO_LARGE, Fault.FILE_TOO_LARGE),
+        ),
+        "Unsupported Input",
+        "An input's codec is not supported, or the input passes a limit of the server.",
+        "Export it in another codec, or raise the limit that the message names.",
+    ),
+    INVALID: Entry(
+        (Fault.INVALID,),
+        "Invalid Settings",
+        "The settings conflict with each other or with the input.",
+        "Change what the message names.",
+    ),
+    1060: Entry(
+        (Fault.CLIP_OUTSIDE,),
+        "Clip Outside Input",
+        "A clip's timecode is not in its input.",
+        "Check the input's length, and set timecodeSource to ZEROBASED to count from its start.",
+    ),
+    1075: Entry(
+        (Fault.DAMAGED,),
+        "Damaged Input",
+        "The input's container is broken, or too little of it decodes.",
+        "Export or upload it again.",
+    ),
+    1076: Entry(
+        (Fault.TRUNCATED,),
+        "Truncated Input",
+        "The input ends too soon.",
+        "Upload it again, and submit the job once the upload is complete.",
+    ),
+    1401: Entry(
+        (Fault.READ_DENIED, Fault.WRITE_DENIED),
+        "Access Denied",
+        "The job's role, or the server's user, may not read an input or write an output.",
+        "Grant the right that the message names.",
+    ),
+    1404: Entry(
+        (Fault.NOT_FOUND, Fault.NO_BUCKET),
+        "Not Found",
+        "A file or a bucket does not exist.",
+        "Check the address. A key is taken as it is written, and is not URL-decoded.",
+    ),
+    1434: Entry(
+        (Fault.ROLE_REFUSED,),
+        "Cannot Assume Role",
+        "The role is missing, or does not trust the credentials that the server has.",
+        "Let the server's identity call sts:AssumeRole in the role's trust policy.",
+    ),
+    1517: Entry(
+        (Fault.STORAGE, Fault.EXISTS, Fault.KMS_REGION),
+        "Write Failed",
+        "An output could not be stored, or another job is writing it.",
+        "Mend what the message names, then send the job again.",
+        retry=True,
+    ),
+    INTERNAL: Entry(
+        (Fault.INTERNAL, Fault.CRASHED, Fault.OVER_LIMIT),
+        "Internal Error",
+        "The media process crashed or passed a limit, or the service met a fault.",
+        "Free or raise what the message names. The log has the details under the job's ID.",
+        retry=True,
+    ),
+}
+_NUMBERS = {fault: number for number, entry in JOB_ERRORS.items() for fault in entry.faults}
+
+# Applications match on AWS's forms. `text` is the failure in our own words.
+_OPENING = "Unable to open input file [{url}]: [Failed probe/open: [%s]]"
+_READING = _OPENING % "Can't read input stream: [Failed to read data: %s]"
+_WRITING = "Unable to write to output file [{url}]: [Failed to write data: %s]"
+MESSAGES = {
+    Fault.UNRECOGNISED: _OPENING % "No parser found for container" + " {text}",
+    Fault.READ_DENIED: _READING % "Access denied to {url}" + " {text}",
+    Fault.NOT_FOUND: _READING % "HeadObject failed" + " {text}",
+    Fault.WRITE_DENIED: _WRITING % "Access Denied" + " {text}",
+    Fault.DAMAGED: _OPENING % "{text}",
+    Fault.TRUNCATED: _OPENING % "{text}",
+}
+
+
+def error_number(failure: Failure) -> int:
+    """A kind with no number of its own is a conflict between the settings and the input."""
+    if failure.kind == Fault.NO_TRACK and failure.fields["track"] == "video":
+        return 1020
+    if failure.kind == Fault.STORAGE and failure.fields.get("access") == "read":
+        return 1010
+    return _NUMBERS.get(failure.kind, INVALID)
+
+
+def error_message(failure: Failure, unread_input: str | None) -> str:
+    """`unread_input` is the address of the first input that could not be probed."""
+    fields, url = failure.fields, unread_input
+    if "bucket" in fields and "key" in fields:
+        url = f"s3://{fields['bucket']}/{fields['key']}"
+    form = MESSAGES.get(failure.kind) if url else None
+    return form.format(url=url, text=failure.message) if form else failure.message
+
+
+class Warned(NamedTuple):
+    kinds: tuple[WarningKind, ...]
+    cause: str
+
+
+OTHER_WARNING = 250000
+WARNINGS = {
+    220000: Warned((WarningKind.INPUT_TRUNCATED,), "The input ends too soon; the rest was used."),
+    230006: Warned((WarningKind.AUDIO_LOST,), "Some of the input's audio is damaged or missing."),
+    230008: Warned((WarningKind.VIDEO_LOST,), "Some of the input's video is damaged or missing."),
+    OTHER_WARNING: Warned((), "Something else was lost or changed; the message says what."),
+}
+_WARNING_NUMBERS = {kind: number for number, entry in WARNINGS.items() for kind in entry.kinds}
+# MediaConvert does these without a word, as its settings ask.
+_NOTES = (WarningKind.CLIP_SHORTENED, WarningKind.DOWNMIXED)
+
+
+def numbered(warnings: Iterable[JobWarning]) -> dict[str, int | None]:
+    """Each text once, with its number; None for what is only a note."""
+    return {
+        each.text: None if each.kind in _NOTES else _WARNING_NUMBERS.get(each.kind, OTHER_WARNING)
+        for each in warnings
+    }

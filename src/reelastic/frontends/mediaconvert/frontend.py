@@ -1,0 +1,40 @@
+"""This API as the core sees it."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from reelastic.db.queues import Queue
+from reelastic.frontends.mediaconvert import errors
+from reelastic.frontends.mediaconvert.stored import accepted, unseal
+from reelastic.notify.message import Notification
+from reelastic.service.jobs import Event
+from reelastic.settings import Settings
+from reelastic.spec.failures import Failure, Fault, JobError
+from reelastic.spec.job import JobSpec
+from reelastic.spec.result import JobRecord
+from reelastic.spec.times import now_millis
+
+
+@dataclass(frozen=True)
+class MediaConvert:
+    settings: Settings
+
+    def translate(self, job: JobRecord, queue: Queue) -> JobSpec:
+        # Loaded with the first job, so that a service without any never is.
+        from reelastic.frontends.mediaconvert.translate.job import translate
+        from reelastic.frontends.mediaconvert.translate.reader import BadSetting
+
+        request = accepted(job)
+        document, role = unseal(self.settings, request.settings), request.members["role"]
+        try:
+            spec = translate(document, job.id, role, now_millis(), self.settings)
+        except BadSetting as error:  # the server's settings or version have changed since
+            raise JobError(Fault.INVALID, str(error)) from None
+        return replace(spec, atomic=True)
+
+    def notifications(self, job: JobRecord, event: Event) -> list[Notification]:
+        return []
+
+    def error_number(self, failure: Failure) -> int:
+        return errors.error_number(failure)

@@ -1,0 +1,186 @@
+"""CreateJob."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from hashlib import sha256
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
+
+from reelastic.db import jobs, queues
+from reelastic.db.jobs import Entry
+from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_presets
+from reelastic.frontends.mediaconvert.names import (
+    DEFAULT_QUEUE,
+    NAME,
+    arn,
+    name_in,
+    queue_id,
+    queue_name,
+)
+from reelastic.frontends.mediaconvert.operations.common import (
+    check_running,
+    check_tags,
+    not_found,
+    over_quota,
+    require,
+    require_job,
+)
+from reelastic.frontends.mediaconvert.operations.queues import DEFAULT_ID, add_default
+from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES, Saved
+from reelastic.frontends.mediaconvert.render import job_reply
+from reelastic.frontends.mediaconvert.stored import Accepted, Document, seal
+from reelastic.frontends.mediaconvert.translate.job import translate
+from reelastic.frontends.mediaconvert.translate.reader import BadSetting
+from reelastic.refusals import ApiError, invalid
+from reelastic.service.api import Request, each_alone
+from reelastic.service.context import Context
+from reelastic.service.jobs import Intake, accepting
+from reelastic.spec.ids import new_id
+from reelastic.spec.result import JobRecord
+from reelastic.spec.times import now_millis
+from reelastic.spec.values import dumps
+
+TOKEN_MILLIS = 60_000
+
+_LONGEST_TOKEN = 64
+_ROLE = re.compile(r"arn:[\w-]+:iam::[\w-]*:role/\S+", re.ASCII)
+_INHERITED = ("queue", "priority", "accelerationSettings", "statusUpdateInterval")
+_DEFAULTS = TEMPLATES.defaults | {"billingTagsSource": "JOB"}
+_NOT_ECHOED = ("settings", "tags", "queue", "priority", "jobEngineVersion")
+
+Find = Callable[[Saved, str], Document]
+
+
+class _Draft(NamedTuple):
+    """A job that has passed every check that needs no lock."""
+
+    queue_id: str
+    priority: int
+    request: Accepted
+    inputs: tuple[str, ...]
+
+
+def create_jobs(context: Context, requests: Sequence[Request]) -> list[Document | ApiError]:
+    """Each is accepted or refused by itself, as if they had come one after another."""
+    with context.database.reading() as connection:
+        find = _finder(context, connection)
+        drafts = each_alone(lambda request: _draft(context, request, find), requests)
+    try:
+        return _store(context, requests, drafts)
+    except IntegrityError:
+        # Another process took one of the tokens meanwhile, for a queue that we had not locked.
+        return _store(context, requests, drafts)
+
+
+def _finder(context: Context, connection: Connection) -> Find:
+    @cache
+    def find(saved: Saved, given: str) -> Document:
+        name = name_in(given, saved.kind)
+        if not (resource := saved.find(context, connection, [name]).get(name)):
+            raise not_found(context, saved.kind, name)
+        return resource
+
+    return find
+
+
+def _draft(context: Context, request: Request, find: Find) -> _Draft:
+    settings, members = context.settings, dict(request.members)
+    require(context, request.key, "CreateJob", "queue")
+    document = members["settings"]
+    if given := members.pop("jobTemplate", None):
+        template = find(TEMPLATES, given)
+        check_running(template)
+        members = {name: template[name] for name in _INHERITED if name in template} | members
+        members["jobTemplate"] = arn(settings, "jobTemplate", template["name"])
+        document = merged(template["settings"], document)
+    queue = queue_id(members.get("queue") or DEFAULT_QUEUE)
+    _check(context, members)
+    named = {output["preset"] for output in outputs_of(document) if "preset" in output}
+    document = with_presets(document, {n: find(PRESETS, n)["settings"] for n in sorted(named)})
+    try:
+        spec = translate(document, "", members["role"], now_millis(), settings)
+    except BadSetting as error:
+        raise invalid(str(error)) from None
+    require_job(context, request.key, "CreateJob", spec, queue)
+
+    echoed = {name: v for name, v in (_DEFAULTS | members).items() if name not in _NOT_ECHOED}
+    if "jobEngineVersion" in members:
+        echoed["jobEngineVersionRequested"] = members["jobEngineVersion"]
+    groups = tuple((_group_type(g), len(g["outputs"])) for g in document["outputGroups"])
+    return _Draft(
+        queue,
+        members.get("priority", 0),
+        Accepted(echoed, seal(settings, document), groups, members.get("tags", {})),
+        tuple(each.get("fileInput", "") for each in document["inputs"]),
+    )
+
+
+def _check(context: Context, members: Document) -> None:
+    check_running(members)
+    check_tags(members.get("tags", {}))
+    token = members.get("clientRequestToken", "")
+    if len(token) > _LONGEST_TOKEN or not token.isascii():
+        raise invalid(f"/clientRequestToken: Should be at most {_LONGEST_TOKEN} ASCII characters")
+    # An empty role would reach AWS with the server's own credentials.
+    assumed = context.settings.storage == "s3" and context.settings.assume_role
+    if not members["role"] or (assumed and not _ROLE.fullmatch(members["role"])):
+        raise invalid("/role: Should be a role's ARN, such as arn:aws:iam::123456789012:role/NAME")
+
+
+def _group_type(group: Document) -> str:
+    """Such as FILE_GROUP. Where a job gives no type, the name of the group's settings does."""
+    own = group["outputGroupSettings"]
+    named = (
+        next(re.sub("(?=[A-Z])", "_", name).upper() for name in own) if "type" not in own else ""
+    )
+    return str(own.get("type", named)).removesuffix("_SETTINGS")
+
+
+def _store(
+    context: Context, requests: Sequence[Request], drafts: Sequence[_Draft | ApiError]
+) -> list[Document | ApiError]:
+    digests = list(map(_digest, requests))
+    wanted = {draft.queue_id for draft in drafts if isinstance(draft, _Draft)}
+    with accepting(context, wanted, set(filter(None, digests))) as intake:
+        if DEFAULT_ID in wanted - intake.queues.keys():
+            add_default(intake.connection)
+            intake.queues |= queues.lock_queues(intake.connection, [DEFAULT_ID])
+        pairs = list(zip(drafts, digests, strict=True))
+        return each_alone(lambda pair: {"job": _accept(context, intake, *pair)}, pairs)
+
+
+def _accept(
+    context: Context, intake: Intake, draft: _Draft | ApiError, digest: bytes | None
+) -> Document:
+    settings, now = context.settings, now_millis()
+    earlier = intake.earlier.get(digest) if digest else None
+    # Before any refusal: a repeat gets its job even if its preset has been deleted since.
+    if earlier and now - earlier.job.submitted_at <= TOKEN_MILLIS:
+        return job_reply(settings, earlier.job)
+    if isinstance(draft, ApiError):
+        raise draft
+    if draft.queue_id not in intake.queues:
+        raise not_found(context, "queue", queue_name(draft.queue_id))
+    if intake.depth(draft.queue_id) >= settings.max_queued_jobs:
+        raise over_quota("jobs in the queue", settings.max_queued_jobs, "REELASTIC_MAX_QUEUED_JOBS")
+    if earlier:
+        jobs.release_digest(intake.connection, earlier.job.id)
+    job = JobRecord(
+        id=new_id(now),
+        frontend=NAME,
+        queue_id=draft.queue_id,
+        priority=draft.priority,
+        submitted_at=now,
+        request=dumps(draft.request).decode(),
+    )
+    intake.add(Entry(job, digest, inputs=draft.inputs))
+    return job_reply(settings, job, draft.request)
+
+
+def _digest(request: Request) -> bytes | None:
+    """With the access key in it, so that no key is given another's job."""
+    token = request.members.get("clientRequestToken")
+    return sha256(dumps([NAME, request.key.id, token])).digest()[:16] if token else None
