@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelastic.frontends.elastictranscoder.translate import output_names
 from reelastic.packaging.names import first_keys, manifest_keys, relative_uri
 from reelastic.spec.job import ManifestSpec
 from reelastic.spec.locations import Destination
 from reelastic.spec.names import fill, literal
 from reelastic.spec.plan import OutputPlan
+from tests.packaging.renditions import layout
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from reelastic.spec.plan import OutputPlan
 )
 def test_no_extension_is_ever_stripped(delivery, video, keys):
     output = OutputPlan(
-        index=0, names=output_names("p/a.ts", delivery, bool(video)), container="ts", cuts=()
+        index=0, names=layout("p/a.ts", delivery, bool(video))[2], container="ts", cuts=()
     )
     assert first_keys(output) == keys
 

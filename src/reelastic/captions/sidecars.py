@@ -13,20 +13,13 @@ from reelastic.captions.write.cea608 import cea608_limits, scc
 from reelastic.captions.write.documents import dfxp, srt, webvtt
 from reelastic.captions.write.ismt import fragment_lengths, ismt
 from reelastic.spec.captions import CaptionRendition, CaptionTrack, Cue
-from reelastic.spec.job import Delivery
-from reelastic.spec.rendition import TS_ORIGIN
+from reelastic.spec.plan import OutputPlan
+from reelastic.spec.streaming import TS_ORIGIN
+from reelastic.spec.times import nearest
 
-Layout = Literal["whole", "smooth", "hls-ts", "hls-fmp4"]
+Layout = Literal["whole", "smooth", "hls-legacy", "hls-ts", "hls-fmp4"]
 
-LAYOUTS: dict[Delivery, Layout] = {
-    "file": "whole",
-    "dash": "whole",
-    "smooth": "smooth",
-    "hls3": "hls-ts",
-    "hls4": "hls-ts",
-    "hls-fmp4": "hls-fmp4",
-}
-_HLS_ORIGINS = {"hls-ts": TS_ORIGIN, "hls-fmp4": 0}
+_HLS_ORIGINS = {"hls-legacy": TS_ORIGIN, "hls-ts": TS_ORIGIN, "hls-fmp4": 0}
 _KINDS = {  # extension and content type
     "srt": (".srt", "application/x-subrip"),
     "scc": (".scc", "text/plain"),
@@ -35,6 +28,14 @@ _KINDS = {  # extension and content type
 }
 # A language may come from an uploaded file, and must not choose the folder.
 _NOT_IN_NAMES = re.compile(r"[/\\\x00-\x1f\x7f]|^\.|\.$")
+
+
+def layout_of(output: OutputPlan) -> Layout:
+    if not (output.streaming and output.streaming.hls):
+        return "smooth" if output.container == "ismv" else "whole"
+    if output.streaming.hls.legacy:
+        return "hls-legacy"
+    return "hls-fmp4" if output.container == "fmp4" else "hls-ts"
 
 
 class File(NamedTuple):
@@ -69,7 +70,7 @@ class Sidecars:
                 yield File(keys[-1], content_type, self._content(cues, _HLS_ORIGINS[layout]))
             if self._format != "webvtt":
                 return
-            playlist = _playlist(keys, bounds)
+            playlist = _playlist(keys, bounds, legacy=layout == "hls-legacy")
             file = File(f"{self._stem}.m3u8", "application/x-mpegURL", playlist, "playlist")
         elif layout == "smooth":
             file = File(f"{self._stem}.ismt", "application/mp4", ismt(self._track, bounds))
@@ -97,10 +98,14 @@ class Sidecars:
         return text.encode()
 
 
-def _playlist(keys: Sequence[str], bounds: Sequence[Fraction]) -> bytes:
+def _playlist(keys: Sequence[str], bounds: Sequence[Fraction], legacy: bool) -> bytes:
     lengths = [end - start for start, end in pairwise(bounds)]
     lines = ["#EXTM3U", "#EXT-X-VERSION:3", "#EXT-X-MEDIA-SEQUENCE:0"]
-    lines.append(f"#EXT-X-TARGETDURATION:{math.ceil(max(lengths))}")
+    if legacy:
+        lines.append(f"#EXT-X-TARGETDURATION:{math.ceil(max(lengths))}")
+    else:  # RFC 8216, 6.2.4: all playlists have the type, or none
+        target = max(1, nearest(max(lengths)))
+        lines += [f"#EXT-X-TARGETDURATION:{target}", "#EXT-X-PLAYLIST-TYPE:VOD"]
     for key, length in zip(keys, lengths, strict=True):
         lines += [f"#EXTINF:{float(length):.6f},", quote(key.rpartition("/")[2])]
     return "\n".join([*lines, "#EXT-X-ENDLIST\n"]).encode()

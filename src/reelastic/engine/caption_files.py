@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from reelastic.captions import embedding
 from reelastic.captions.read.collector import Parsed
 from reelastic.captions.read.files import read_captions
-from reelastic.captions.sidecars import LAYOUTS, Sidecars
+from reelastic.captions.sidecars import Layout, Sidecars, layout_of
 from reelastic.captions.tracks import (
     CutCaptions,
     InputTrack,
@@ -125,7 +125,11 @@ class CaptionMaker:
         try:
             tracks, warnings = self._gatherer.gather(wanted, output.cuts)
             same_tracks = identity(wanted, output.cuts)
-            parts = [self._format(output, each, tracks, same_tracks) for each in wanted.outputs]
+            parts = [
+                self._format(output, each, layout, tracks, same_tracks)
+                for each in wanted.outputs
+                for layout in self._layouts(output, each)
+            ]
         except JobError as error:
             return error.failure
         return OutputCaptions(
@@ -135,10 +139,17 @@ class CaptionMaker:
             next((part.embedded_path for part in parts if part.embedded_path), None),
         )
 
+    def _layouts(self, output: OutputPlan, wanted: CaptionOutput) -> list[Layout]:
+        """An MPD cannot name an HLS playlist, so an output that is in both has a file as well."""
+        formats = {each.format for each in self._spec.manifests if output.index in each.outputs}
+        both = wanted.format == "webvtt" and formats >= {"hls", "dash"}
+        return [layout_of(output), "whole"] if both else [layout_of(output)]
+
     def _format(
         self,
         output: OutputPlan,
         wanted: CaptionOutput,
+        layout: Layout,
         tracks: Sequence[CaptionTrack],
         same_tracks: bytes,
     ) -> OutputCaptions:
@@ -152,12 +163,13 @@ class CaptionMaker:
                 (same_tracks, video.rate, video.frames, listed),
                 lambda: self._keep(embedding.cea708(tracks, video, listed)),
             )
-        layout = LAYOUTS[output.delivery]
         # Members of a playlist share the first one's files, even if their frame rates differ.
-        segments = None if layout == "whole" else output.segment_duration
+        segments = (
+            None if layout == "whole" else output.streaming and output.streaming.segment_duration
+        )
         return self._made.get(
             (same_tracks, wanted, layout, segments),
-            lambda: self._write(output, wanted, tracks, _bounds(video)),
+            lambda: self._write(layout, wanted, tracks, _bounds(video)),
         )
 
     def _keep(self, made: embedding.Embedding) -> OutputCaptions:
@@ -166,7 +178,7 @@ class CaptionMaker:
 
     def _write(
         self,
-        output: OutputPlan,
+        layout: Layout,
         wanted: CaptionOutput,
         tracks: Sequence[CaptionTrack],
         bounds: Sequence[Fraction],
@@ -174,7 +186,7 @@ class CaptionMaker:
         sidecars, renditions, warnings = [], [], []
         for track in tracks:
             files = Sidecars(track, wanted.format, wanted.name)
-            for file in files.files(LAYOUTS[output.delivery], bounds):
+            for file in files.files(layout, bounds):
                 self._claim(wanted.destination.bucket, file.key)
                 artifact = Artifact(
                     file.key, self._save(file.content), file.content_type, file.role

@@ -15,9 +15,16 @@ from reelastic.engine.prepare import Prepared
 from reelastic.engine.publish import Publication, Reservations
 from reelastic.engine.receipts import Receipt
 from reelastic.engine.sandbox import calls
-from reelastic.engine.uploads import Name, Owner, PendingUpload, pending_upload
+from reelastic.engine.uploads import (
+    Name,
+    Owner,
+    PendingUpload,
+    check_inputs_are_kept,
+    pending_upload,
+)
 from reelastic.packaging import names
-from reelastic.packaging.outputs import package_output
+from reelastic.packaging.members import hls_peers
+from reelastic.packaging.outputs import image_tracks, package_output, package_playlists
 from reelastic.spec.captions import EmbeddedCaptions
 from reelastic.spec.failures import Failure, JobWarning, WarningKind, need
 from reelastic.spec.job import JobSpec, ManifestSpec, OutputSpec
@@ -127,10 +134,13 @@ class Packager:
     def package(self) -> None:
         outputs = self.plan.outputs
         made = self.job.each(lambda output: attempt(self._output, output), outputs)
+        peers = hls_peers(self.job.spec.manifests)
         for output, files in zip(outputs, made, strict=True):
+            if not isinstance(files, Failure):
+                files = attempt(self._with_playlists, output.index, files, peers.get(output.index))
             self._keep(Owner("output", output.index), files)
         for index, manifest in enumerate(self.job.spec.manifests):
-            if all(number in self._renditions for number in manifest.outputs):
+            if all(Owner("output", number) in self.uploads for number in manifest.outputs):
                 self._keep(Owner("manifest", index), attempt(self._manifest, manifest))
 
     def receipt(self, owner: Owner, sizes: Mapping[Name, int]) -> Receipt:
@@ -158,10 +168,22 @@ class Packager:
         )
 
     def _keep(self, owner: Owner, files: list[PendingUpload] | Failure) -> None:
-        if isinstance(files, Failure):
-            self.failures[owner] = files
+        failure = (
+            files if isinstance(files, Failure) else attempt(check_inputs_are_kept, self.job, files)
+        )
+        if failure:
+            self.failures[owner] = failure
         else:
-            self.uploads[owner] = files
+            self.uploads[owner] = need(files)
+
+    def _with_playlists(
+        self, index: int, files: list[PendingUpload], peers: Set[int] | None
+    ) -> list[PendingUpload]:
+        """They come after all muxing, since a stream's playlists share one target duration."""
+        others = [self._renditions[peer] for peer in peers or () if peer in self._renditions]
+        playlists = package_playlists(self._renditions[index], others, self.folder)
+        destination = self.job.spec.outputs[index].destination
+        return [*files, *(pending_upload(self.job, destination, p, self.folder) for p in playlists)]
 
     def _output(self, output: OutputPlan) -> list[PendingUpload]:
         job, folder, spec = self.job, self.folder, self.job.spec.outputs[output.index]
@@ -181,6 +203,7 @@ class Packager:
             stills = job.call(seconds, calls.finish_stills, self.plan, output, self.results, folder)
             destination = spec.still_destination or spec.destination
             files += (pending_upload(job, destination, each, folder) for each in stills)
+            rendition = replace(rendition, images=image_tracks(self.plan, output, stills, folder))
         for sidecar in captions.sidecars if captions else ():
             files.append(
                 pending_upload(job, sidecar.destination, sidecar.artifact, self.captions.folder)

@@ -11,7 +11,13 @@ from reelastic.engine.context import AT_ONCE, Inputs, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.receipts import find_published, published_keys
 from reelastic.engine.sandbox import calls
-from reelastic.engine.uploads import Owner, PendingUpload, conflicts, pending_upload
+from reelastic.engine.uploads import (
+    Owner,
+    PendingUpload,
+    check_inputs_are_kept,
+    conflicts,
+    pending_upload,
+)
 from reelastic.packaging.names import first_keys
 from reelastic.plan.build import pruned
 from reelastic.spec.analysis import Analysis
@@ -162,6 +168,7 @@ class Preparation:
             for artwork in album_art.artwork if album_art else ():
                 self._inputs.check(artwork.image, "artwork")
             foreseen = list(_foreseen(job, plan, output))
+            check_inputs_are_kept(job, foreseen)
             for file in foreseen:
                 bucket, key = job.bucket(file.name[0]), file.upload.key
                 by_email = any(g.grantee_type == "emailAddress" for g in file.upload.grants)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from reelastic.engine.context import JobContext
 from reelastic.spec.failures import Failure, Fault, JobError
-from reelastic.spec.locations import COUNTER_MODES, Destination
+from reelastic.spec.locations import COUNTER_MODES, Destination, Location
 from reelastic.spec.tasks import Artifact
+from reelastic.spec.values import find
 from reelastic.storage.bucket import Upload
 
 if TYPE_CHECKING:
@@ -59,7 +60,10 @@ def pending_upload(
 ) -> PendingUpload:
     # Players must be able to read playlists and keys.
     clear = artifact.role in ("playlist", "manifest", "key")
-    encryption = None if clear else destination.encryption
+    encryption = destination.encryption
+    if clear and not (encryption and encryption.all_files):
+        encryption = None
+    kms = encryption if encryption and encryption.mode == "s3-aws-kms" else None
     mode = encryption.mode if encryption else None
     upload = Upload(
         artifact.key,
@@ -69,11 +73,27 @@ def pending_upload(
         grants=destination.grants,
         canned_acl=destination.canned_acl,
         encryption_mode=mode,
-        kms_key=job.spec.kms_key if mode == "s3-aws-kms" else None,
+        kms_key=(kms.kms_key or job.spec.kms_key) if kms else None,
+        kms_context=kms.kms_context if kms else None,
         secret=artifact.role == "key",
     )
     name = (destination.bucket, job.bucket(destination.bucket).canonical(artifact.key))
     return PendingUpload(name, artifact, upload, job.cipher(encryption))
+
+
+def check_inputs_are_kept(job: JobContext, files: Sequence[PendingUpload]) -> None:
+    if not job.spec.keep_inputs:
+        return
+    buckets = {file.name[0] for file in files}
+    read = (each for each in find(job.spec, Location) if each.bucket in buckets)
+    inputs = {(each.bucket, job.bucket(each.bucket).canonical(each.key)) for each in read}
+    for file in files:
+        if file.name in inputs:
+            raise JobError(
+                Fault.INVALID,
+                f"The output {'/'.join(file.name)} would replace a file that the job reads; "
+                "give it another name.",
+            )
 
 
 def conflicts(uploads: Uploads) -> dict[Owner, Failure]:

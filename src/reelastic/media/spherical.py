@@ -85,7 +85,7 @@ def spatial_of_output(
     spatial = Spatial(videos[0].spherical, videos[0].stereo)
     if len(found) > 1:
         cause = "the inputs are not all marked alike"
-    elif container not in _CARRIERS or output.delivery == "smooth":
+    elif container not in _CARRIERS:
         cause = "only MP4 and WebM have a place for that"
     elif spatial.stereo not in _CARRIERS[container]:
         cause = "MP4 cannot say that the right eye comes first"

@@ -1,6 +1,6 @@
 """Names a job's thumbnails, chooses its poster and lays out its sprite sheets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from urllib.parse import quote
@@ -31,6 +31,11 @@ def finish_stills(
             role, files = "thumbnail", [(still.key(n), path) for n, path in enumerate(paths, 1)]
         elif spec.kind == "poster":
             role, files = "poster", [(still.key(), _poster(paths))]
+        elif grid := still.trick_play:
+            sheets = _sheets(
+                still, paths, grid.columns, grid.rows, folder / f"output-{output.index}"
+            )
+            role, files = "sprites", list(sheets)
         else:
             video = plan.video[output.video or ""]
             role, files = "sprites", _sprites(still, spec, paths, video.frames / video.rate, folder)
@@ -54,21 +59,38 @@ def _poster(candidates: Sequence[Path]) -> Path:
     return candidates[chosen]
 
 
+def _sheets(
+    still: StillFiles, tiles: Sequence[Path], columns: int, rows: int, home: Path
+) -> Iterator[tuple[str, Path]]:
+    """For trick play. Players divide every sheet by one grid, so the last is filled up."""
+    for number, first in enumerate(range(0, len(tiles), columns * rows), 1):
+        path = tiles[first]
+        if columns * rows > 1:
+            path = home / f"{still.encode}-{columns}x{rows}-{number}.jpg"
+            _write_sheet(tiles[first : first + columns * rows], columns, rows, path)
+        yield still.key(number), path
+
+
+def _write_sheet(tiles: Sequence[Path], columns: int, rows: int, path: Path) -> None:
+    frames = [read_image(LocalFile(tile)) for tile in tiles]
+    tiling = Chain(frames[0], [f"tile={columns}x{rows}"])
+    [sheet] = [result for frame in (*frames, None) for result in tiling.feed(frame)]
+    path.write_bytes(write_image(sheet, "jpg"))
+
+
 def _sprites(
     still: StillFiles, spec: StillEncode, tiles: Sequence[Path], duration: Fraction, folder: Path
 ) -> list[tuple[str, Path]]:
     files, cues = [], ["WEBVTT\n"]
     width, height = spec.size.width, spec.size.height
     for number, first in enumerate(range(0, len(tiles), _SHEET_SIDE**2), 1):
-        frames = [read_image(LocalFile(path)) for path in tiles[first : first + _SHEET_SIDE**2]]
-        columns = min(_SHEET_SIDE, len(frames))
-        tiling = Chain(frames[0], [f"tile={columns}x{-(-len(frames) // columns)}"])
-        [sheet] = [result for frame in (*frames, None) for result in tiling.feed(frame)]
+        own = tiles[first : first + _SHEET_SIDE**2]
+        columns = min(_SHEET_SIDE, len(own))
         path = folder / f"{still.encode}-sheet-{number}.jpg"
-        path.write_bytes(write_image(sheet, "jpg"))
+        _write_sheet(own, columns, -(-len(own) // columns), path)
         key = still.key(number)
         files.append((key, path))
-        for place in range(len(frames)):
+        for place in range(len(own)):
             start = (first + place) * spec.interval
             row, column = divmod(place, columns)
             cues.append(

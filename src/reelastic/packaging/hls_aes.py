@@ -1,11 +1,9 @@
 """HLS content protection: each segment is encrypted by itself with AES-128 in CBC mode."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import quote
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
@@ -13,20 +11,19 @@ from msgspec.structs import replace
 
 from reelastic import boxes
 from reelastic.packaging import names
+from reelastic.packaging.text import quoted, url
 from reelastic.spec.job import HlsAes
 from reelastic.spec.rendition import Rendition, Segment
 from reelastic.spec.tasks import Artifact
 
 _FILLER = boxes.build(b"free", bytes(8))  # one cipher block
 _READ_SIZE = 2**20
-_URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
 def encrypt(
     rendition: Rendition, settings: HlsAes, key: bytes, folder: Path, home: str
 ) -> Rendition:
     """Writes new files under `home`. The ranges of the result describe the ciphertext."""
-    cipher = Cipher(algorithms.AES128(key), modes.CBC(settings.key.iv))
     paths = tuple(f"{home}/{number}.aes" for number in range(len(rendition.paths)))
     # A player decrypts a keyframe's range with the block before it, so none may open a segment.
     # In a transport stream the tables come first.
@@ -34,10 +31,11 @@ def encrypt(
     segments: list[Segment] = []
     size = 0
     for number, (source, path) in enumerate(zip(rendition.paths, paths, strict=True)):
-        held = [rendition.segments[number]] if rendition.delivery == "hls3" else rendition.segments
+        held = rendition.segments if rendition.single_file else [rendition.segments[number]]
         with (folder / source).open("rb") as plain, (folder / path).open("wb") as out:
             for segment in held:
-                offset = out.tell()
+                offset, iv = out.tell(), _iv(rendition, settings, len(segments))
+                cipher = Cipher(algorithms.AES128(key), modes.CBC(iv))
                 _encrypt_blocks(cipher, chain([lead_in], _read(plain, segment)), out)
                 segments.append(replace(segment, offset=offset, size=out.tell() - offset))
             _append_header(plain, rendition.header_size, out)
@@ -50,17 +48,31 @@ def encrypt(
         index_size=0,
         segments=tuple(segments),
         keyframes=tuple(_moved_keyframes(rendition, segments, len(lead_in))),
+        key_tags=_key_tags(rendition, settings),
     )
 
 
-def key_tag(rendition: Rendition, settings: HlsAes) -> str:
+def _iv(rendition: Rendition, settings: HlsAes, segment: int) -> bytes:
+    """Without one of its own, a segment has its media sequence number (RFC 8216, 5.2)."""
+    return settings.key.iv or (rendition.names.first_number + segment).to_bytes(16)
+
+
+def _key_tags(rendition: Rendition, settings: HlsAes) -> dict[int, tuple[str, ...]]:
     if settings.key_url is None:
         uri = names.relative_uri(
             names.stored_key_key(rendition), names.media_playlist_key(rendition)
         )
     else:
-        uri = quote(settings.key_url, safe=_URL_PUNCTUATION)
-    return f'#EXT-X-KEY:METHOD=AES-128,URI="{uri}",IV=0x{settings.key.iv.hex()}'
+        uri = url(settings.key_url)
+    tag, formats = f'#EXT-X-KEY:METHOD=AES-128,URI="{uri}"', ""
+    if settings.key_format:
+        formats += f",KEYFORMAT={quoted(settings.key_format)}"
+    if settings.key_format_versions:
+        formats += f",KEYFORMATVERSIONS={quoted(settings.key_format_versions)}"
+    if not settings.list_iv:
+        return {0: (tag + formats,)}
+    changes = range(1 if settings.key.iv else len(rendition.segments))
+    return {n: (f"{tag},IV=0x{_iv(rendition, settings, n).hex()}{formats}",) for n in changes}
 
 
 def stored_keys(
@@ -98,8 +110,7 @@ def _encrypt_blocks(cipher: Cipher[modes.CBC], blocks: Iterable[bytes], out: Bin
 
 def _moved_keyframes(plain: Rendition, encrypted: list[Segment], lead_in: int) -> Iterator[Segment]:
     """Each keeps its place in its segment; players widen the range to whole cipher blocks."""
-    offsets = [segment.offset for segment in plain.segments]
     for keyframe in plain.keyframes:
-        number = bisect_right(offsets, keyframe.offset) - 1
-        within = lead_in + keyframe.offset - offsets[number]
+        number = plain.segment_at(keyframe.start)
+        within = lead_in + keyframe.offset - plain.segments[number].offset
         yield replace(keyframe, offset=encrypted[number].offset + within)

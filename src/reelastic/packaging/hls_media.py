@@ -1,50 +1,116 @@
-"""The playlists that list one HLS output's segments and keyframes."""
+"""The playlists that list one HLS output's segments, keyframes and trick-play images."""
 
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import pairwise
 
-from reelastic.packaging.names import media_key, media_playlist_key, relative_uri
-from reelastic.packaging.text import lines
-from reelastic.spec.rendition import Rendition, Segment
+from reelastic.packaging.names import init_key, media_key, media_playlist_key, relative_uri
+from reelastic.packaging.text import lines, url
+from reelastic.spec.rendition import ImageTrack, Rendition, Segment
+from reelastic.spec.streaming import HlsOptions
+from reelastic.spec.times import nearest
 
-_VERSIONS = {"hls3": 3, "hls4": 4, "hls-fmp4": 7}
-
-
-def media_playlist(rendition: Rendition, key_tags: Sequence[str] = ()) -> str:
-    return lines(_playlist(rendition, rendition.segments, key_tags))
-
-
-def iframe_playlist(rendition: Rendition, key_tags: Sequence[str] = ()) -> str:
-    return lines(_playlist(rendition, rendition.keyframes, ["#EXT-X-I-FRAMES-ONLY", *key_tags]))
+_IMAGES_VERSION = 7
 
 
-def _playlist(
-    rendition: Rendition, entries: Sequence[Segment], tags: Sequence[str]
-) -> Iterator[str]:
-    def uri(segment: int) -> str:
-        return relative_uri(media_key(rendition, segment), media_playlist_key(rendition))
+def hls_options(rendition: Rendition) -> HlsOptions:
+    assert rendition.streaming and rendition.streaming.hls, "the output is not one of HLS"
+    return rendition.streaming.hls
 
-    fragmented = rendition.delivery == "hls-fmp4"
-    yield "#EXTM3U"
-    yield f"#EXT-X-VERSION:{_VERSIONS[rendition.delivery]}"
-    yield "#EXT-X-MEDIA-SEQUENCE:0"
-    # Version 7 dropped ALLOW-CACHE.
-    yield "#EXT-X-PLAYLIST-TYPE:VOD" if fragmented else "#EXT-X-ALLOW-CACHE:YES"
-    yield f"#EXT-X-TARGETDURATION:{math.ceil(max(entry.duration for entry in entries))}"
-    if fragmented:
+
+def media_playlist(rendition: Rendition, peers: Sequence[Rendition] = ()) -> str:
+    return lines(_playlist(rendition, peers, iframes=False))
+
+
+def iframe_playlist(rendition: Rendition, peers: Sequence[Rendition] = ()) -> str:
+    return lines(_playlist(rendition, peers, iframes=True))
+
+
+def _playlist(rendition: Rendition, peers: Sequence[Rendition], iframes: bool) -> Iterator[str]:
+    options = hls_options(rendition)
+    entries = rendition.keyframes if iframes else rendition.segments
+
+    def uri(key: str) -> str:
+        return url(options.base_url) + relative_uri(key, media_playlist_key(rendition))
+
+    sequence = f"#EXT-X-MEDIA-SEQUENCE:{rendition.names.first_number}"
+    yield from ("#EXTM3U", f"#EXT-X-VERSION:{options.version}")
+    if options.legacy:
+        yield from (sequence, "#EXT-X-ALLOW-CACHE:YES")
+        yield f"#EXT-X-TARGETDURATION:{math.ceil(max(entry.duration for entry in entries))}"
+    else:
+        if options.forbid_cache:
+            yield "#EXT-X-ALLOW-CACHE:NO"
+        # RFC 8216, 6.2.4: every playlist of a stream has the same.
+        yield f"#EXT-X-TARGETDURATION:{max(map(_target_duration, [rendition, *peers]))}"
+        yield from (sequence, "#EXT-X-PLAYLIST-TYPE:VOD")
+    if rendition.init_path:
+        yield f'#EXT-X-MAP:URI="{uri(init_key(rendition))}"'
+    elif rendition.header_size:
         header = f"{rendition.header_size}@{rendition.header_offset}"
-        yield f'#EXT-X-MAP:URI="{uri(0)}",BYTERANGE="{header}"'
-    yield from tags  # after the map, since a key applies to all that follows it
-    for number, entry in enumerate(entries):
-        yield f"#EXTINF:{_seconds(entry.duration)},"
-        if rendition.delivery != "hls3":
+        yield f'#EXT-X-MAP:URI="{uri(media_key(rendition))}",BYTERANGE="{header}"'
+    if iframes:
+        yield "#EXT-X-I-FRAMES-ONLY"
+    keys = dict(rendition.key_tags)
+    for entry, duration in zip(entries, _durations(rendition, entries, iframes), strict=True):
+        segment = rendition.segment_at(entry.start)
+        yield from keys.pop(segment, ())  # after the map, since a key applies to all that follows
+        yield f"#EXTINF:{duration},"
+        if iframes or rendition.single_file:
             yield f"#EXT-X-BYTERANGE:{entry.size}@{entry.offset}"
-        yield uri(number)
+        yield uri(media_key(rendition, segment))
     yield "#EXT-X-ENDLIST"
 
 
-def _seconds(duration: Fraction) -> str:
+def _target_duration(rendition: Rendition) -> int:
+    """It follows the planned length, also where the only segment is shorter."""
+    assert rendition.streaming
+    options, planned = hls_options(rendition), rendition.streaming.segment_duration
+    longest = max(planned or Fraction(0), *(segment.duration for segment in rendition.segments))
+    target = math.ceil(longest) if options.round_target_up else nearest(longest)
+    return max(1, target, *(_whole_seconds(rendition) if options.decimals == 0 else ()))
+
+
+def _durations(rendition: Rendition, entries: Sequence[Segment], iframes: bool) -> list[str]:
+    decimals = hls_options(rendition).decimals
+    if decimals == 0 and not iframes:  # keyframes may be less than a second apart
+        return [str(seconds) for seconds in _whole_seconds(rendition)]
+    return [_seconds(entry.duration, 3 if decimals == 0 else decimals) for entry in entries]
+
+
+def _whole_seconds(rendition: Rendition) -> list[int]:
+    """The starts are rounded, not the lengths, so that a player's sum of them does not drift."""
+    starts = [nearest(segment.start) for segment in rendition.segments]
+    return [max(1, b - a) for a, b in pairwise([*starts, math.ceil(rendition.duration)])]
+
+
+def _seconds(duration: Fraction, decimals: int | None) -> str:
     """Never in exponent form, which the format does not allow."""
-    whole, decimals = f"{float(duration):.6f}".split(".")
-    return f"{whole}.{decimals.rstrip('0') or '0'}"
+    if decimals:
+        return f"{float(duration):.{decimals}f}"
+    whole, rest = f"{float(duration):.6f}".split(".")
+    return f"{whole}.{rest.rstrip('0') or '0'}"
+
+
+def image_playlist(rendition: Rendition, images: ImageTrack) -> str:
+    """As in the Image Media Playlist specification of Roku, Disney and WarnerMedia."""
+    length, size = images.sheet_duration, images.thumbnail
+    tags = [
+        "#EXTM3U",
+        f"#EXT-X-VERSION:{_IMAGES_VERSION}",
+        f"#EXT-X-TARGETDURATION:{math.ceil(length)}",
+        "#EXT-X-MEDIA-SEQUENCE:1",
+        "#EXT-X-PLAYLIST-TYPE:VOD",
+        "#EXT-X-IMAGES-ONLY",
+    ]
+    for number in range(len(images.sizes)):
+        tags.append(f"#EXTINF:{_seconds(min(length, rendition.duration - number * length), 3)},")
+        if images.columns * images.rows > 1:
+            tags.append(
+                f"#EXT-X-TILES:RESOLUTION={size.width}x{size.height},"
+                f"LAYOUT={images.columns}x{images.rows},DURATION={_seconds(images.interval, 3)}"
+            )
+        uri = relative_uri(images.name.format(number=number + 1), images.playlist.format())
+        tags.append(url(hls_options(rendition).base_url) + uri)
+    return lines([*tags, "#EXT-X-ENDLIST"])

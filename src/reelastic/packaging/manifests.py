@@ -22,10 +22,12 @@ def package_manifest(
     folder: Path,
 ) -> list[Artifact]:
     """`renditions` are in the manifest's order, as `package_output` returned them."""
-    check_alignment(renditions)
+    if manifest.require_alignment:
+        check_alignment(renditions)
     keys = manifest_keys(manifest)
     if manifest.format == "dash":
-        content_type, texts = "application/dash+xml", [dash_manifest(keys[0], renditions)]
+        content_type = "application/dash+xml"
+        texts = [dash_manifest(keys[0], renditions, manifest.dash)]
     elif manifest.format == "smooth":
         drm = protection if isinstance(protection, PlayReady) else None
         content_type = "text/xml"

@@ -12,12 +12,17 @@ _MANIFEST_SUFFIXES = {"hls": (".m3u8",), "dash": (".mpd",), "smooth": (".ism", "
 _CONTENT_TYPES = {
     "mp4": "{kind}/mp4",
     "fmp4": "{kind}/mp4",
+    "ismv": "{kind}/mp4",
+    "mov": "video/quicktime",
     "webm": "{kind}/webm",
     "ts": "video/MP2T",
     "flv": "video/x-flv",
     "mpg": "video/mpeg",
     "mxf": "application/mxf",
     "gif": "image/gif",
+    "aac": "audio/aac",
+    "ac3": "audio/ac3",
+    "eac3": "audio/eac3",
     "mp3": "audio/mpeg",
     "mp2": "audio/mpeg",
     "flac": "audio/flac",
@@ -31,7 +36,14 @@ Output = OutputPlan | Rendition
 
 def media_key(output: Output, segment: int = 0) -> str:
     """The object that holds a segment."""
+    if isinstance(output, Rendition) and output.timescale:
+        time = round(output.segments[segment].start * output.timescale)
+        return output.names.media_key(segment, time)
     return output.names.media_key(segment)
+
+
+def init_key(output: Output) -> str:
+    return output.names.init.format()
 
 
 def media_playlist_key(output: Output) -> str:
@@ -53,8 +65,8 @@ def has_iframe_playlist(output: Output) -> bool:
 
 def first_keys(output: Output) -> list[str]:
     """The keys that are known before encoding, media first."""
-    keys = (media_key(output), media_playlist_key(output), iframe_playlist_key(output))
-    return [key for key in keys if key]
+    playlists = (media_playlist_key(output), iframe_playlist_key(output))
+    return [key for key in (media_key(output), init_key(output), *playlists) if key]
 
 
 def manifest_keys(manifest: ManifestSpec) -> list[str]:

@@ -104,21 +104,22 @@ def _streams(renditions: Sequence[Rendition]) -> list[_Stream]:
         for key, video in videos:
             streams[0].add(video.bit_rate, _Level(key, 1, _video_attributes(video)))
 
-    sounds: dict[object, _Stream] = {}
+    audios: dict[object, _Stream] = {}
     listed = set()
     for rendition in renditions:
         audio = rendition.audio
-        # The same sound may be cut differently beside another video; once is enough.
-        if audio is None or (sound := (audio.setup, audio.bit_rate)) in listed:
+        # The same audio may be cut differently beside another video; once is enough.
+        if audio is None or (identity := (audio.setup, audio.bit_rate, audio.language)) in listed:
             continue
-        listed.add(sound)
-        name = f"audio{len(sounds) or ''}"
-        stream = sounds.setdefault(audio.fragments, _Stream("audio", name, audio.fragments))
+        listed.add(identity)
+        name = f"audio{len(audios) or ''}"
+        new = _Stream("audio", name, audio.fragments, {"Language": audio.language})
+        stream = audios.setdefault((audio.fragments, audio.language), new)
         track_id = 2 if rendition.video else 1
         stream.add(audio.bit_rate, _Level(media_key(rendition), track_id, _audio_attributes(audio)))
 
     captions = distinct_captions(renditions, "dfxp")
-    return [*streams, *sounds.values(), *(_text(n, text) for n, text in enumerate(captions))]
+    return [*streams, *audios.values(), *(_text(n, text) for n, text in enumerate(captions))]
 
 
 def _text(number: int, caption: CaptionRendition) -> _Stream:

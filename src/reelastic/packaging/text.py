@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -19,6 +20,11 @@ def printable(text: str) -> str:
 def quoted(text: str) -> str:
     """An HLS quoted string. It has no escapes, and players read `{$` as a variable."""
     return '"' + printable(text).replace('"', "'").replace("{$", "{ $") + '"'
+
+
+def url(text: str) -> str:
+    """With what a URL cannot hold percent-encoded."""
+    return quote(text, safe="%/:?#[]@!$&'()*+,;=")
 
 
 def lines(items: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from reelastic.spec.job import AudioSpec, Container
 from reelastic.spec.times import nearest
 
 _MOST_CHANNELS = 8
+_SILENT_CHANNELS, _SILENT_RATE = 2, 48000  # where the input has no audio to follow
 _MPEG1_RATES = (32000, 44100, 48000)
 _MPEG2_RATES = (16000, 22050, 24000)  # these carry at most 160 kbit/s
 _AAC_RATES = (8000, 11025, 12000, *_MPEG2_RATES, *_MPEG1_RATES, 64000, 88200, 96000)
@@ -24,13 +25,14 @@ def plan_audio(
 ) -> tuple[list[AudioEncode], list[JobWarning]]:
     """An encode for each track, and warnings."""
     tracks = timeline.inputs[0].audio
-    found = timeline.inputs[0].audio_channels
-    mix = audio.channels or _channels(audio, found)
-    sample_rate = audio.sample_rate or tracks[0].sample_rate
+    found = timeline.inputs[0].audio_channels if tracks else 0
+    mix = audio.channels or _channels(audio, found or _SILENT_CHANNELS)
+    sample_rate = audio.sample_rate or (tracks[0].sample_rate if tracks else _SILENT_RATE)
     rates = _sample_rates(audio.codec, audio.profile, container, audio.bit_rate or 0)
     if rates and not audio.sample_rate:
         sample_rate = rates[min(bisect_left(rates, sample_rate), len(rates) - 1)]
-    length = timeline.length(max(track.end for track in timeline.inputs[-1].audio))
+    last = timeline.inputs[-1]
+    length = timeline.length(max((track.end for track in last.audio), default=last.duration))
     languages = {facts.audio_language for facts in timeline.inputs} - {None}
     whole = AudioEncode(
         codec=audio.codec,

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from reelastic.plan.audio import plan_audio
 from reelastic.plan.chunks import make_tasks
 from reelastic.plan.copying import can_copy_audio, can_copy_video
-from reelastic.plan.stills import plan_poster, plan_sprites, plan_thumbnails
+from reelastic.plan.stills import plan_poster, plan_sprites, plan_thumbnails, plan_trick_play
+from reelastic.plan.streaming import as_long_as, name_fields, resolved, segmented
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
 from reelastic.plan.video import pictures_of, plan_video
 from reelastic.settings import Settings
@@ -24,6 +25,7 @@ from reelastic.spec.plan import Cut, OutputPlan, Plan, StillFiles, Task
 E = TypeVar("E")
 
 _NO_AUDIO = JobWarning(WarningKind.NO_AUDIO, "The input has no audio, so the output has none.")
+_SILENCE = JobWarning(WarningKind.OTHER, "The input has no audio, so this rendition is silence.")
 
 
 class _Shared(Generic[E]):
@@ -56,14 +58,17 @@ class _Planner:
         self._video = _Shared[VideoEncode]("video")
         self._audio = _Shared[AudioEncode]("audio")
         self._stills = _Shared[StillEncode]("stills")
+        self._first_videos: dict[int, VideoEncode] = {}  # by group
 
     def plan(self) -> Plan:
         outputs, failures = [], {}
-        for index, output in enumerate(self._spec.outputs):
+        # Video goes first, since audio alone may follow its group's.
+        for index, output in sorted(enumerate(self._spec.outputs), key=lambda o: not o[1].video):
             try:
                 outputs.append(self._output(index, output))
             except JobError as error:
                 failures[index] = error.failure
+        outputs.sort(key=lambda output: output.index)
         self._add_poster_and_sprites(outputs)
         timelines = tuple(dict.fromkeys(output.cuts for output in outputs))
         seekable = all(facts.seekable for facts in self._inputs)
@@ -96,14 +101,18 @@ class _Planner:
         if wanted := output.video:
             pictures = pictures_of(timeline, wanted)
             overlays = [(o, need(self._analysis.images[o.image.path])) for o in wanted.overlays]
-            # DASH and Smooth cut their fragments on the fixed GOP.
-            forced = output.segment_duration if output.delivery.startswith("hls") else None
-            video, conversion = plan_video(wanted, pictures, timeline, overlays, forced)
+            video, conversion = plan_video(wanted, pictures, timeline, overlays)
+            video = segmented(video, output)
+            self._first_videos.setdefault(output.group, video)
             if self._spec.copy and can_copy_video(video, timeline):
                 video = replace(video, copy=True)
             if output.thumbnails:
                 thumbnails = plan_thumbnails(output.thumbnails, video, pictures, overlays)
-        audio, warnings = self._audio_tracks(output, timeline)
+        audio, warnings = self._audio_tracks(index, output, timeline)
+        streaming = output.streaming
+        lead = video or (self._first_videos.get(output.group) if streaming else None)
+        if lead and output.container_options.match_video_duration:
+            audio = as_long_as(lead, audio)
         if video and audio and output.container == "mxf":
             video, audio = _in_whole_frames(video, audio)
         if not (video or audio):
@@ -119,12 +128,16 @@ class _Planner:
             size = thumbnails.size
             name = fill(output.thumbnails.name, width=size.width, height=size.height)
             stills.append(StillFiles(self._stills.name(cuts, thumbnails), name))
+        if video and streaming:
+            for sheets in streaming.trick_play:
+                encode = self._stills.name(cuts, plan_trick_play(sheets, video))
+                stills.append(StillFiles(encode, sheets.name, trick_play=sheets))
         return OutputPlan(
             index=index,
-            names=output.names,
+            names=output.names.filled(**name_fields(video, audio)),
             container=output.container,
-            delivery=output.delivery,
-            segment_duration=output.segment_duration,
+            container_options=output.container_options,
+            streaming=streaming and resolved(streaming, lead),
             cuts=cuts,
             video=self._video.name(cuts, video) if video else None,
             audio=tuple(self._audio.name(cuts, track) for track in audio),
@@ -134,15 +147,17 @@ class _Planner:
         )
 
     def _audio_tracks(
-        self, output: OutputSpec, timeline: Timeline
+        self, index: int, output: OutputSpec, timeline: Timeline
     ) -> tuple[list[AudioEncode], list[JobWarning]]:
-        if output.audio and not self._inputs[0].audio:
-            if output.video and not self._spec.require_audio:
-                return [], [_NO_AUDIO]
-            cause = "Use a preset without audio for this input."
-            raise JobError(Fault.NO_TRACK, cause, track="audio")
         encodes: list[AudioEncode] = []
         warnings: list[JobWarning] = []
+        if output.audio and not self._inputs[0].audio:
+            if self._spec.require_audio or not (output.video or self._plays_with_video(index)):
+                cause = "Use a preset without audio for this input."
+                raise JobError(Fault.NO_TRACK, cause, track="audio")
+            if output.video:
+                return [], [_NO_AUDIO]
+            warnings.append(_SILENCE)
         for audio in output.audio:
             tracks, about = plan_audio(audio, output.container, timeline)
             if self._spec.copy and can_copy_audio(tracks[0], timeline):
@@ -150,6 +165,10 @@ class _Planner:
             encodes += tracks
             warnings += about
         return encodes, warnings
+
+    def _plays_with_video(self, index: int) -> bool:
+        listings = (each.outputs for each in self._spec.manifests if index in each.outputs)
+        return any(self._spec.outputs[member].video for members in listings for member in members)
 
     def _add_poster_and_sprites(self, outputs: list[OutputPlan]) -> None:
         """They belong to the job, and are made with its largest video output."""

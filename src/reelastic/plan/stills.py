@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
+from msgspec.structs import replace
+
 from reelastic.plan.geometry import lay_out, resized, with_overlays
 from reelastic.plan.video import Picture, output_colour, size_mismatch
 from reelastic.spec.encodes import StillEncode, VideoEncode
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.job import Overlay, Thumbnails
+from reelastic.spec.streaming import LARGEST_SHEET, TrickPlay
+from reelastic.spec.times import nearest
 
 _POSTER_CANDIDATES = 24
 _SPRITE_SIDE = 160
@@ -56,10 +60,38 @@ def plan_sprites(video: VideoEncode, interval: Fraction) -> StillEncode:
     return _like_video("sprites", video, scale, interval)
 
 
+def plan_trick_play(wanted: TrickPlay, video: VideoEncode) -> StillEncode:
+    """The thumbnails of its sheets."""
+    interval = video.gop / video.rate
+    if wanted.interval:
+        interval = max(1, nearest(wanted.interval * video.rate)) / video.rate
+    elif video.segment_duration and (wanted.per_segment or video.segment_duration < interval):
+        interval = video.segment_duration
+    shown = video.size.width * video.pixel_aspect
+    scale = (wanted.width or shown) / shown
+    down = Fraction(wanted.height, video.size.height) if wanted.height else None
+    encode = _like_video("sprites", video, scale, interval, down)
+    if wanted.columns * wanted.rows == 1:
+        return replace(encode, format="jpg")  # each is its own sheet
+    width, height = encode.size.width * wanted.columns, encode.size.height * wanted.rows
+    if max(width, height) > LARGEST_SHEET:
+        raise JobError(
+            Fault.INVALID,
+            f"The trick-play sheets would be {width}x{height}, and a side may be {LARGEST_SHEET}; "
+            "use fewer or smaller thumbnails.",
+        )
+    return encode
+
+
 def _like_video(
-    kind: Literal["poster", "sprites"], video: VideoEncode, scale: Fraction, interval: Fraction
+    kind: Literal["poster", "sprites"],
+    video: VideoEncode,
+    scale: Fraction,
+    interval: Fraction,
+    down: Fraction | None = None,
 ) -> StillEncode:
-    layouts = tuple(resized(each, scale * video.pixel_aspect, scale) for each in video.layouts)
+    across = scale * video.pixel_aspect
+    layouts = tuple(resized(each, across, down or scale) for each in video.layouts)
     return StillEncode(
         kind=kind,
         format="jpg" if kind == "poster" else "png",  # tiles are compressed once, on their sheet

@@ -63,4 +63,4 @@ def make_timeline(
             f"The inputs together are {round(cuts[-1].end)} s long, and the limit is {longest} s; "
             "join fewer in one job.",
         )
-    return Timeline(tuple(cuts), inputs, output.delivery != "file", (_SHORTENED,) * shortened)
+    return Timeline(tuple(cuts), inputs, bool(output.streaming), (_SHORTENED,) * shortened)

@@ -64,7 +64,6 @@ def plan_video(
     pictures: Sequence[Picture],
     timeline: Timeline,
     overlays: Sequence[tuple[Overlay, Size]],
-    segment_duration: Fraction | None,
 ) -> tuple[VideoEncode, ColourConversion | None]:
     first, control = pictures[0].facts, video.rate_control
     layouts, pixel_aspect = _layouts(video, pictures, overlays)
@@ -93,7 +92,6 @@ def plan_video(
         quality=control.quality,
         gop=video.gop,
         fixed_gop=video.fixed_gop,
-        segment_duration=segment_duration,
         effort=video.effort,
         loops=video.loops,
     )

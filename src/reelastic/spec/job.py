@@ -11,14 +11,13 @@ from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
 from reelastic.spec.facts import FieldOrder, InputOverrides, Size
 from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
+from reelastic.spec.streaming import ContainerOptions, DashOptions, Streaming
 from reelastic.spec.values import Value, find
 
 Container = Literal[
-    "mp4", "fmp4", "ts", "webm", "flv", "mpg", "mxf", "gif",
-    "mp3", "mp2", "flac", "oga", "ogg", "wav",
+    "mp4", "fmp4", "ismv", "mov", "ts", "webm", "flv", "mpg", "mxf", "gif",
+    "aac", "ac3", "eac3", "mp3", "mp2", "flac", "oga", "ogg", "wav",
 ]  # fmt: skip
-# How an output is laid out in the bucket; "file" is one plain file.
-Delivery = Literal["file", "hls3", "hls4", "hls-fmp4", "dash", "smooth"]
 SizingPolicy = Literal["fit", "fill", "stretch", "keep", "shrink-to-fit", "shrink-to-fill"]
 Alignment = Literal["start", "centre", "end"]
 ImageFormat = Literal["jpg", "png"]
@@ -167,8 +166,11 @@ class AlbumArt(Value, frozen=True):
 class HlsAes(Value, frozen=True, tag="hls-aes"):
     """AES-128 over whole segments."""
 
-    key: DataKey
+    key: DataKey  # a sealed one may have no IV; each segment then has its number
     key_url: str | None = None  # None: the key is stored beside the playlist
+    list_iv: bool = True
+    key_format: str | None = None
+    key_format_versions: str | None = None
 
 
 class PlayReady(Value, frozen=True, tag="playready"):
@@ -186,8 +188,9 @@ class OutputSpec(Value, frozen=True, kw_only=True):
     destination: Destination
     names: Names
     container: Container
-    delivery: Delivery = "file"
-    segment_duration: Fraction | None = None
+    container_options: ContainerOptions = ContainerOptions()
+    streaming: Streaming | None = None  # None: one plain file
+    group: int = 0  # its audio is cut and timed like the first video that has the same
     clip: Clip | None = None  # takes the place of each input's own
     video: VideoSpec | None = None
     audio: tuple[AudioSpec, ...] = ()
@@ -197,6 +200,10 @@ class OutputSpec(Value, frozen=True, kw_only=True):
     album_art: AlbumArt | None = None
     protection: Protection | None = None
 
+    @property
+    def segment_duration(self) -> Fraction | None:
+        return self.streaming.segment_duration if self.streaming else None
+
 
 class ManifestSpec(Value, frozen=True, kw_only=True):
     """Lists outputs for a player. One output may stand in several."""
@@ -205,6 +212,8 @@ class ManifestSpec(Value, frozen=True, kw_only=True):
     destination: Destination
     name: str  # less its extension
     outputs: tuple[int, ...]
+    dash: DashOptions = DashOptions()
+    require_alignment: bool = True  # it fails unless all its video is cut at the same times
 
 
 class JobSpec(Value, frozen=True, kw_only=True):
@@ -218,6 +227,7 @@ class JobSpec(Value, frozen=True, kw_only=True):
     kms_key: str | None = None  # under which data keys are wrapped
     overwrite: bool = False
     atomic: bool = False  # any failure fails every output, and the buckets stay as they were
+    keep_inputs: bool = False  # an output fails rather than overwrite a file that the job reads
     copy: bool = False  # take a stream as it is if it already meets the spec
     require_audio: bool = False  # an output fails rather than go without its audio
     progress_seconds: int | None = None  # how often the front end is told of progress

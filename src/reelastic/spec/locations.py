@@ -18,6 +18,7 @@ class DataKey(Value, frozen=True):
     wrapped: bytes = b""
     iv: bytes = b""
     name: str = ""
+    sealed: bool = False  # wrapped under the master key, not a KMS key; nothing is generated for it
 
     @property
     def md5(self) -> str:
@@ -28,6 +29,9 @@ class DataKey(Value, frozen=True):
 class Encryption(Value, frozen=True):
     mode: EncryptionMode
     key: DataKey | None = None  # of the `aes-` modes
+    kms_key: str | None = None  # of "s3-aws-kms", in place of the job's
+    kms_context: str | None = None  # likewise; JSON in base64, as S3 takes it
+    all_files: bool = False  # S3 encrypts playlists and manifests too
 
 
 class Location(Value, frozen=True):

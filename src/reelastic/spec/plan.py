@@ -5,8 +5,9 @@ from fractions import Fraction
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Failure, JobWarning
-from reelastic.spec.job import ColourConversion, Container, Delivery
+from reelastic.spec.job import ColourConversion, Container
 from reelastic.spec.names import Names
+from reelastic.spec.streaming import ContainerOptions, Streaming, TrickPlay
 from reelastic.spec.values import Value
 
 
@@ -50,6 +51,7 @@ class StillFiles(Value, frozen=True):
     encode: str
     name: str  # takes number
     index: str = ""  # of the WebVTT file that lists sprites
+    trick_play: TrickPlay | None = None
 
     def key(self, number: int = 1) -> str:
         """The key of a thumbnail or sprite sheet, counted from 1, or of the poster."""
@@ -60,8 +62,8 @@ class OutputPlan(Value, frozen=True, kw_only=True):
     index: int  # in the job's outputs
     names: Names
     container: Container
-    delivery: Delivery = "file"
-    segment_duration: Fraction | None = None
+    container_options: ContainerOptions = ContainerOptions()
+    streaming: Streaming | None = None  # with the segments' true duration
     cuts: tuple[Cut, ...]
     video: str | None = None  # names an encode
     audio: tuple[str, ...] = ()  # an encode for each track

@@ -42,6 +42,7 @@ class Upload:
     grants: Sequence[Grant] = ()
     encryption_mode: str | None = None  # "s3" and "s3-aws-kms" ask S3 to encrypt
     kms_key: str | None = None  # for "s3-aws-kms"
+    kms_context: str | None = None  # likewise; JSON in base64
     secret: bool = False  # encrypted by the server if it can, and stored all the same if not
     canned_acl: str | None = None  # as S3 names it, in place of grants
     receipt: str = ""  # ASCII, at most RECEIPT_LENGTH long, kept in the object's marks

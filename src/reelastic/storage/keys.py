@@ -7,7 +7,16 @@ from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.locations import DataKey, Encryption
 from reelastic.storage.cipher import KEY_BYTES, FileCipher
-from reelastic.storage.key_services import KeyRefused, KeyService, open_key_service
+from reelastic.storage.key_services import BuiltinKms, KeyRefused, KeyService, open_key_service
+
+
+def sealed_key(settings: Settings, plain: bytes, iv: bytes = b"") -> DataKey:
+    """For a key that a request gives in the clear."""
+    return DataKey(_sealer(settings).wrap(plain), iv, sealed=True)
+
+
+def _sealer(settings: Settings) -> KeyService:
+    return BuiltinKms(settings, "sealed")
 
 
 class Keys:
@@ -20,7 +29,7 @@ class Keys:
 
     def completed(self, key: DataKey, iv_bytes: int = 16) -> DataKey:
         """With what it lacks. Keys of one name get the same; store the result."""
-        if key.wrapped and key.iv:
+        if key.sealed or (key.wrapped and key.iv):
             return key
         if key.name not in self.generated:
             try:
@@ -36,7 +45,8 @@ class Keys:
         """The plain key, of whatever length."""
         if key.wrapped not in self._plain:
             try:
-                self._plain[key.wrapped] = self._service.unwrap(key.wrapped)
+                service = _sealer(self._settings) if key.sealed else self._service
+                self._plain[key.wrapped] = service.unwrap(key.wrapped)
             except KeyRefused as refusal:
                 raise JobError(Fault.UNWRAP_FAILED, str(refusal), md5=key.md5) from None
         return self._plain[key.wrapped]

@@ -210,6 +210,7 @@ class Uploader:
             "StorageClass": upload.storage_class,
             "ACL": upload.canned_acl,
             "ServerSideEncryption": _ENCRYPTIONS.get(upload.encryption_mode or ""),
+            "SSEKMSEncryptionContext": upload.kms_context,
         }
         if upload.encryption_mode == "s3-aws-kms" and upload.kms_key:
             regions = {aws.region_of(upload.kms_key), self._api.region} - {None}

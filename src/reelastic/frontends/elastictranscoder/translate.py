@@ -1,7 +1,7 @@
 """From a job, its pipeline and its presets to a `JobSpec`. The rules have accepted them."""
 
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from fractions import Fraction
 from typing import Any, cast
 
@@ -34,6 +34,7 @@ from reelastic.spec.locations import (
     Location,
 )
 from reelastic.spec.names import Names, literal
+from reelastic.spec.streaming import DashOptions, HlsOptions, Streaming
 from reelastic.spec.times import parse_rate, parse_time
 
 _AUTO_BOX = Size(1920, 1080)
@@ -129,6 +130,7 @@ class _Translation:
                     destination=self._destination(pipeline.content_config),
                     name=self._name(playlist.name),
                     outputs=tuple(indexes[key] for key in playlist.output_keys),
+                    dash=DashOptions(legacy=True),
                 )
                 for playlist in job.playlists
             ),
@@ -163,15 +165,20 @@ class _Translation:
         resolved = self._resolved
         preset = resolved.presets[output.preset_id]
         playlists = [each for each in resolved.job.playlists if output.key in each.output_keys]
-        delivery = _delivery(preset, output, {each.format for each in playlists})
+        container, streaming, names = output_layout(
+            self._name(output.key),
+            preset.container,
+            Fraction(output.segment_duration) if output.segment_duration else None,
+            {each.format for each in playlists},
+            has_video=bool(preset.video),
+        )
         span = output.composition[0].time_span if output.composition else None
         audible = preset.audio and preset.audio.channels != "0"
         return spec.OutputSpec(
             destination=self._destination(resolved.pipeline.content_config, output.encryption),
-            names=output_names(self._name(output.key), delivery, has_video=bool(preset.video)),
-            container=cast(spec.Container, preset.container),
-            delivery=delivery,
-            segment_duration=Fraction(output.segment_duration) if output.segment_duration else None,
+            names=names,
+            container=container,
+            streaming=streaming,
             clip=_clip(span) if span else None,
             video=self._video(preset.video, output) if preset.video else None,
             audio=(_audio(preset.audio),) if preset.audio and audible else (),
@@ -329,24 +336,25 @@ class _Translation:
         return key if key.wrapped and key.iv else replace(key, name=self._key_names[id(settings)])
 
 
-def _delivery(preset: Preset, output: wire.JobOutput, formats: set[str]) -> spec.Delivery:
-    if preset.container == "ts" and output.segment_duration:
-        return "hls4" if "HLSv4" in formats else "hls3"
-    if preset.container != "fmp4":
-        return "file"
-    if "HLSv4" in formats:
-        return "hls-fmp4"
-    return "smooth" if "Smooth" in formats else "dash"
-
-
-def output_names(key: str, delivery: spec.Delivery, has_video: bool) -> Names:
-    if not delivery.startswith("hls"):
-        return Names(key)
-    if delivery == "hls3":
-        return Names(key + "{number:05}.ts", f"{key}.m3u8", content_key=f"{key}.key")
+def output_layout(
+    key: str, container: str, length: Fraction | None, formats: Set[str], has_video: bool
+) -> tuple[spec.Container, Streaming | None, Names]:
+    """`formats` are those of the playlists that list the output."""
+    if container == "fmp4" and "HLSv4" not in formats:
+        streaming = Streaming(segment_duration=length, cut="each-gop")
+        return "ismv" if "Smooth" in formats else "fmp4", streaming, Names(key)
+    if container not in ("ts", "fmp4") or not length:
+        return cast(spec.Container, container), None, Names(key)
+    if "HLSv4" not in formats:
+        hls = HlsOptions(version=3, legacy=True)
+        names = Names(key + "{number:05}.ts", f"{key}.m3u8", content_key=f"{key}.key")
+        return "ts", Streaming(segment_duration=length, single_file=False, hls=hls), names
+    legacy = container == "ts"
+    hls = HlsOptions(version=4 if legacy else 7, legacy=legacy, pair_audio=True)
     # FFmpeg plays no HLS whose media has an unknown extension.
-    media = f"{key}.ts" if delivery == "hls4" else f"{key}.mp4"
-    return Names(media, f"{key}_v4.m3u8", f"{key}_iframe.m3u8" if has_video else "", f"{key}.key")
+    media = f"{key}.ts" if legacy else f"{key}.mp4"
+    names = Names(media, f"{key}_v4.m3u8", f"{key}_iframe.m3u8" if has_video else "", f"{key}.key")
+    return "ts" if legacy else "fmp4", Streaming(segment_duration=length, hls=hls), names
 
 
 def _audio(audio: AudioParameters) -> spec.AudioSpec:

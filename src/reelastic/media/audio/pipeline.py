@@ -46,9 +46,15 @@ def mixed_blocks(
             stop = total if is_last else nearest(cut.end * wanted.sample_rate)
             samples = stop - nearest(cut.position * wanted.sample_rate)
             routed = zip(sounds, map(Route.of, facts.audio), strict=True)
-            streams.append(summed([blocks(s, cut.start, samples, wanted, r) for s, r in routed]))
+            parts = [blocks(s, cut.start, samples, wanted, r) for s, r in routed]
+            streams.append(summed(parts) if parts else _silence(wanted, samples))
         for row in zip_longest(*streams):
             yield from ((mix, block) for mix, block in zip(mixes, row, strict=True) if block)
+
+
+def _silence(wanted: Format, samples: int) -> Iterator[av.AudioFrame]:
+    for done in range(0, samples, wanted.sample_rate):
+        yield wanted.silence(min(wanted.sample_rate, samples - done))
 
 
 def _sounds(

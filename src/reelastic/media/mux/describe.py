@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,10 +12,15 @@ from reelastic.media.mux.layout import Written
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.failures import JobWarning, WarningKind
 from reelastic.spec.plan import OutputPlan, Plan
-from reelastic.spec.rendition import HLS_DELIVERIES, AudioTrack, Rendition, Track, VideoTrack
+from reelastic.spec.rendition import AudioTrack, Rendition, Track, VideoTrack
 
 TrackT = TypeVar("TrackT", bound=Track)
 
+_RANGES: dict[int, Literal["PQ", "HLG"]] = {16: "PQ", 18: "HLG"}  # by transfer characteristics
+_HEVC_IN_TS = JobWarning(
+    WarningKind.COMPATIBILITY,
+    "Apple's players do not play H.265 from transport streams; use fragmented MP4 for HLS.",
+)
 _UNEVEN_RATIO = 1.5  # of the densest segment's bit rate to the average
 _UNEVEN = JobWarning(
     WarningKind.PEAK_BIT_RATE,
@@ -40,22 +45,29 @@ def describe(plan: Plan, output: OutputPlan, written: Written, folder: Path) -> 
             rate=picture.rate,
             pixel_aspect=picture.pixel_aspect,
             interlaced=picture.field_order != "progressive",
+            dynamic_range=_RANGES.get(picture.colour.transfer, "SDR"),
+            target_bit_rate=picture.bit_rate,
+            max_bit_rate=picture.max_bit_rate or 0,
             fragments=written.video_fragments,
         )
     if output.audio:
-        sound = plan.audio[output.audio[0]]
+        track = plan.audio[output.audio[0]]
         audio = AudioTrack(
-            sample_rate=sound.sample_rate,
-            channels=sound.channels,
+            sample_rate=track.sample_rate,
+            channels=track.channels,
+            language=_language(track) if output.streaming else None,
+            target_bit_rate=track.bit_rate or 0,
             fragments=written.audio_fragments,
         )
     return Rendition(
         index=output.index,
         names=output.names,
         container=output.container,
-        delivery=output.delivery,
+        streaming=output.streaming,
         paths=tuple(path.relative_to(folder).as_posix() for path in written.paths),
         size=sum(path.stat().st_size for path in written.paths),
+        init_path=written.init.relative_to(folder).as_posix() if written.init else "",
+        timescale=written.timescale,
         duration=duration_of(plan, output),
         video=video,
         audio=audio,
@@ -66,6 +78,14 @@ def describe(plan: Plan, output: OutputPlan, written: Written, folder: Path) -> 
     )
 
 
+def _language(encode: AudioEncode) -> str | None:
+    if not encode.language:
+        return None
+    from langcodes import standardize_tag  # slow to load, and most audio has no tag
+
+    return standardize_tag(encode.language)
+
+
 def with_measurements(rendition: Rendition, programme: Programme) -> Rendition:
     """Adds what the packets showed on their way through the muxer."""
     video, audio = rendition.video, rendition.audio
@@ -73,8 +93,16 @@ def with_measurements(rendition: Rendition, programme: Programme) -> Rendition:
         video = _measured(video, programme.video, programme.duration)
     if audio:
         audio = _measured(audio, programme.audio[0], programme.duration)
-    warnings = (_UNEVEN,) if _is_uneven(rendition, programme) else ()
-    return replace(rendition, video=video, audio=audio, warnings=warnings)
+    warnings = []
+    if rendition.streaming and rendition.streaming.hls:
+        if _is_uneven(rendition, programme):
+            warnings.append(_UNEVEN)
+        if rendition.container == "ts" and video and video.codecs.startswith("hvc1"):
+            warnings.append(_HEVC_IN_TS)
+    others = tuple(map(codec_string, programme.audio[1:]))
+    return replace(
+        rendition, video=video, audio=audio, other_audio_codecs=others, warnings=tuple(warnings)
+    )
 
 
 def _measured(track: TrackT, feed: Feed[VideoEncode | AudioEncode], duration: Fraction) -> TrackT:
@@ -83,8 +111,6 @@ def _measured(track: TrackT, feed: Feed[VideoEncode | AudioEncode], duration: Fr
 
 
 def _is_uneven(rendition: Rendition, programme: Programme) -> bool:
-    """Only HLS playlists record the peak, and one below the preset's rate surprises nobody."""
-    if rendition.delivery not in HLS_DELIVERIES:
-        return False
+    """Only HLS playlists record the peak, and one below the rate asked for surprises nobody."""
     asked = sum(feed.encode.bit_rate or 0 for feed in programme.feeds)
     return rendition.peak_bit_rate > max(asked, _UNEVEN_RATIO * rendition.bit_rate)

@@ -8,19 +8,28 @@ from typing import BinaryIO
 
 from reelastic import boxes
 from reelastic.media.mux.feeds import Packet, Programme
-from reelastic.media.mux.fragments import cutting_options, read_fragments, verify_gops
+from reelastic.media.mux.fragments import (
+    cut_only_at,
+    cutting_options,
+    fragment_starts,
+    read_fragments,
+    verify_fragments,
+)
 from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import write
 from reelastic.spec.rendition import SMOOTH_TIMESCALE
+from reelastic.spec.streaming import Streaming
 
 _OPTIONS = {"movflags": "frag_keyframe+delay_moov", "use_editlist": "1"}
 
 
-def write_smooth(programme: Programme, length: Fraction | None, path: Path) -> Written:
+def write_smooth(programme: Programme, streaming: Streaming, path: Path) -> Written:
     runs = [_without_priming(feed.packets) for feed in programme.audio]
     if programme.video:
-        runs.insert(0, programme.video.packets)
-    write(path, "ismv", _OPTIONS | cutting_options(programme, length), programme, runs)
+        frames = fragment_starts(programme.video.encode, streaming.fragment_duration)
+        runs.insert(0, cut_only_at(frames, programme.video.packets))
+    options = _OPTIONS | cutting_options(programme, streaming.segment_duration)
+    write(path, "ismv", options, programme, runs)
 
     times: dict[int, list[tuple[int, int]]] = {}
     marks, counts, reordering = [], [], 0
@@ -36,7 +45,7 @@ def write_smooth(programme: Programme, length: Fraction | None, path: Path) -> W
         if reordering:
             _start_edit_at(file, reordering)
     if programme.video:
-        verify_gops(programme.video.encode, counts)
+        verify_fragments(programme.video.encode, frames, counts)
     return Written(
         [path],
         timed(marks, programme.duration),

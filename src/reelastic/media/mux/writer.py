@@ -29,8 +29,12 @@ def write(
     options: Mapping[str, str],
     programme: Programme,
     packets: Sequence[Iterable[Packet]] | None = None,
+    ids: Sequence[int] = (),
 ) -> None:
-    """Writes the whole programme, or just `packets`: a run for each of its feeds."""
+    """Writes the whole programme, or just `packets`: a run for each of its feeds.
+
+    `ids` are the tracks' PIDs in a transport stream.
+    """
     if muxer == "mp4" and programme.video and programme.video.spatial:
         options = {**options, "strict": "unofficial"}
     with av.open(
@@ -46,6 +50,8 @@ def write(
             _sent_to(_add_stream(container, feed), run)
             for feed, run in zip(programme.feeds, runs, strict=True)
         ]
+        for stream, pid in zip(container.streams, ids, strict=False):
+            stream.id = pid
         if programme.text:
             tracks.append(add_text_tracks(container, programme.text))
         # In order of time, or the muxer would hold one track in memory while it awaits the next.
@@ -61,7 +67,7 @@ def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
         stream = container.add_stream_from_template(feed.stream, opaque=True)
     if isinstance(stream, av.VideoStream):
         _describe_video(stream, feed.encode)
-        if feed.encode.codec == "H.265" and container.format.name == "mp4":
+        if feed.encode.codec == "H.265" and container.format.name in ("mp4", "mov"):
             stream.cctx.codec_tag = "hvc1"  # Apple's players refuse hev1
     elif feed.encode.language:
         stream.metadata["language"] = three_letter_code(feed.encode.language)

@@ -1,0 +1,55 @@
+"""What an output's segments ask of its encodes, and the names that depend on them."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from reelastic.spec.encodes import AudioEncode, VideoEncode
+from reelastic.spec.job import OutputSpec
+from reelastic.spec.streaming import Streaming
+
+
+def segmented(video: VideoEncode, output: OutputSpec) -> VideoEncode:
+    """With a keyframe wherever the output is cut."""
+    if not (streaming := output.streaming):
+        return video
+    length = resolved(streaming, video).segment_duration
+    return replace(
+        video,
+        segment_duration=None if streaming.cut == "each-gop" else length,
+        # Fragments start with a GOP, and must do so together in all renditions.
+        fixed_gop=video.fixed_gop or output.container in ("fmp4", "ismv"),
+    )
+
+
+def resolved(streaming: Streaming, video: VideoEncode | None) -> Streaming:
+    """`video` is the output's own, or else the first in its group."""
+    if streaming.cut != "gop-multiple" or not (video and streaming.segment_duration):
+        return streaming
+    gop = video.gop / video.rate
+    return replace(streaming, segment_duration=math.ceil(streaming.segment_duration / gop) * gop)
+
+
+def as_long_as(video: VideoEncode, audio: Sequence[AudioEncode]) -> list[AudioEncode]:
+    seconds = video.frames / video.rate
+    return [
+        replace(track, samples=math.ceil(seconds * track.sample_rate), copy=False)
+        for track in audio
+    ]
+
+
+def name_fields(video: VideoEncode | None, audio: Sequence[AudioEncode]) -> dict[str, int]:
+    """The values of `spec.names.PLANNED`. Those of a track that is absent are zero."""
+    video_rate = video.bit_rate if video else 0
+    audio_rate = sum(track.bit_rate or 0 for track in audio)
+    return {
+        "width": video.size.width if video else 0,
+        "height": video.size.height if video else 0,
+        "frame_rate": math.floor(video.rate if video else Fraction(0)),
+        "video_kbps": video_rate // 1000,
+        "audio_kbps": audio_rate // 1000,
+        "total_kbps": (video_rate + audio_rate) // 1000,
+        "bandwidth": video_rate + audio_rate,
+    }
