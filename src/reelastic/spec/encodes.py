@@ -5,18 +5,47 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal
 
-from reelastic.spec.facts import Colour, FieldOrder, Orientation, Rect, Size
+from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, Orientation, Rect, Size
+from reelastic.spec.times import Timecode
 from reelastic.spec.values import Value
 
+REFERENCE_WHITE = 203  # nits, by ITU-R BT.2408
+
 Effort = Literal["fast", "balanced", "best"]
+# "cbr" is padded to its rate. "qvbr" spends what a quality needs, up to a maximum.
+RateMode = Literal["vbr", "cbr", "qvbr"]
 VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
 AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm"]
+
+
+class Showing(Value, frozen=True):
+    """When an overlay is seen. The fade in is part of `duration`; the fade out follows it."""
+
+    start: Fraction = Fraction(0)
+    duration: Fraction | None = None  # None: to the end
+    fade_in: Fraction = Fraction(0)
+    fade_out: Fraction = Fraction(0)
+
+    def strength(self, time: Fraction) -> Fraction:
+        """From 0 to 1."""
+        age = time - self.start
+        if age < 0:
+            return Fraction(0)
+        held = age if self.duration is None else min(age, self.duration)
+        risen = held / self.fade_in if held < self.fade_in else Fraction(1)
+        if self.duration is None or age < self.duration:
+            return risen
+        over = age - self.duration
+        return risen * (1 - over / self.fade_out) if over < self.fade_out else Fraction(0)
 
 
 class Mark(Value, frozen=True):
     key: str  # the image's bucket and key
     area: Rect  # in the frame; it may run over the edge
     opacity: Fraction
+    within: Rect | None = None  # if given, it is cut to this, and placed to the pixel
+    showing: Showing | None = None  # in the output's time; None is always
+    white: int = REFERENCE_WHITE  # in nits, on HDR video
 
 
 class Layout(Value, frozen=True):
@@ -28,6 +57,7 @@ class Layout(Value, frozen=True):
     content: Rect  # where that part lies in the frame
     frame: Size
     marks: tuple[Mark, ...] = ()
+    window: Rect | None = None  # the part of the upright picture that stands for the whole
 
 
 class VideoEncode(Value, frozen=True, kw_only=True):
@@ -44,11 +74,18 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     pixel_aspect: Fraction = Fraction(1)
     pixel_format: str = "yuv420p"
     colour: Colour = Colour()
+    tagged: bool = True  # the stream names its colour space
+    hdr_metadata: HdrMetadata = HdrMetadata()
+    sdr_white: int = REFERENCE_WHITE  # in nits, where an SDR input goes into HDR video
     untagged_matrix: int | None = None  # what to take an input with no colour tags for
     field_order: FieldOrder = "progressive"
     profile: str | None = None
     level: str | None = None
+    high_tier: bool = False
     reference_frames: int | None = None
+    b_frames: int | None = None
+    cabac: bool | None = None
+    rate_mode: RateMode = "vbr"
     max_bit_rate: int | None = None
     buffer_size: int | None = None
     quality: int | None = None  # constant quality from 1 to 100, capped by the bit rate
@@ -57,7 +94,14 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     segment_duration: Fraction | None = None  # forces a keyframe at each multiple
     effort: Effort = "balanced"
     loops: int | None = None  # of a GIF; None is for ever
+    blend: bool = False  # a frame that falls between two of the input's is a mix of them
+    timecode: Timecode | None = None  # of frame 0, if the stream is to hold timecodes
+    timecode_track: Timecode | None = None  # likewise, for the container
     copy: bool = False  # the input's stream is taken as it is
+
+    @property
+    def colour_tags(self) -> Colour:
+        return self.colour if self.tagged else Colour()
 
     def segment_starts(self) -> list[int]:
         """The first frame of each segment."""
@@ -104,3 +148,4 @@ class StillEncode(Value, frozen=True, kw_only=True):
     colour: Colour  # of the picture before it becomes an image
     interval: Fraction
     count: int
+    quality: int | None = None  # of a JPEG, from 1 to 100

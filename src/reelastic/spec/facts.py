@@ -71,6 +71,43 @@ class Colour(Value, frozen=True):
         )
 
 
+class Mastering(Value, frozen=True):
+    """The display on which HDR video was graded, as in SMPTE ST 2086."""
+
+    chromaticities: tuple[int, ...]  # x and y of red, green, blue and white, in 0.00002
+    max_luminance: int  # in 0.0001 nits
+    min_luminance: int
+
+
+class HdrMetadata(Value, frozen=True):
+    mastering: Mastering | None = None
+    light_levels: tuple[int, int] | None = None  # MaxCLL and MaxFALL, in nits
+
+    def before(self, other: "HdrMetadata") -> "HdrMetadata":
+        """With what it lacks taken from the other."""
+        return HdrMetadata(
+            self.mastering or other.mastering, self.light_levels or other.light_levels
+        )
+
+
+class ColourOverride(Value, frozen=True):
+    space: Colour = Colour()
+    metadata: HdrMetadata = HdrMetadata()
+    forced: bool = False  # these two win over the input's own, and do not just fill its gaps
+    full_range: bool | None = None
+
+    def applied(self, found: Colour) -> Colour:
+        def chosen(own: int, given: int) -> int:
+            return given if own == UNSPECIFIED or (self.forced and given != UNSPECIFIED) else own
+
+        return Colour(
+            RGB if found.matrix == RGB else chosen(found.matrix, self.space.matrix),
+            chosen(found.primaries, self.space.primaries),
+            chosen(found.transfer, self.space.transfer),
+            found.full_range if self.full_range is None or found.matrix == RGB else self.full_range,
+        )
+
+
 class InputOverrides(Value, frozen=True):
     """What a job says of an input in place of what probing would find."""
 
@@ -78,6 +115,9 @@ class InputOverrides(Value, frozen=True):
     frame_rate: Fraction | None = None
     display_aspect: Fraction | None = None
     interlaced: bool | None = None
+    colour: ColourOverride = ColourOverride()
+    ignore_alpha: bool = False
+    pad_video: bool = False  # black, not a held picture, where only the audio runs
 
 
 class Copyable(Value, frozen=True):
@@ -116,6 +156,7 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     interlaced: bool = False
     deinterlace: Literal["flagged", "all", "none"] = "flagged"  # which frames
     field_order: FieldOrder | None = None  # where frames do not say it themselves
+    first_field: FieldOrder = "progressive"  # of its first frame
     separate_fields: bool = False  # each coded picture is one field
     pulldown: Fraction | None = None  # the video rate to which flags stretch this film
     alpha: Literal["straight", "premultiplied", "unused"] = "straight"  # where frames have any
@@ -125,6 +166,9 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     spherical: Spherical | None = None
     stereo: Stereo | None = None
     colour: Colour = Colour()
+    colour_override: ColourOverride = ColourOverride()  # of each frame's tags
+    hdr_metadata: HdrMetadata = HdrMetadata()
+    padded: bool = False  # black before `start` and after `end`
     rate: Fraction
     start: Fraction = Fraction(0)
     lag: Fraction = Fraction(0)  # by which decoded frames are stamped too late
