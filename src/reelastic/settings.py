@@ -60,6 +60,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         True
     )
     retry_seconds: Annotated[float, Meta(ge=0), _about("Time for retries of a storage fault")] = 60
+    allowed_hosts: Annotated[str | None, _about("Hosts of http(s) inputs and key servers")] = None
     scratch: Annotated[str | None, _about("Folder, or s3://bucket, for unfinished work")] = None
     kms: Annotated[Literal["builtin", "aws"], _about("Key service")] = "builtin"
     master_key: Annotated[str | None, _about("Of the built-in key service; unset, one is made")] = (

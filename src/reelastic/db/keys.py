@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-import msgspec
 from sqlalchemy import Connection, func, select
 
 from reelastic.db.database import upsert
 from reelastic.db.tables import access_keys
+from reelastic.spec.scope import Scope
 from reelastic.spec.times import now_millis
 from reelastic.spec.values import Value
 
@@ -19,6 +19,7 @@ class AccessKey(Value, frozen=True):
     pipelines: frozenset[str] | None = None  # None: all
     created_at: int = 0
     revoked_at: int | None = None
+    scope: Scope | None = None  # None: every file
 
     def __repr__(self) -> str:
         return f"AccessKey({self.id!r})"
@@ -26,7 +27,9 @@ class AccessKey(Value, frozen=True):
 
 def insert_key(connection: Connection, key: AccessKey) -> None:
     """Leaves a key that is there already as it is."""
-    insert = upsert(connection, access_keys).values(msgspec.structs.asdict(key))
+    insert = upsert(connection, access_keys).values(
+        {column.name: getattr(key, column.name) for column in access_keys.c}
+    )
     connection.execute(insert.on_conflict_do_nothing())
 
 

@@ -4,6 +4,8 @@ An action of MediaConvert has the prefix `mediaconvert:`. One of Elastic Transco
 key that lists `CreateJob` reaches that API alone.
 """
 
+from hashlib import sha256
+
 from reelastic.db.keys import AccessKey
 from reelastic.refusals import ApiError, Refusal
 
@@ -22,3 +24,13 @@ def require(
     if not may(key, action, pipeline_id):
         named = action if ":" in action else f"elastictranscoder:{action}"
         raise ApiError(Refusal.NOT_ALLOWED, key=key.id, action=named, resource=resource)
+
+
+def sees(key: AccessKey, queue_id: str) -> bool:
+    """Jobs in other queues are answered for as if they did not exist."""
+    return key.pipelines is None or queue_id in key.pipelines
+
+
+def idempotency_digest(queue_id: str, digest: bytes) -> bytes:
+    """An idempotency key holds in one queue, so that it can neither block nor reveal another's."""
+    return sha256(queue_id.encode() + b"\0" + digest).digest()[:16]

@@ -23,6 +23,20 @@ class Fault(StrEnum):
     WRITE_DENIED = auto()
     NO_BUCKET = auto()
     KMS_REGION = auto()
+    URL_MALFORMED = auto()
+    HOST_NOT_ALLOWED = auto()
+    HTTP_DNS = auto()
+    HTTP_ADDRESS = auto()
+    HTTP_CONNECTION = auto()
+    HTTP_TLS = auto()
+    HTTP_REDIRECT = auto()
+    HTTP_UNAUTHORISED = auto()
+    HTTP_FORBIDDEN = auto()
+    HTTP_NOT_FOUND = auto()
+    HTTP_SERVER = auto()
+    HTTP_NO_RANGES = auto()
+    HTTP_TRANSFER = auto()
+    HTTP_OTHER = auto()
     UNRECOGNISED = auto()
     PICTURE_TOO_LARGE = auto()
     INPUT_TOO_LARGE = auto()
@@ -75,6 +89,20 @@ _SENTENCES = {
     Fault.WRITE_DENIED: "There is no permission to write the object: " + _WHERE,
     Fault.NO_BUCKET: "The bucket does not exist: bucket={bucket}.",
     Fault.KMS_REGION: "The KMS key and the bucket are in different regions: " + _WHERE,
+    Fault.URL_MALFORMED: "A URL is malformed.",
+    Fault.HOST_NOT_ALLOWED: "This server may not reach {url}.",
+    Fault.HTTP_DNS: "The host of {url} cannot be resolved.",
+    Fault.HTTP_ADDRESS: "The host of {url} has an address that may not be reached.",
+    Fault.HTTP_CONNECTION: "There is no connection to the host of {url}.",
+    Fault.HTTP_TLS: "There is no secure connection to the host of {url}.",
+    Fault.HTTP_REDIRECT: "The request for {url} was redirected.",
+    Fault.HTTP_UNAUTHORISED: "The request for {url} is not authorised.",
+    Fault.HTTP_FORBIDDEN: "The request for {url} is forbidden.",
+    Fault.HTTP_NOT_FOUND: "There is nothing at {url}.",
+    Fault.HTTP_SERVER: "The server of {url} has a fault.",
+    Fault.HTTP_NO_RANGES: "The server of {url} does not answer range requests.",
+    Fault.HTTP_TRANSFER: "The transfer of {url} failed.",
+    Fault.HTTP_OTHER: "The request for {url} failed.",
     Fault.UNRECOGNISED: "The input cannot be interpreted.",
     Fault.PICTURE_TOO_LARGE: "The input's picture is too large: {width}x{height}.",
     Fault.INPUT_TOO_LARGE: "The input has too many bytes: " + _WHERE,

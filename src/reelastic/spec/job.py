@@ -11,6 +11,7 @@ from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
 from reelastic.spec.facts import FieldOrder, InputOverrides, Size
 from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
+from reelastic.spec.scope import Scope
 from reelastic.spec.streaming import ContainerOptions, DashOptions, Streaming
 from reelastic.spec.values import Value, find
 
@@ -224,6 +225,7 @@ class JobSpec(Value, frozen=True, kw_only=True):
     poster: Poster | None = None  # these two are made with the largest video output
     sprites: Sprites | None = None
     role: str | None = None  # as which buckets and the key service are reached
+    scope: Scope | None = None  # of the access key that made the job; None allows every file
     kms_key: str | None = None  # under which data keys are wrapped
     overwrite: bool = False
     atomic: bool = False  # any failure fails every output, and the buckets stay as they were

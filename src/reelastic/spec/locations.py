@@ -35,15 +35,24 @@ class Encryption(Value, frozen=True):
 
 
 class Location(Value, frozen=True):
-    """A file to read."""
+    """A file to read. Of one on a web server, `bucket` is the origin and `key` the decoded path."""
 
     bucket: str
     key: str
     encryption: Encryption | None = None
+    url: str | None = None  # whole, and so never shown: its password and query are secrets
+
+    @property
+    def address(self) -> str:
+        """How messages name it."""
+        return f"{self.bucket}/{self.key}"
 
     @property
     def path(self) -> str:
-        return f"{self.bucket}/{self.key}"
+        """Tells files apart, also those whose URLs differ only in their query."""
+        if self.url is None:
+            return self.address
+        return f"{self.address}#{hashlib.sha256(self.url.encode()).hexdigest()}"
 
 
 class Grant(Value, frozen=True):

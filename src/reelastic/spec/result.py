@@ -11,6 +11,7 @@ from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure, Fault, JobWarning
 from reelastic.spec.job import ColourConversion, JobSpec
 from reelastic.spec.locations import DataKey
+from reelastic.spec.scope import Scope
 from reelastic.spec.values import Value
 
 Status = Literal["Submitted", "Progressing", "Complete", "Error", "Canceled"]
@@ -122,13 +123,15 @@ class JobRecord(Value, frozen=True, kw_only=True):
     request: str  # as the front end accepted it
     result: JobResult = JobResult()
     progress: Progress | None = None
-    # These two and the result's files are large, and are read only when they are asked for.
+    # These three and the result's files are large, and are read only when they are asked for.
     presets: str = "{}"  # the front end's copies, so that deleting a preset harms no job
     spec: JobSpec | None = None  # made when the job starts
+    scope: Scope | None = None  # of the access key that made the job
 
     def started(self, spec: JobSpec, now: int) -> "JobRecord":
         # Another machine may have accepted the job, by a clock that is ahead of ours.
         now = max(now, self.submitted_at)
+        spec = replace(spec, scope=self.scope)  # whatever buckets its queue has by now
         return replace(self, status="Progressing", spec=spec, started_at=now)
 
     def ended(self, result: JobResult, now: int) -> "JobRecord":

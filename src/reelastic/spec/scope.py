@@ -1,0 +1,38 @@
+"""The files that an access key's jobs may read and write."""
+
+import re
+
+from reelastic.spec.values import Value
+
+# Some servers and proxies resolve these, and some take `\` for `/` or drop what follows `;`.
+_PARENT = re.compile(r"(^|[/\\])\.\.([/\\;]|$)")
+
+
+class Area(Value, frozen=True):
+    """A bucket, or a web server's origin, and a folder in it."""
+
+    bucket: str
+    prefix: str = ""  # empty, or ends in a slash
+
+    def __str__(self) -> str:
+        return f"{self.bucket}/{self.prefix}"
+
+
+class Scope(Value, frozen=True):
+    read: tuple[Area, ...] = ()
+    write: tuple[Area, ...] = ()  # these may be read too
+
+    def prefixes(self, bucket: str, *, write: bool) -> list[str]:
+        areas = self.write if write else self.read + self.write
+        return [area.prefix for area in areas if area.bucket == bucket]
+
+    def covering(self, bucket: str, key: str, *, write: bool) -> list[str]:
+        """The prefixes that allow a key, which is in its bucket's canonical spelling."""
+        if climbs(key):
+            return []
+        return [prefix for prefix in self.prefixes(bucket, write=write) if key.startswith(prefix)]
+
+
+def climbs(key: str) -> bool:
+    """Whether it holds a `..`, by which it may lead out of the folder that it begins with."""
+    return bool(_PARENT.search(key))
