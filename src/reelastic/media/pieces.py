@@ -18,7 +18,7 @@ from reelastic.spec.tasks import Piece, TaskResult
 
 # Where a codec has a file format of its own, its piece is a finished file.
 _EXTENSIONS = {
-    **dict.fromkeys(("H.264", "H.265", "av1", "AAC", "opus"), "mp4"),
+    **dict.fromkeys(("H.264", "H.265", "av1", "AAC", "opus", "ac3", "eac3"), "mp4"),
     **dict.fromkeys(("vp8", "vp9", "mpeg2"), "nut"),
     "pcm": "wav",
     "vorbis": "ogg",

@@ -18,6 +18,12 @@ _MPEG1_RATES = (32000, 44100, 48000)
 _MPEG2_RATES = (16000, 22050, 24000)  # these carry at most 160 kbit/s
 _AAC_RATES = (8000, 11025, 12000, *_MPEG2_RATES, *_MPEG1_RATES, 64000, 88200, 96000)
 _VORBIS_RATES = range(8000, 192_001)
+# What each quality takes for one channel, on average.
+_CHANNEL_KILOBITS = {
+    "AAC": (40, 56, 72, 96),
+    "mp3": (122, 112, 95, 88, 82, 65, 58, 50, 42, 32),
+    "vorbis": (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 250),
+}
 
 
 def plan_audio(
@@ -39,13 +45,15 @@ def plan_audio(
         sample_rate=sample_rate,
         samples=max(1, nearest(length * sample_rate)),
         mix=mix,
-        bit_rate=audio.bit_rate,
+        bit_rate=audio.bit_rate or _usual_bit_rate(audio, mix),
+        quality=None if audio.codec == "AAC" else audio.quality,
+        dolby=audio.dolby,
         profile=audio.profile,
         bit_depth=audio.bit_depth,
         signed=audio.signed,
         language=languages.pop() if len(languages) == 1 else None,
     )
-    warnings = [_downmixed(found, mix)] * (found > mix)
+    warnings = [*audio.warnings, *[_downmixed(found, mix)] * (found > mix)]
     if not audio.mono_tracks:
         return [whole], warnings
     picks: list[int | Literal["silence"]] = [*range(mix)]
@@ -58,7 +66,21 @@ def _downmixed(found: int, wanted: int) -> JobWarning:
     return JobWarning(WarningKind.DOWNMIXED, text, (("found", str(found)), ("wanted", str(wanted))))
 
 
+def _usual_bit_rate(audio: AudioSpec, channels: int) -> int | None:
+    if audio.codec in ("ac3", "eac3"):
+        return 96_000 * min(channels, 4)  # as ETSI TS 102 366 advises
+    if audio.quality is None:
+        return None
+    full_range = min(channels, 5)
+    if audio.codec == "AAC" and audio.profile != "AAC-LC":
+        full_range = 1 if audio.profile == "HE-AACv2" else full_range
+        return 500 * _CHANNEL_KILOBITS["AAC"][audio.quality] * full_range
+    return 1000 * _CHANNEL_KILOBITS[audio.codec][audio.quality] * full_range
+
+
 def _channels(audio: AudioSpec, found: int) -> int:
+    if choices := audio.channel_choices:
+        return next((count for count in choices if count >= found), choices[-1])
     if audio.profile == "HE-AACv2":
         return 2
     if audio.codec in ("mp3", "mp2") or audio.profile == "HE-AAC":

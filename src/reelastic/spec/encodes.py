@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal
 
+from reelastic.spec.audio import AudioRole, Dolby, Loudness, MixSources
 from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, Orientation, Rect, Size
 from reelastic.spec.times import Timecode
 from reelastic.spec.values import Value
@@ -15,7 +16,7 @@ Effort = Literal["fast", "balanced", "best"]
 # "cbr" is padded to its rate. "qvbr" spends what a quality needs, up to a maximum.
 RateMode = Literal["vbr", "cbr", "qvbr"]
 VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
-AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm"]
+AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm", "ac3", "eac3"]
 
 
 class Showing(Value, frozen=True):
@@ -130,7 +131,14 @@ class AudioEncode(Value, frozen=True, kw_only=True):
     profile: str | None = None
     bit_depth: int = 16
     signed: bool = True
-    language: str | None = None  # a valid tag, as the input spells it
+    quality: int | None = None  # LAME's or Vorbis's; the bit rate is then an estimate
+    dolby: Dolby | None = None
+    sources: MixSources | None = None  # None: each input's default mix
+    loudness: Loudness | None = None
+    gain: float = 0  # in dB, which brings the mix to that loudness
+    language: str | None = None  # a valid tag, as the input or the job spells it
+    role: AudioRole | None = None
+    name: str | None = None
     copy: bool = False
 
     @property

@@ -7,8 +7,10 @@ every member of `Names` is a template; see `spec/names.py`.
 from fractions import Fraction
 from typing import Literal
 
+from reelastic.spec.audio import AudioLabels, AudioSource, Dolby, Loudness, Matrix
 from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
 from reelastic.spec.facts import FieldOrder, InputOverrides, Size
+from reelastic.spec.failures import JobWarning
 from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
 from reelastic.spec.scope import Scope
@@ -113,13 +115,22 @@ class VideoSpec(Value, frozen=True, kw_only=True):
 class AudioSpec(Value, frozen=True, kw_only=True):
     codec: AudioCodec
     profile: str | None = None
-    bit_rate: int | None = None  # None where the codec is lossless
+    bit_rate: int | None = None  # None: what is usual for the codec and the channels
+    quality: int | None = None  # in its place: LAME's, Vorbis's, or AAC's from 0 to 3
     sample_rate: int | None = None  # None: the input's, or the nearest that the codec has
     channels: int | None = None  # likewise
+    channel_choices: tuple[int, ...] = ()  # in place of those that the codec has
     bit_depth: int = 16
     signed: bool = True
     mono_tracks: bool = False  # a track for each channel
     least_tracks: int = 0  # silent ones make up the number
+    # One for each input. None: their default mixes, which all must have, or none.
+    sources: tuple[AudioSource, ...] | None = None
+    remix: Matrix | None = None
+    labels: AudioLabels = AudioLabels()
+    loudness: Loudness | None = None
+    dolby: Dolby | None = None
+    warnings: tuple[JobWarning, ...] = ()  # about what the front end could not give
 
 
 class Thumbnails(Value, frozen=True, kw_only=True):

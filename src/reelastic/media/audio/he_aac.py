@@ -14,7 +14,7 @@ from reelastic.spec.failures import Fault, JobError
 
 # The audio object type, and the samples by which encoder and decoder together delay the audio.
 _PROFILES = {"HE-AAC": (5, 5058), "HE-AACv2": (29, 7106)}
-_RATE_INDICES = {48000: 3, 44100: 4, 32000: 5, 24000: 6, 22050: 7, 16000: 8, 11025: 10}
+_RATE_INDICES = {48000: 3, 44100: 4, 32000: 5, 24000: 6, 22050: 7, 16000: 8, 12000: 9, 11025: 10}
 _FRAME_SAMPLES = 2048
 _ADTS_HEADER = 7
 

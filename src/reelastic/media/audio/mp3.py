@@ -13,6 +13,8 @@ from reelastic.media.audio.mixing import Format
 from reelastic.media.audio.writers import CodecWriter
 from reelastic.spec.encodes import AudioEncode
 
+_QUALITY_STEP = 118  # FFmpeg's FF_QP2LAMBDA
+
 
 class Mp3Writer(CodecWriter):
     def __init__(self, spec: AudioEncode, path: Path) -> None:
@@ -21,6 +23,12 @@ class Mp3Writer(CodecWriter):
         self._ended = False
         # An eighth faster than LAME's default, and as exact.
         self._stream.cctx.compression_level = 5
+        if spec.quality is not None:
+            self._stream.cctx.bit_rate = 0
+            self._stream.cctx.options = {
+                "flags": "+qscale",
+                "global_quality": str(spec.quality * _QUALITY_STEP),
+            }
 
     def _write(self, block: av.AudioFrame) -> None:
         for packet in self._stream.encode(block):

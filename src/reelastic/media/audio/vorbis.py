@@ -28,6 +28,7 @@ class VorbisWriter(AudioWriter):
         super().__init__(spec, path)
         rates = _STEREO_RATES if spec.channels == 2 else [r * spec.channels for r in _MONO_RATES]
         quality = float(np.interp((spec.bit_rate or 0) / 1000, rates, np.linspace(0, 1, 11)))
+        quality = quality if spec.quality is None else spec.quality / 10
         self._order = _CHANNEL_ORDERS.get(spec.channels, list(range(spec.channels)))
         self._file = soundfile.SoundFile(
             path, "w", spec.sample_rate, spec.channels, "VORBIS", compression_level=1 - quality

@@ -5,9 +5,11 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-from langcodes import Language
 
+from reelastic.media.audio.matrix import HALF_POWER, LAYOUTS
 from reelastic.media.audio.mixing import Format, combine
+from reelastic.media.filters import Chain
+from reelastic.spec.audio import Dolby
 from reelastic.spec.encodes import AudioEncode
 from reelastic.spec.tasks import Piece
 
@@ -15,11 +17,16 @@ _ENCODERS = {"AAC": "aac", "mp3": "libmp3lame", "opus": "libopus"}
 _AMPLE_AAC_CHANNEL = 64_000  # bit/s
 _OPUS_LAYOUTS = {4: "quad"}
 _OPUS_CHANNEL_BIT_RATE = 256_000  # the most that libopus takes
+_QUIETEST_DIALOGUE = -31  # dB; decoders leave such audio as it is
 
 
 def three_letter_code(language: str) -> str:
     """Of ISO 639-2, which is all that most containers have room for."""
-    return language.lower() if len(language) == 3 else Language.get(language).to_alpha3()
+    if len(code := language.lower().partition("-")[0]) == 3:
+        return code
+    from langcodes import Language  # slow to load
+
+    return Language.get(code).to_alpha3()
 
 
 class AudioWriter(ABC):
@@ -60,7 +67,9 @@ class CodecWriter(AudioWriter):
 
     def __init__(self, spec: AudioEncode, path: Path) -> None:
         super().__init__(spec, path)
-        options = {"rf64": "auto"} if spec.codec == "pcm" else {}
+        options = {}
+        if spec.codec == "pcm":
+            options["rf64"] = "always" if spec.profile == "RF64" else "auto"
         if path.suffix == ".mp4":
             # The edit list then hides the encoder's delay and padding to the sample.
             options["movie_timescale"] = str(spec.sample_rate)
@@ -82,13 +91,37 @@ class CodecWriter(AudioWriter):
         elif spec.codec == "opus":
             codec.layout = _OPUS_LAYOUTS.get(spec.channels, codec.layout)
             codec.bit_rate = min(spec.bit_rate or 0, _OPUS_CHANNEL_BIT_RATE * spec.channels)
+        self._filters: Chain | None = None
+        if spec.dolby:
+            codec.options = {**_dolby_options(spec, spec.dolby)}
+            if steps := _dolby_filters(spec.dolby, spec.channels):
+                model = Format(spec.sample_rate, spec.channels).silence(1)
+                model.time_base = Fraction(1, spec.sample_rate)
+                self._filters = Chain(model, steps)
 
     def _write(self, block: av.AudioFrame) -> None:
-        self._container.mux(self._stream.encode(block))
+        for frame in self._filters.feed(block) if self._filters else [block]:
+            self._container.mux(self._stream.encode(frame))
 
     def _close(self) -> None:
         self._container.mux(self._stream.encode(None))
         self._container.close()
+
+
+def _dolby_options(spec: AudioEncode, dolby: Dolby) -> dict[str, str]:
+    target = spec.loudness.target if spec.loudness else None
+    level = dolby.dialogue_level or (_QUIETEST_DIALOGUE if target is None else round(target))
+    return dict(dolby.metadata, dialnorm=str(min(max(level, _QUIETEST_DIALOGUE), -1)))
+
+
+def _dolby_filters(dolby: Dolby, channels: int) -> list[str]:
+    steps = ["highpass=f=3:p=1"] * dolby.dc_highpass
+    if dolby.lfe_lowpass and channels == 6:
+        steps += ["lowpass=f=120:c=LFE"] * 2
+    if dolby.quieter_surrounds and channels >= 5:
+        rows = (f"c{n}={HALF_POWER if n >= channels - 2 else 1}*c{n}" for n in range(channels))
+        steps.append(f"pan={LAYOUTS[channels - 1]}|{'|'.join(rows)}")
+    return steps
 
 
 def _encoder(spec: AudioEncode) -> str:

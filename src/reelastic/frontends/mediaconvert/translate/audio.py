@@ -1,37 +1,60 @@
-"""An output's audio."""
+"""An output's audio descriptions."""
 
 from collections.abc import Sequence
 
-from reelastic.frontends.mediaconvert.translate.reader import (
-    HONOURED,
-    Job,
-    Node,
-    Rules,
-    each,
-    only,
-)
+from msgspec.structs import replace
+
+from reelastic.frontends.mediaconvert.translate import audio_codecs, audio_selectors
+from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Job, Node, Rules, each, only
+from reelastic.spec.audio import AudioLabels, AudioRole
 from reelastic.spec.job import AudioSpec
 
+# The audio types of ISO/IEC 13818-1.
+_ROLES: dict[int, AudioRole | None] = {
+    0: None,
+    1: "clean_effects",
+    2: "hearing_impaired",
+    3: "visual_impaired",
+}
+
 RULES: Rules = {
-    "AudioDescription": {"codecSettings": HONOURED},
-    "AudioCodecSettings": {"codec": only("AAC"), "aacSettings": HONOURED},
-    "AacSettings": each(HONOURED, "bitrate sampleRate codingMode"),
+    **audio_codecs.RULES,
+    **audio_selectors.RULES,
+    "AudioDescription": {
+        **each(HONOURED, "audioSourceName audioTypeControl codecSettings remixSettings"),
+        **each(HONOURED, "customLanguageCode languageCode languageCodeControl streamName"),
+        "audioType": only(*_ROLES),
+    },
 }
 
 
 def audio_specs(descriptions: Sequence[Node], job: Job) -> tuple[AudioSpec, ...]:
-    specs = []
-    for node in descriptions:
-        codec = node.child("codecSettings")
-        codec.need("codec")
-        aac = codec.child("aacSettings")
-        specs.append(
-            AudioSpec(
-                codec="AAC",
-                profile="AAC-LC",
-                bit_rate=aac.need("bitrate"),
-                sample_rate=aac.need("sampleRate"),
-                channels=aac.choose("codingMode", {"CODING_MODE_1_0": 1, "CODING_MODE_2_0": 2}),
-            )
-        )
-    return tuple(specs)
+    return tuple(_audio_spec(node, job) for node in descriptions)
+
+
+def _audio_spec(node: Node, job: Job) -> AudioSpec:
+    node.need("codecSettings")
+    spec = audio_codecs.codec_spec(node.child("codecSettings"))
+    remix = audio_selectors.remix_matrix(node.child("remixSettings"))
+    if remix and len(remix) not in ([spec.channels] if spec.channels else spec.channel_choices):
+        reason = f"Gives {len(remix)} channels, which the codec settings do not"
+        raise node.error(reason, "remixSettings")
+    name = node.get("audioSourceName") or "Audio Selector 1"
+    return replace(
+        spec,
+        sources=audio_selectors.audio_sources(name, job),
+        remix=remix,
+        labels=_labels(node, spec.labels),
+    )
+
+
+def _labels(node: Node, of_codec: AudioLabels) -> AudioLabels:
+    listed = node.get("languageCode", "").lower()
+    role = _ROLES[node.get("audioType", 0)]
+    return AudioLabels(
+        language=node.get("customLanguageCode") or listed or None,
+        force_language=node.get("languageCodeControl") == "USE_CONFIGURED",
+        role=of_codec.role or role,
+        force_role=node.get("audioTypeControl") == "USE_CONFIGURED" or of_codec.force_role,
+        name=node.get("streamName") or None,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reelastic.frontends.mediaconvert.translate import audio, groups, inputs, video
+from reelastic.frontends.mediaconvert.translate import audio, audio_selectors, groups, inputs, video
 from reelastic.frontends.mediaconvert.translate.reader import (
     HONOURED,
     Job,
@@ -30,6 +30,7 @@ def translate(
     job = Job(Node(document, "JobSettings"), started_at, settings)
     sources = inputs.input_specs(job)
     outputs, manifests = groups.outputs_and_manifests(job)
+    audio_selectors.read_selectors(job)
     job.root.require_read(SUPPORT)
     return JobSpec(
         id=job_id, inputs=sources, outputs=outputs, manifests=manifests, role=role, overwrite=True
