@@ -8,8 +8,15 @@ from fractions import Fraction
 from typing import Literal
 
 from reelastic.spec.audio import AudioLabels, AudioSource, Dolby, Loudness, Matrix
-from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
-from reelastic.spec.facts import FieldOrder, InputOverrides, Size
+from reelastic.spec.encodes import (
+    REFERENCE_WHITE,
+    AudioCodec,
+    Effort,
+    RateMode,
+    Showing,
+    VideoCodec,
+)
+from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, InputOverrides, Rect, Size
 from reelastic.spec.failures import JobWarning
 from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
@@ -18,7 +25,7 @@ from reelastic.spec.streaming import ContainerOptions, DashOptions, Streaming
 from reelastic.spec.values import Value, find
 
 Container = Literal[
-    "mp4", "fmp4", "ismv", "mov", "ts", "webm", "flv", "mpg", "mxf", "gif",
+    "mp4", "fmp4", "ismv", "mov", "ts", "webm", "flv", "mpg", "mxf", "gif", "jpg",
     "aac", "ac3", "eac3", "mp3", "mp2", "flac", "oga", "ogg", "wav",
 ]  # fmt: skip
 SizingPolicy = Literal["fit", "fill", "stretch", "keep", "shrink-to-fit", "shrink-to-fill"]
@@ -33,6 +40,23 @@ ColourConversion = Literal["601-to-709", "709-to-601"]
 class Clip(Value, frozen=True):
     start: Fraction = Fraction(0)
     duration: Fraction | None = None  # None: to the end
+    # In place of those: the timecodes of its first and its last frame, on the input's timeline.
+    first: str | None = None
+    last: str | None = None
+
+
+class Graphic(Value, frozen=True, kw_only=True):
+    """An overlay that is placed in pixels, and may be timed."""
+
+    image: Location
+    x: int = 0
+    y: int = 0
+    width: int | None = None  # None: the image's own
+    height: int | None = None
+    opacity: Fraction = Fraction(1)
+    start: str | None = None  # a timecode, from which `showing` counts
+    showing: Showing = Showing()
+    white: int = REFERENCE_WHITE  # in nits, on HDR video
 
 
 class CaptionFile(Value, frozen=True):
@@ -52,6 +76,11 @@ class InputSpec(Value, frozen=True):
     overrides: InputOverrides = InputOverrides()
     clips: tuple[Clip, ...] = (Clip(),)
     captions: CaptionSelector = CaptionSelector()
+    timecode_start: str | None = None  # of its first frame. None: its own, or else zero
+    rotation: int | None = None  # clockwise, of the stored picture; None makes it upright
+    crop: Rect | None = None  # these two win over an output's; see Framing
+    position: Rect | None = None  # the picture is stretched to it
+    graphics: tuple[Graphic, ...] = ()  # on the turned picture, and cropped and scaled with it
 
 
 class Sizing(Value, frozen=True):
@@ -64,6 +93,18 @@ class Sizing(Value, frozen=True):
     display_aspect: Fraction | None = None
     keep_aspect: bool = False  # the box is shown in the picture's shape
     canvas: Size | None = None  # what padding fills, if not the box
+
+
+class Framing(Value, frozen=True, kw_only=True):
+    """One frame for all inputs. What it leaves open follows the leading input, rounded up."""
+
+    width: int | None = None
+    height: int | None = None
+    policy: SizingPolicy = "fit"
+    pad: bool = True
+    pixel_aspect: Fraction | None = None
+    crop: Rect | None = None  # in the pixels of the turned input
+    position: Rect | None = None  # the part of the frame that the picture goes into
 
 
 class Length(Value, frozen=True):
@@ -89,27 +130,46 @@ class RateControl(Value, frozen=True):
     max_bit_rate: int | None = None
     buffer_size: int | None = None
     quality: int | None = None  # constant quality from 1 to 100, capped by the bit rate
+    mode: RateMode = "vbr"
+    level: Fraction = Fraction(7)  # of "qvbr", from 1 to 10; there `bit_rate` caps the average
 
 
 class VideoSpec(Value, frozen=True, kw_only=True):
     codec: VideoCodec
     rate_control: RateControl = RateControl()
     sizing: Sizing = Sizing()
+    framing: Framing | None = None  # takes the place of `sizing`
     rotation: int | None = None  # clockwise, of the stored picture; None makes it upright
     frame_rate: Fraction | None = None  # None: the first input's, up to the maximum
     max_frame_rate: Fraction = Fraction(60)
+    blend: bool = False  # changes the frame rate by mixing frames, not by repeating or dropping
     field_order: FieldOrder = "progressive"
+    follow_fields: bool = False  # an interlaced input's field order wins
     pixel_format: str = "yuv420p"
     # "broadcast" converts where interlaced video changes between SD and HD.
     colour_conversion: ColourConversion | Literal["broadcast"] | None = None
+    colour: Colour | None = None  # the space to convert to
+    keep_hdr: bool = False  # else HDR is tone-mapped, unless `colour` is HDR
+    hdr_metadata: HdrMetadata = HdrMetadata()  # wins over the input's
+    sdr_white: int = REFERENCE_WHITE  # in nits, where an SDR input goes into HDR video
+    tagged: bool = True  # the stream names its colour space
     profile: str | None = None
     level: str | None = None
+    high_tier: bool = False
+    fit_level: bool = False  # fails if the level is too low; with none, takes the lowest that fits
     reference_frames: int | None = None
+    b_frames: int | None = None
+    cabac: bool | None = None
     gop: int = 90
+    gop_seconds: Fraction | None = None  # takes the place of `gop`
     fixed_gop: bool = False
     effort: Effort = "balanced"
     loops: int | None = None  # of a GIF; None is for ever
     overlays: tuple[Overlay, ...] = ()  # the last lies on top
+    graphics: tuple[Graphic, ...] = ()  # likewise; they need `framing`
+    timecode_in_stream: bool = False
+    timecode_track: bool = False
+    drop_frame: bool = True  # at the frame rates that have such timecodes
 
 
 class AudioSpec(Value, frozen=True, kw_only=True):
@@ -140,6 +200,16 @@ class Thumbnails(Value, frozen=True, kw_only=True):
     format: ImageFormat
     interval: Fraction
     sizing: Sizing
+
+
+class Capture(Value, frozen=True, kw_only=True):
+    """An output that is a JPEG at each multiple of `interval`, under its media name."""
+
+    interval: Fraction
+    limit: int | None = None
+    quality: int = 80
+    framing: Framing = Framing()
+    graphics: tuple[Graphic, ...] = ()
 
 
 class Poster(Value, frozen=True):
@@ -206,6 +276,7 @@ class OutputSpec(Value, frozen=True, kw_only=True):
     clip: Clip | None = None  # takes the place of each input's own
     video: VideoSpec | None = None
     audio: tuple[AudioSpec, ...] = ()
+    capture: Capture | None = None  # in place of video and audio
     thumbnails: Thumbnails | None = None
     still_destination: Destination | None = None  # for thumbnails, poster and sprites
     captions: Captions | None = None
@@ -233,6 +304,9 @@ class JobSpec(Value, frozen=True, kw_only=True):
     inputs: tuple[InputSpec, ...]  # joined in this order
     outputs: tuple[OutputSpec, ...]
     manifests: tuple[ManifestSpec, ...] = ()
+    leading_input: int = 0  # gives the size, rate and colour that an output leaves open
+    fill_gaps: bool = False  # an input that lacks a track of the others gives black, or silence
+    timecode_start: str | None = None  # of the outputs' first frame. None: the input's, or zero
     poster: Poster | None = None  # these two are made with the largest video output
     sprites: Sprites | None = None
     role: str | None = None  # as which buckets and the key service are reached
