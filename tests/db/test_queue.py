@@ -50,7 +50,7 @@ def test_a_paused_pipeline_takes_jobs_and_starts_none(context):
     add_job(context, active)
     assert start_next(context, paused) is None
     with context.database.reading() as connection:
-        assert queues.waiting_queues(connection) == [active]
+        assert queues.waiting_queues(connection) == {active: None}
 
 
 def test_a_job_keeps_a_preset_that_is_deleted(context):

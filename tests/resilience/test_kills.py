@@ -66,7 +66,7 @@ def test_random_kills_under_load_lose_and_spoil_nothing(start_service, pytestcon
             assert len(set(heard(app, job["Id"]))) == len(set(states(app, job["Id"])))
 
     eventually(lambda: not any((service.data / "scratch").iterdir()), "scratch to be cleared")
-    for table in ("reservations", "chunks", "plans"):
+    for table in ("reservations", "crashes"):
         assert sql(service, f"SELECT * FROM {table}") == []
     assert [record for record in service.records if record["level"] == "error"] == []
 

@@ -1,6 +1,8 @@
 import os
 import signal
+import sys
 
+import psutil
 import pytest
 from botocore.exceptions import ClientError
 
@@ -54,10 +56,22 @@ def test_sigterm_lets_running_jobs_end_and_a_second_signal_leaves_them_for_later
         work.check(service.start().wait(cut_short))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets `kill` choose a thread")
+def test_sigterm_is_heard_when_it_reaches_another_thread_than_the_main_one(start_service):
+    service = start_service(workers=0)
+    service.pipeline()  # by now the main thread only waits
+    threads = {thread.id for thread in psutil.Process(service.process.pid).threads()}
+    os.kill(min(threads - {service.process.pid}), signal.SIGTERM)
+    assert service.process.wait(PATIENCE) == 0
+
+
 def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_service, tmp_path):
-    service = start_service(workers=1, retention_days=30, env={"TMPDIR": tmp_path})
+    service = start_service(
+        workers=1, retention_days=30, chunk_seconds=10, env={"TMPDIR": tmp_path}
+    )
     work, pipeline = Workload(service), service.pipeline(Notifications=notify("unknown"))
     old, slow, new = (service.run(pipeline, **work.request("missing"))["Id"] for _ in range(3))
+    work.check(service.run(service.pipeline(), **work.request("long")))
     eventually(lambda: not sql(service, "SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'"))
     assert service.stop() == 0
 
@@ -77,7 +91,9 @@ def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_servic
 
     service.start()
     kept = [(aged(slow, 31),), (new,)]
-    eventually(lambda: sql(service, "SELECT id FROM jobs ORDER BY id") == kept, "old jobs to go")
+    failed = "SELECT id FROM jobs WHERE status = 'Error' ORDER BY id"
+    eventually(lambda: sql(service, failed) == kept, "old jobs to go")
     assert sql(service, "SELECT DISTINCT job_id FROM outbox ORDER BY job_id") == kept
     assert sql(service, "SELECT * FROM operation_outputs") == []
+    assert sql(service, "SELECT DISTINCT name FROM workflow_status") == [("housekeeping",)]
     assert (stray.exists(), expired.exists(), in_use.exists()) == (False, False, True)

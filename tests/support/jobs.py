@@ -116,7 +116,7 @@ class Jobs:
     def run(self, **fields):
         """The Job, as it ended."""
         spec = self.spec(**fields)
-        return self.shown(spec, run_job(self.engine, spec, self.settings.workers))
+        return self.shown(spec, run_job(self.engine, spec))
 
     def complete(self, **fields):
         """Like `run`, but fails the test, with the reasons, unless the job completes."""

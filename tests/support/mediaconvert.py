@@ -50,7 +50,7 @@ class Converter(Jobs):
 
     def convert(self, document):
         """The JobResult, however it ended."""
-        return run_job(self.engine, self.translate(document), self.settings.workers)
+        return run_job(self.engine, self.translate(document))
 
     def converted(self, document):
         """The JobResult; the test fails, with the reasons, unless the job completes."""

@@ -20,7 +20,7 @@ def check_signature(envelope, certificate):
 
 
 class Receiver:
-    """Answers with `status`, and keeps each request as (path, headers, envelope)."""
+    """Answers with `status`, or `status(path)`, and keeps each (path, headers, envelope)."""
 
     def __init__(self, status=200):
         self.status = status
@@ -44,6 +44,6 @@ class _Handler(BaseHTTPRequestHandler):
         envelope = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status = receiver.status
         receiver.requests.append((self.path, self.headers, envelope))
-        self.send_response_only(status)
+        self.send_response_only(status(self.path) if callable(status) else status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()

@@ -2,14 +2,15 @@
 
 import logging
 import os
-import queue
+import select
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Literal, NoReturn
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING, NoReturn
 
 from sqlalchemy.exc import DBAPIError
 
@@ -23,13 +24,20 @@ from reelastic.settings import SettingError, Settings
 from reelastic.storage.master_key import master_key_fingerprint
 
 if TYPE_CHECKING:
-    from reelastic.workflow.worker import Worker
+    from reelastic.scheduler.worker import Worker
 
 log = logging.getLogger(__name__)
 
-Event = Literal["signal", "lost", "failed"]
-
 _DRAIN_LOOK_SECONDS = 0.05
+
+
+class Event(IntEnum):
+    """What ends a process, as the byte that wakes its main thread."""
+
+    SIGTERM = signal.SIGTERM
+    SIGINT = signal.SIGINT
+    LOST = 254  # the other workers have taken its work
+    FAILED = 255
 
 
 @contextmanager
@@ -47,12 +55,15 @@ class Lifetime:
     def __init__(self, settings: Settings) -> None:
         logs.configure(settings.log_level)
         check_topics(settings)
-        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._events, self._reports = os.pipe()
         self._worker: Worker | None = None
         self.draining = threading.Event()
         self.context = Context(settings, _open(settings), self._wake)
+        # A handler runs only once the main thread wakes, and a signal may reach any thread.
+        os.set_blocking(self._reports, False)
+        signal.set_wakeup_fd(self._reports)
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self.report("signal"))
+            signal.signal(number, lambda *_: None)
 
     def start_worker(self) -> None:
         from reelastic.engine.engine import Engine
@@ -61,7 +72,7 @@ class Lifetime:
         engine = Engine(context.settings)
         engine.start()  # its processes come up while DBOS is imported
 
-        from reelastic.workflow.worker import Worker
+        from reelastic.scheduler.worker import Worker
 
         self._worker = Worker(
             context.settings,
@@ -69,27 +80,27 @@ class Lifetime:
             engine,
             frontends(context.settings),
             context.sender,
-            lambda: self.report("lost"),
+            lambda: self.report(Event.LOST),
         )
         self._worker.start()
 
     def report(self, event: Event) -> None:
-        self._events.put(event)
+        os.write(self._reports, bytes([event]))
 
     def run(self, stop_api: Callable[[], None] = lambda: None) -> NoReturn:
-        event = self._events.get()
+        event = os.read(self._events, 1)[0]
         self.draining.set()
         if self._worker:
-            if event == "signal":
+            if event in (Event.SIGTERM, Event.SIGINT):
                 self._drain(self._worker)
             self._worker.leave()
         stop_api()
-        if event == "lost":
+        if event == Event.LOST:
             log.warning("This worker was silent for too long and lost its work; it starts afresh")
             os.execv(sys.executable, sys.orig_argv)
         log.info("Stopped")
         # The threads that still wait, for the database or for a reply, have nothing to save.
-        os._exit(event == "failed")
+        os._exit(event == Event.FAILED)
 
     def _wake(self) -> None:
         if self._worker:
@@ -102,10 +113,8 @@ class Lifetime:
         log.info("Draining for up to %d s; a second signal stops at once", seconds)
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            with suppress(queue.Empty):
-                self._events.get(timeout=_DRAIN_LOOK_SECONDS)
-                return
-            if not worker.busy:
+            interrupted, _, _ = select.select([self._events], [], [], _DRAIN_LOOK_SECONDS)
+            if interrupted or not worker.busy:
                 return
 
 

@@ -22,17 +22,20 @@ def list_undelivered(
     limit: Annotated[int, typer.Option(min=1, help="How many to show")] = 100,
     data: Data = None,
 ) -> None:
-    """List the notifications that failed to arrive, the newest first."""
+    """List the notifications that have not arrived, the newest first."""
     with open_context(data) as context, context.database.reading() as connection:
-        letters = outbox.list_undelivered(connection, pipeline or None, limit + 1)
-    for letter in letters[:limit]:
-        state = "given up" if letter.due_at is None else f"next try {_time(letter.due_at)}"
-        print(f"{letter.message_id}  {_time(letter.created_at)}  {letter.topic}")
-        print(f"  {letter.state} of job {letter.job_id}")
-        print(f"  {letter.attempts} failed, {state}: {letter.last_error}")
-    if len(letters) > limit:
+        messages = outbox.list_undelivered(connection, pipeline or None, limit + 1)
+    for message in messages[:limit]:
+        state = "given up" if message.due_at is None else f"next try {_time(message.due_at)}"
+        print(f"{message.id}  {_time(message.created_at)}  {message.topic}")
+        print(f"  {message.state} of job {message.job_id}")
+        if message.last_error:
+            print(f"  {message.attempts} failed, {state}: {message.last_error}")
+        else:
+            print(f"  waits for its turn, {state}")
+    if len(messages) > limit:
         print("There are more; raise --limit.")
-    if not letters:
+    if not messages:
         print("No undelivered notifications.")
 
 

@@ -12,7 +12,7 @@ import uvicorn
 from msgspec.structs import replace
 
 from reelastic.cli.installation import Data
-from reelastic.cli.lifetime import Lifetime, starting
+from reelastic.cli.lifetime import Event, Lifetime, starting
 from reelastic.http.app import create_app
 from reelastic.service.first_key import ensure_first_key
 from reelastic.settings import SettingError, Settings, load_settings
@@ -85,7 +85,7 @@ def _start_api(listener: socket.socket, lifetime: Lifetime) -> Callable[[], None
         try:
             server.run([listener])
         finally:
-            lifetime.report("failed")
+            lifetime.report(Event.FAILED)
 
     def stop() -> None:
         server.should_exit = True

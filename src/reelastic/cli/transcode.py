@@ -67,7 +67,7 @@ def transcode(
                 signal.signal(number, lambda *_: engine.stop_all())
         try:
             with _progress_bar(" + ".join(path.name for path in inputs)) as progress:
-                result = run_job(engine, local.spec, settings.workers, progress)
+                result = run_job(engine, local.spec, progress)
         except Cancelled:
             print("Stopped. Nothing was written.", file=sys.stderr)
             raise typer.Exit(_STOPPED) from None

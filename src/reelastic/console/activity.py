@@ -5,7 +5,7 @@ from starlette.responses import Response
 from reelastic.console.visit import Visit, redirect
 from reelastic.service import activity
 
-_MOST_LETTERS = 100
+_MOST_MESSAGES = 100
 
 
 def workers(visit: Visit) -> Response:
@@ -13,9 +13,9 @@ def workers(visit: Visit) -> Response:
 
 
 def notifications(visit: Visit) -> Response:
-    letters = activity.list_undelivered(visit.context, visit.key, _MOST_LETTERS + 1)
-    more = len(letters) > _MOST_LETTERS
-    return visit.page("notifications", letters=letters[:_MOST_LETTERS], more=more)
+    messages = activity.list_undelivered(visit.context, visit.key, _MOST_MESSAGES + 1)
+    more = len(messages) > _MOST_MESSAGES
+    return visit.page("notifications", messages=messages[:_MOST_MESSAGES], more=more)
 
 
 def resend(visit: Visit) -> Response:

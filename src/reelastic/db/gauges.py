@@ -19,5 +19,5 @@ class Gauges(NamedTuple):
 
 def read_gauges(connection: Connection) -> Gauges:
     alive = select(func.count()).where(workers.c.seen_at > now_millis() - SILENCE_MILLIS)
-    letters, pending = connection.execute(select(func.count(), func.count(outbox.c.due_at))).one()
-    return Gauges(connection.execute(alive).scalar_one(), pending, letters - pending)
+    messages, pending = connection.execute(select(func.count(), func.count(outbox.c.due_at))).one()
+    return Gauges(connection.execute(alive).scalar_one(), pending, messages - pending)

@@ -141,8 +141,10 @@ def save_job(connection: Connection, job: JobRecord, was: Status) -> bool:
     return True
 
 
-def set_progress(connection: Connection, job_id: str, progress: Progress) -> None:
-    connection.execute(_RUNNING.where(jobs.c.id == job_id).values(progress=progress))
+def set_progress(connection: Connection, job_id: str, progress: Progress) -> bool:
+    """False if the job has ended."""
+    update = _RUNNING.where(jobs.c.id == job_id).values(progress=progress)
+    return connection.execute(update).rowcount == 1
 
 
 def request_stop(connection: Connection, job_id: str) -> bool:

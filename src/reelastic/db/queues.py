@@ -21,7 +21,11 @@ class Queue(NamedTuple):
 _QUEUES = select(*(queues.c[name] for name in Queue._fields))
 _BY_IDS = _QUEUES.where(queues.c.id.in_(bindparam("ids", expanding=True))).order_by(queues.c.id)
 _LOCK = _BY_IDS.with_for_update()
-_WAITING = select(queues.c.id).where(~queues.c.paused, queues.c.queued > 0).order_by("id")
+_WAITING = (
+    select(queues.c.id, queues.c.max_running)
+    .where(~queues.c.paused, queues.c.queued > 0)
+    .order_by("id")
+)
 _CHANGE_DEPTH = (
     queues.update()
     .where(queues.c.id == bindparam("queue_id"))
@@ -57,9 +61,9 @@ def all_queues(connection: Connection) -> list[Queue]:
     return [Queue(*row) for row in connection.execute(_QUEUES.order_by(queues.c.id))]
 
 
-def waiting_queues(connection: Connection) -> list[str]:
-    """Those that are not paused and have queued jobs."""
-    return list(connection.scalars(_WAITING))
+def waiting_queues(connection: Connection) -> dict[str, int | None]:
+    """Those that are not paused and have queued jobs, each with its `max_running`."""
+    return dict(connection.execute(_WAITING).all())
 
 
 def change_depth(connection: Connection, queue_id: str, change: int) -> None:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from reelastic.db.tables import jobs, outbox
+from reelastic.db.tables import crashes, jobs, outbox
 
 BATCH = 1000  # so that no other writer waits long
 
@@ -16,6 +16,7 @@ def delete_old_jobs(connection: Connection, before: int) -> int:
     )
     ids = list(connection.scalars(old.limit(BATCH)))
     if ids:
-        connection.execute(outbox.delete().where(outbox.c.job_id.in_(ids)))
+        for table in (outbox, crashes):
+            connection.execute(table.delete().where(table.c.job_id.in_(ids)))
         connection.execute(jobs.delete().where(jobs.c.id.in_(ids)))
     return len(ids)

@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, bindparam, select
 
-from reelastic.db.tables import jobs
+from reelastic.db.tables import crashes, jobs
 
 _STATES = select(jobs.c.id, jobs.c.status, jobs.c.stop_requested).where(
     jobs.c.id.in_(bindparam("ids", expanding=True))
 )
+_STARTED = select(jobs.c.id).where(jobs.c.status == "Progressing")
 _LOCK = select(jobs.c.stop_requested).where(jobs.c.id == bindparam("id")).with_for_update()
 _PUBLISH = jobs.update().where(jobs.c.id == bindparam("job_id")).values(publishing=True)
 
@@ -19,6 +20,10 @@ def unfinished(connection: Connection, ids: Collection[str]) -> dict[str, bool]:
     return {job_id: stop for job_id, status, stop in rows if status == "Progressing"}
 
 
+def started_ids(connection: Connection) -> set[str]:
+    return set(connection.scalars(_STARTED))
+
+
 def lock_and_ask_stopped(connection: Connection, job_id: str) -> bool:
     """Whether the job has been asked to stop, which cannot change until the transaction ends."""
     return bool(connection.scalar(_LOCK, {"id": job_id}))
@@ -27,3 +32,17 @@ def lock_and_ask_stopped(connection: Connection, job_id: str) -> bool:
 def mark_publishing(connection: Connection, job_id: str) -> None:
     """From here on the job cannot be stopped."""
     connection.execute(_PUBLISH, {"job_id": job_id})
+
+
+def count_crashes(connection: Connection, job_id: str, task: int | None) -> int:
+    return connection.scalar(select(crashes.c.crashes).filter_by(**_work(job_id, task))) or 0
+
+
+def set_crashes(connection: Connection, job_id: str, task: int | None, count: int) -> None:
+    connection.execute(crashes.delete().filter_by(**_work(job_id, task)))
+    if count:
+        connection.execute(crashes.insert().values(**_work(job_id, task), crashes=count))
+
+
+def _work(job_id: str, task: int | None) -> dict[str, object]:
+    return {"job_id": job_id, "task": -1 if task is None else task}

@@ -164,22 +164,22 @@ outbox = Table(
     "outbox",
     metadata,
     Column("number", Serial, primary_key=True),
-    Column("message_id", Identifier, nullable=False),
+    Column("id", Identifier, nullable=False),
     Column("job_id", Identifier, nullable=False),
-    Column("pipeline_id", Identifier, nullable=False),
+    Column("queue_id", Identifier, nullable=False),
     Column("topic", Text, nullable=False),
-    Column("receiver", Text, nullable=False),  # a job's messages reach each receiver in order
     Column("state", Text, nullable=False),
+    Column("interim", Boolean, nullable=False),
     Column("notification", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
-    Column("attempts", Integer, nullable=False, default=0),
-    Column("failing_since", BigInteger),
     Column("due_at", BigInteger),  # null once it has been given up on
+    Column("receiver", Text),  # a job's messages reach each receiver in order
+    Column("attempts", Integer, nullable=False),
+    Column("failing_since", BigInteger),
     Column("last_error", Text),
-    Column("worker_id", Identifier),  # who is sending it now
     Index("outbox_by_job", "job_id", "number"),
     Index("outbox_by_due", "due_at"),
-    Index("outbox_by_worker", "worker_id"),
+    Index("outbox_by_receiver", "receiver", "number"),
 )
 
 reservations = Table(
@@ -191,24 +191,13 @@ reservations = Table(
     Index("reservations_by_job", "job_id"),
 )
 
-# What any machine needs to run the chunks of a job.
-plans = Table(
-    "plans",
+# How often a worker has died in a row while it ran a job, or a task of it.
+crashes = Table(
+    "crashes",
     metadata,
     Column("job_id", Identifier, primary_key=True),
-    Column("prepared", Text, nullable=False),
-)
-
-chunks = Table(
-    "chunks",
-    metadata,
-    Column("job_id", Identifier, primary_key=True),
-    Column("task", Integer, primary_key=True),
-    Column("weight", Double, nullable=False),
-    Column("worker_id", Identifier),  # null while it waits
-    Column("fraction", Double, nullable=False, default=0),
-    Column("outcome", Text),
-    Index("chunks_by_worker", "worker_id", "job_id"),
+    Column("task", Integer, primary_key=True),  # -1 for the job itself
+    Column("crashes", Integer, nullable=False),
 )
 
 workers = Table(
@@ -219,4 +208,5 @@ workers = Table(
     Column("slots", Integer, nullable=False),
     Column("started_at", BigInteger, nullable=False),
     Column("seen_at", BigInteger, nullable=False),
+    Column("tasks", Document(dict[str, float]), nullable=False),  # how far each is, by its ID
 )

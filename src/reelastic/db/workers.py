@@ -14,6 +14,7 @@ class Member(NamedTuple):
     slots: int
     started_at: int
     seen_at: int
+    tasks: dict[str, float]  # of chunked jobs, with how far each is
 
 
 _ALL = select(*(workers.c[name] for name in Member._fields)).order_by(workers.c.started_at)
@@ -23,13 +24,17 @@ _SLOTS = select(func.coalesce(func.sum(workers.c.slots), 0))
 
 def add_worker(connection: Connection, worker_id: str, host: str, slots: int) -> None:
     now = now_millis()
-    connection.execute(workers.insert(), Member(worker_id, host, slots, now, now)._asdict())
+    connection.execute(workers.insert(), Member(worker_id, host, slots, now, now, {})._asdict())
 
 
 def beat(connection: Connection, worker_id: str) -> bool:
     """False if the worker has been removed."""
     mine = workers.update().where(workers.c.id == worker_id)
     return connection.execute(mine.values(seen_at=now_millis())).rowcount == 1
+
+
+def set_tasks(connection: Connection, worker_id: str, tasks: dict[str, float]) -> None:
+    connection.execute(workers.update().where(workers.c.id == worker_id).values(tasks=tasks))
 
 
 def has_worker(connection: Connection, worker_id: str) -> bool:

@@ -68,7 +68,7 @@ class JobContext:
         self, media_seconds: float, function: Callable[[*Arguments], T], *args: *Arguments
     ) -> T:
         """Runs a call that is not an encode in a media process."""
-        with self.pool.short_calls.turn(self.cancel):
+        with self.pool.short_calls.turn(self.cancel, media_seconds):
             options = CallOptions(self.cancel, self.time_limit(media_seconds))
             return self.pool.call(options, function, *args)
 

@@ -106,7 +106,7 @@ def _run_task(
         job.cancel, job.time_limit(float(seconds) * (1 + len(task.video))), progress
     )
     siblings = round(1 / max(other.weight for other in plan.tasks))
-    with job.pool.encodes.turn(job.cancel):
+    with job.pool.encodes.turn(job.cancel, task.cost):
         threads = job.pool.threads(siblings)
         return job.pool.call(options, calls.encode, plan, index, sources, folder, threads)
 

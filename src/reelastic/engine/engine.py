@@ -5,6 +5,7 @@ with a job is in the result; the only exceptions are `Cancelled` and those of th
 `Reservations`.
 """
 
+import contextvars
 from collections.abc import Callable, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,6 +74,33 @@ class Engine:
         failure = attempt(encode.send, job, encoded)
         return encode.failed(plan.tasks[index], failure) if failure else encoded
 
+    def encode_all(self, prepared: Prepared, progress: Callable[[float], None]) -> list[Encoded]:
+        """Every task in this process, until they have all ended or the job is hopeless."""
+        weights, context = prepared.weights, contextvars.copy_context()
+        if len(weights) == 1:
+            return [self.encode(prepared, 0, progress)]
+        done = [0.0] * len(weights)
+
+        def one(index: int) -> Encoded:
+            def report(fraction: float) -> None:
+                done[index] = fraction * weights[index]
+                progress(sum(done))
+
+            return context.copy().run(self.encode, prepared, index, report)
+
+        encoded: list[Encoded] = []
+        threads = ThreadPoolExecutor(self._pool.encodes.width)
+        try:
+            for task in threads.map(one, range(len(weights))):
+                encoded.append(task)
+                if task.result.failures and prepared.is_hopeless(encoded):
+                    break
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            self.stop(prepared.spec.id)
+            threads.shutdown()
+        return encoded
+
     def fetch(self, prepared: Prepared, encoded: Encoded) -> None:
         """Brings a task's pieces here while others are encoded, to spare `finish` the wait."""
         attempt(encode.receive, self._job(prepared.spec), encoded)
@@ -110,40 +138,12 @@ class Engine:
 def run_job(
     engine: Engine,
     spec: JobSpec,
-    workers: int,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> JobResult:
     """Runs a whole job in this process, with no queue and no record of it."""
     try:
         prepared = engine.prepare(spec)
-        encoded = _encode(engine, prepared, workers, progress)
+        encoded = engine.encode_all(prepared, progress)
         return engine.finish(prepared, encoded, NoReservations())
     finally:
         engine.clean(spec.id)
-
-
-def _encode(
-    engine: Engine, prepared: Prepared, workers: int, progress: Callable[[float], None]
-) -> list[Encoded]:
-    weights = prepared.weights
-    done = [0.0] * len(weights)
-
-    def encode(index: int) -> Encoded:
-        def report(fraction: float) -> None:
-            done[index] = fraction * weights[index]
-            progress(sum(done))
-
-        return engine.encode(prepared, index, report)
-
-    encoded: list[Encoded] = []
-    threads = ThreadPoolExecutor(max(1, workers))
-    try:
-        for task in threads.map(encode, range(len(weights))):
-            encoded.append(task)
-            if task.result.failures and prepared.is_hopeless(encoded):
-                break
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        engine.stop(prepared.spec.id)
-        threads.shutdown()
-    return encoded

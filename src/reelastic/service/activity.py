@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from reelastic.db import chunks, jobs, outbox, workers
+from reelastic.db import jobs, outbox, workers
 from reelastic.db.gauges import SILENCE_MILLIS
 from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
@@ -15,14 +15,12 @@ from reelastic.spec.times import now_millis
 class Worker(NamedTuple):
     member: workers.Member
     alive: bool
-    chunks: int  # of long jobs; a short job is not divided
 
 
 def list_workers(context: Context, key: AccessKey) -> list[Worker]:
     require(key, READ_METRICS)
     with context.database.reading() as connection:
-        members, held = workers.list_workers(connection), chunks.count_by_worker(connection)
-    return [Worker(member, _is_alive(member), held.get(member.id, 0)) for member in members]
+        return [Worker(each, _is_alive(each)) for each in workers.list_workers(connection)]
 
 
 def has_workers(context: Context) -> bool:
@@ -36,7 +34,7 @@ def running_counts(context: Context) -> Counter[str]:
         return jobs.running_counts(connection)
 
 
-def list_undelivered(context: Context, key: AccessKey, limit: int) -> list[outbox.Letter]:
+def list_undelivered(context: Context, key: AccessKey, limit: int) -> list[outbox.Message]:
     require(key, "ReadJob")
     with context.database.reading() as connection:
         return outbox.list_undelivered(connection, key.pipelines, limit)
@@ -47,7 +45,6 @@ def resend(context: Context, key: AccessKey, message_ids: Collection[str] | None
     require(key, "UpdatePipelineNotifications")
     with context.database.writing() as connection:
         outbox.resend(connection, message_ids, key.pipelines)
-    context.wake()
 
 
 def _is_alive(member: workers.Member) -> bool:

@@ -7,14 +7,15 @@ from typing import Literal, Protocol
 
 from sqlalchemy import Connection
 
-from reelastic.db import counters, jobs, queues
+from reelastic.db import counters, jobs, outbox, queues
 from reelastic.db.queues import Queue
 from reelastic.notify.message import Notification
 from reelastic.service.context import Context
-from reelastic.spec.failures import Failure
+from reelastic.spec.failures import Failure, JobError
 from reelastic.spec.job import JobSpec
-from reelastic.spec.result import JobRecord, Status
+from reelastic.spec.result import JobRecord, JobResult, Status
 from reelastic.spec.times import nearest, now_millis
+from reelastic.spec.values import dumps
 
 Event = Literal["started", "probed", "progress", "ended"]
 
@@ -70,10 +71,13 @@ def accepting(
 
 
 def start_next(connection: Connection, frontend: Frontend, queue: Queue) -> JobRecord | None:
-    """Starts the job whose turn it is in a queue that is locked."""
+    """Starts the job whose turn it is in a queue that is locked, or ends it if it cannot run."""
     if queue.paused or not (job := jobs.next_job(connection, queue.id)):
         return None
-    job = job.started(frontend.translate(job, queue), now_millis())
+    try:
+        job = job.started(frontend.translate(job, queue), now_millis())
+    except JobError as error:
+        job = job.ended(JobResult.without_spec(error.failure), now_millis())
     return job if change_status(connection, frontend, job, "Submitted") else None
 
 
@@ -85,11 +89,32 @@ def cancel_queued(connection: Connection, frontend: Frontend, job: JobRecord) ->
 
 
 def change_status(connection: Connection, frontend: Frontend, job: JobRecord, was: Status) -> bool:
-    """Stores the job's new status, unless another came first, and counts it for the metrics."""
+    """Stores a new status, with its metrics and notifications, unless another came first."""
     if not jobs.save_job(connection, job, was):
         return False
     counters.add(connection, _counts(frontend, job))
+    post_notifications(connection, frontend, job, "started" if job.finished_at is None else "ended")
     return True
+
+
+def post_notifications(
+    connection: Connection, frontend: Frontend, job: JobRecord, event: Event
+) -> None:
+    """Any process may post them, and a worker delivers them."""
+    for notification in frontend.notifications(job, event):
+        now = now_millis()
+        message = outbox.Message(
+            id=notification.id,
+            job_id=job.id,
+            queue_id=job.queue_id,
+            topic=notification.topic,
+            state=notification.state,
+            interim=event != "ended",
+            notification=dumps(notification).decode(),
+            created_at=now,
+            due_at=now,
+        )
+        outbox.add(connection, message)
 
 
 def _counts(frontend: Frontend, job: JobRecord) -> dict[counters.Series, float]:

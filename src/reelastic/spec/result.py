@@ -98,6 +98,11 @@ class JobResult(Value, frozen=True, omit_defaults=True):
     def failed(self, spec: JobSpec, failure: Failure) -> "JobResult":
         return self.concluded(spec, [failure] * len(spec.outputs), {})
 
+    @classmethod
+    def without_spec(cls, failure: Failure) -> "JobResult":
+        """Of a job whose request could not be translated when its turn came."""
+        return cls(outputs=(OutputResult(failure=_identified(failure)),))
+
 
 def _identified(failure: Failure) -> Failure:
     return replace(failure, id=str(uuid.uuid4()))

@@ -6,6 +6,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import TypeVar, TypeVarTuple, cast
 
 from reelastic.engine.cancellation import CancelToken
@@ -21,34 +22,54 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 TRIES = 3
+FAR_SHORTER = 8  # times
 BLOATED = 512 * MIB  # a process that keeps more than this after a call is not used again
 
 
+@dataclass(eq=False)
+class _Turn:
+    cost: float
+
+
 class Slots:
-    """Lets `width` callers through at once, in the order of their coming."""
+    """Lets `width` callers through at once, in the order of their coming.
+
+    A caller that costs far less than each of those who are through joins them, so short work never
+    waits for long work. Each such step divides the cost, so there are only ever a few of them.
+    """
 
     def __init__(self, width: int) -> None:
         self.width = width
-        self._queue: deque[object] = deque()  # the first `width` are through
+        self._running: list[_Turn] = []
+        self._waiting: deque[_Turn] = deque()
         self._changed = threading.Condition()
 
     @property
     def load(self) -> int:
-        return len(self._queue)
+        return len(self._running) + len(self._waiting)
 
     @contextlib.contextmanager
-    def turn(self, cancel: CancelToken) -> Iterator[None]:
-        ticket = object()
+    def turn(self, cancel: CancelToken, cost: float = 1) -> Iterator[None]:
+        turn = _Turn(max(cost, 1))
         try:
             with self._changed:
-                self._queue.append(ticket)
-                while self._queue.index(ticket) >= self.width:
+                self._waiting.append(turn)
+                self._let_through()
+                while turn not in self._running:
                     self._changed.wait(TICK)
                     cancel.check()
             yield
         finally:
             with self._changed:
-                self._queue.remove(ticket)
+                (self._running if turn in self._running else self._waiting).remove(turn)
+                self._let_through()
+
+    def _let_through(self) -> None:
+        for turn in list(self._waiting):
+            shorter = all(turn.cost * FAR_SHORTER <= other.cost for other in self._running)
+            if len(self._running) < self.width or shorter:
+                self._waiting.remove(turn)
+                self._running.append(turn)
                 self._changed.notify_all()
 
 

@@ -1,5 +1,6 @@
 """From format 1, which stored Elastic Transcoder's own shapes, to specs and results."""
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    inspect,
     text,
 )
 
@@ -54,6 +56,19 @@ _KEPT = (
     *("id", "status", "priority", "finished_at", "stop_requested", "publishing"),
     *("idempotency_digest", "request_digest", "presets"),
 )
+_KEPT_OF_MESSAGES = (
+    *("job_id", "topic", "state", "created_at", "due_at"),
+    *("attempts", "failing_since", "last_error"),
+)
+_OLD_MESSAGES = (
+    "SELECT old.*, jobs.status FROM format_1_outbox AS old"
+    " LEFT JOIN jobs ON jobs.id = old.job_id ORDER BY old.number"
+)
+_FINAL_STATES = {"Complete": "COMPLETED", "Error": "ERROR"}
+_WORKFLOW_TABLES = (
+    *("operation_outputs", "workflow_input", "workflow_output", "workflow_status"),
+    *("queues", "application_versions"),
+)
 _CONVERSIONS: dict[str | None, ColourConversion] = {
     "Bt601ToBt709": "601-to-709",
     "Bt709ToBt601": "709-to-601",
@@ -65,7 +80,9 @@ _MANIFEST_TYPES = {"hls": names.HLS_TYPE, "dash": "application/dash+xml", "smoot
 def upgrade() -> None:
     pipelines = _move_pipelines()
     _move_presets()
-    _move_jobs(pipelines)
+    _move_jobs(pipelines, _take_workflows())
+    _move_outbox(pipelines)
+    _reset_workers()
     op.create_table(
         "job_inputs",
         Column("job_id", Identifier, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
@@ -105,7 +122,95 @@ def _move_presets() -> None:
     op.bulk_insert(table, [{"kind": _FRONTEND, "id": id, "document": d} for id, d in rows])
 
 
-def _move_jobs(pipelines: dict[str, Pipeline]) -> None:
+def _take_workflows() -> dict[str, Any]:
+    """Empties DBOS's tables, whose steps no longer fit, and gives each running job's order.
+
+    An order has the pipeline as the job found it. Once the job is prepared it also has the keys
+    that were generated, under which files may be published already. Workers find these jobs
+    Progressing without a workflow, and run them from the start.
+    """
+    connection = op.get_bind()
+    schema = "dbos" if connection.dialect.name == "postgresql" else "main"
+    if not inspect(connection).has_table("workflow_input", schema):
+        return {}  # no worker has ever run
+    running = "workflow_uuid IN (SELECT id FROM jobs WHERE status = 'Progressing')"
+    inputs = f"SELECT workflow_uuid, inputs FROM {schema}.workflow_input WHERE {running}"
+    steps = f"SELECT workflow_uuid, output FROM {schema}.operation_outputs WHERE {running}"
+    orders = {id: json.loads(each)["args"][0] for id, each in connection.execute(text(inputs))}
+    for id, prepared in connection.execute(text(f"{steps} AND function_name = 'prepare'")):
+        orders[id] = json.loads(prepared)["order"]
+    for table in _WORKFLOW_TABLES:
+        op.execute(f"DELETE FROM {schema}.{table}")
+    return orders
+
+
+def _move_outbox(pipelines: dict[str, Pipeline]) -> None:
+    op.rename_table("outbox", "format_1_outbox")
+    table = op.create_table(
+        "outbox",
+        Column("number", Serial, primary_key=True),
+        Column("id", Identifier, nullable=False),
+        Column("job_id", Identifier, nullable=False),
+        Column("queue_id", Identifier, nullable=False),
+        Column("topic", Text, nullable=False),
+        Column("state", Text, nullable=False),
+        Column("interim", Boolean, nullable=False),
+        Column("notification", Text, nullable=False),
+        Column("created_at", BigInteger, nullable=False),
+        Column("due_at", BigInteger),
+        Column("receiver", Text),
+        Column("attempts", Integer, nullable=False),
+        Column("failing_since", BigInteger),
+        Column("last_error", Text),
+    )
+    old = op.get_bind().execute(text(_OLD_MESSAGES)).mappings().all()
+    untold = {row["job_id"] for row in old if row["state"] in _FINAL_STATES.values()}
+
+    def is_outdated(row: Any) -> bool:
+        """Format 1 kept a PROGRESSING that it gave up on after the final state had arrived."""
+        final, pipeline = _FINAL_STATES.get(row["status"]), pipelines.get(row["pipeline_id"])
+        told = final and pipeline and getattr(pipeline.notifications, final.lower())
+        given_up = row["state"] == "PROGRESSING" and row["due_at"] is None
+        return bool(given_up and told and row["job_id"] not in untold)
+
+    op.bulk_insert(table, [_message_row(row) for row in old if not is_outdated(row)])
+    op.drop_table("format_1_outbox")
+    op.create_index("outbox_by_job", "outbox", ["job_id", "number"])
+    op.create_index("outbox_by_due", "outbox", ["due_at"])
+    op.create_index("outbox_by_receiver", "outbox", ["receiver", "number"])
+
+
+def _message_row(old: Any) -> dict[str, object]:
+    final = old["state"] in _FINAL_STATES.values()
+    return {name: old[name] for name in _KEPT_OF_MESSAGES} | {
+        "id": old["message_id"],
+        "queue_id": old["pipeline_id"],
+        "interim": old["state"] == "PROGRESSING",
+        "notification": json.dumps(json.loads(old["notification"]) | {"final": final}),
+    }
+
+
+def _reset_workers() -> None:
+    for table in ("chunks", "plans", "workers"):
+        op.drop_table(table)
+    op.create_table(
+        "workers",
+        Column("id", Identifier, primary_key=True),
+        Column("host", Text, nullable=False),
+        Column("slots", Integer, nullable=False),
+        Column("started_at", BigInteger, nullable=False),
+        Column("seen_at", BigInteger, nullable=False),
+        Column("tasks", Text, nullable=False),
+    )
+    op.create_table(
+        "crashes",
+        Column("job_id", Identifier, primary_key=True),
+        Column("task", Integer, primary_key=True),
+        Column("crashes", Integer, nullable=False),
+    )
+
+
+def _move_jobs(pipelines: dict[str, Pipeline], orders: dict[str, Any]) -> None:
     op.rename_table("jobs", "format_1_jobs")
     table = op.create_table(
         "jobs",
@@ -129,7 +234,7 @@ def _move_jobs(pipelines: dict[str, Pipeline]) -> None:
         Column("spec", Text),
         Column("files", Text),
     )
-    _copy_jobs(table, pipelines)
+    _copy_jobs(table, pipelines, orders)
     op.drop_table("format_1_jobs")
     op.create_index("jobs_by_id", "jobs", ["id"], unique=True)
     op.create_index("jobs_by_status", "jobs", ["status", "frontend", "id"])
@@ -138,29 +243,34 @@ def _move_jobs(pipelines: dict[str, Pipeline]) -> None:
     op.create_index("jobs_in_turn", "jobs", ["queue_id", "status", text("priority DESC"), "number"])
 
 
-def _copy_jobs(table: Table, pipelines: dict[str, Pipeline]) -> None:
+def _copy_jobs(table: Table, pipelines: dict[str, Pipeline], orders: dict[str, Any]) -> None:
     """In their order of arrival, which the new table's numbers then keep."""
     connection, after = op.get_bind(), -1
     batch = text("SELECT * FROM format_1_jobs WHERE number > :after ORDER BY number LIMIT :limit")
     while rows := connection.execute(batch, {"after": after, "limit": _BATCH}).mappings().all():
-        connection.execute(table.insert(), [_job_row(row, pipelines) for row in rows])
+        connection.execute(table.insert(), [_job_row(row, pipelines, orders) for row in rows])
         after = rows[-1]["number"]
 
 
-def _job_row(old: Any, pipelines: dict[str, Pipeline]) -> dict[str, object]:
-    job = loads(old["job"], Job)
+def _job_row(old: Any, pipelines: dict[str, Pipeline], orders: dict[str, Any]) -> dict[str, object]:
+    order = orders.get(old["id"])
+    request = json.dumps(order["job"]) if order else old["job"]
+    job = loads(request, Job)
+    pipeline = (
+        loads(dumps(order["pipeline"]), Pipeline) if order else pipelines.get(job.pipeline_id)
+    )
     row = {name: old[name] for name in _KEPT} | {
         "frontend": _FRONTEND,
         "queue_id": job.pipeline_id,
         "submitted_at": job.timing.submit_time_millis,
         "started_at": job.timing.start_time_millis,
-        "request": old["job"],  # keys that were generated stay in it, as if they had been given
+        "request": request,  # keys that were generated stay in it, as if they had been given
         **dict.fromkeys(("progress", "result", "spec", "files")),
     }
     if job.timing.start_time_millis is None:
         return row
     spec = None
-    if pipeline := pipelines.get(job.pipeline_id):
+    if pipeline:
         resolved = ResolvedJob(job, pipeline, loads(old["presets"], dict[str, Preset]))
         spec = translate(resolved, context.config.attributes["settings"])
     result, files = _result(job, spec)

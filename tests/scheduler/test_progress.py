@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelastic.workflow.progress import Pace
+from reelastic.scheduler.jobs import Pace
 
 
 def test_time_left_follows_the_pace_of_this_run():

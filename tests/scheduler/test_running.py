@@ -23,6 +23,12 @@ def test_a_job_shows_its_progress_and_waits_for_a_name_that_another_holds(lone, 
         query = "SELECT output FROM operation_outputs WHERE workflow_uuid = ? AND function_name = ?"
         [(recorded,)] = sql(service, query, job["Id"], "prepare")
         assert json.loads(recorded)["spec"]["id"] == job["Id"]  # later releases can read it
+        dump = sql(service, "SELECT inputs FROM workflow_input")
+        dump += sql(service, "SELECT output FROM workflow_output")
+        dump += sql(
+            service, "SELECT output FROM operation_outputs WHERE function_name != 'prepare'"
+        )
+        assert not [each for (each,) in dump if '"timelines"' in (each or "")]  # one plan, not many
     job = service.wait(job["Id"])
     work.check(job)  # the other job wrote nothing, so there is no 3002
     assert "Progress" not in job
@@ -34,7 +40,8 @@ def check_canceled(lone, job_id):
     assert job["Timing"]["FinishTimeMillis"] >= job["Timing"]["StartTimeMillis"]
     eventually(lambda: not (lone.service.data / "scratch" / job_id).exists(), "scratch to go")
     assert lone.work.files(job) == []
-    assert sql(lone.service, "SELECT * FROM chunks WHERE job_id = ?", job_id) == []
+    query = "SELECT 1 FROM workflow_status WHERE workflow_uuid LIKE ? AND completed_at IS NULL"
+    eventually(lambda: not sql(lone.service, query, f"{job_id}%"), "its tasks to be cancelled")
 
 
 def test_a_forced_cancel_ends_a_job_whose_media_process_hangs(lone):

@@ -1,11 +1,15 @@
 import socket
+import threading
 
 import pytest
+from typer.testing import CliRunner
 
+from reelastic.cli.notifications import app as command
 from tests.support.faults import crash, logged, sql
+from tests.support.media import make_clip
 from tests.support.receiver import Receiver
 from tests.support.service import eventually
-from tests.support.workloads import Workload, heard, notify, states, topic
+from tests.support.workloads import SIZE, Workload, heard, notify, states, topic
 
 
 @pytest.fixture(autouse=True)
@@ -16,22 +20,54 @@ def mended(request):
         lone.app.status = lone.other.status = 200
 
 
+def missing(lone):
+    return lone.work.request("missing")
+
+
 def undelivered(service, job_id):
     query = "SELECT state, due_at IS NULL FROM outbox WHERE job_id = ? ORDER BY number"
     return sql(service, query, job_id)
 
 
-def test_a_message_is_repeated_with_one_id_and_the_next_never_overtakes_it(lone):
+def test_a_message_is_repeated_with_one_id_until_it_arrives(lone):
     service, app = lone.service, lone.app
     app.status = 500
-    pipeline = service.pipeline(Notifications=notify("app", Completed="app-end"))
-    job = service.run(pipeline, **lone.work.request())["Id"]
+    job = service.run(service.pipeline(Notifications={"Error": topic("app")}), **missing(lone))[
+        "Id"
+    ]
     eventually(lambda: len(heard(app, job)) >= 2, "a second try")
     app.status = 200
-    eventually(lambda: not undelivered(service, job), "the deliveries")
-    *repeats, last = heard(app, job)
-    assert len(set(repeats)) == 1
-    assert (repeats[0][0], last[0]) == ("PROGRESSING", "COMPLETED")
+    eventually(lambda: not undelivered(service, job), "the delivery")
+    assert len(set(heard(app, job))) == 1
+
+
+def test_a_final_state_passes_failing_earlier_ones_and_progressing_never_follows_it(lone):
+    service, app = lone.service, lone.app
+    app.status = lambda path: 200 if path == "/end" else 500
+    make_clip(service.bucket("in") / "silent.mp4", 1, size=SIZE, audio=None)  # that is a warning
+    pipeline = service.pipeline(Notifications=notify("app", Completed="app-end"))
+    job = service.run(pipeline, **lone.work.request("silent"))["Id"]
+    eventually(lambda: undelivered(service, job) == [("WARNING", False)], "the final message")
+    assert list(dict.fromkeys(states(app, job))) == ["PROGRESSING", "WARNING", "COMPLETED"]
+
+    app.status = 200
+    service.cli("notifications", "resend", "--pipeline", pipeline)
+    eventually(lambda: not undelivered(service, job), "the warning")
+    told = states(app, job)
+    assert set(told[told.index("COMPLETED") + 1 :]) == {"WARNING"}
+
+
+def test_a_message_that_waits_behind_another_is_listed(lone):
+    service, answer = lone.service, threading.Event()
+    lone.app.status = lambda path: answer.wait() and 200
+    pipeline = service.pipeline(Notifications=notify("app"))
+    job = service.run(pipeline, **missing(lone))["Id"]
+    listed = CliRunner().invoke(
+        command, ["list", "--pipeline", pipeline, "--data", str(service.data)]
+    )
+    answer.set()
+    assert f"ERROR of job {job}\n  waits for its turn" in listed.output
+    eventually(lambda: states(lone.app, job) == ["PROGRESSING", "ERROR"])
 
 
 def test_a_failing_endpoint_holds_back_no_other_even_within_a_job(lone):
@@ -66,7 +102,7 @@ def test_delivery_passes_a_silent_endpoint_resumes_after_a_kill_and_gives_up(sta
 
         stuck, refused, served = [run("mute") for _ in range(10)], run("broken"), run("app")
         eventually(lambda: states(app, served) == ["PROGRESSING", "ERROR"])
-        eventually(lambda: sql(service, "SELECT 1 FROM outbox WHERE failing_since IS NOT NULL"))
+        eventually(lambda: "ERROR" in states(broken, refused))
 
         crash(service)
         # As after a day of tries, with the next one far off.
@@ -75,10 +111,10 @@ def test_delivery_passes_a_silent_endpoint_resumes_after_a_kill_and_gives_up(sta
         service.start()
         for job in stuck:
             eventually(lambda job=job: states(app, job) == ["PROGRESSING", "ERROR"])
-        eventually(lambda: undelivered(service, refused) == [("PROGRESSING", 1), ("ERROR", 1)])
+        eventually(lambda: undelivered(service, refused) == [("ERROR", 1)])
         assert logged(service, "A notification is given up on: The endpoint answered HTTP 500.")
 
         broken.status, before = 200, heard(broken, refused)
         service.cli("notifications", "resend", "--all")
         eventually(lambda: not undelivered(service, refused), "the messages to be sent again")
-        assert heard(broken, refused)[len(before) :] == list(dict.fromkeys(before))
+        assert heard(broken, refused)[len(before) :] == before[-1:]

@@ -1,0 +1,1 @@
+"""Runs accepted jobs to their end, on DBOS, across crashes and machines."""

@@ -1,1 +1,0 @@
-"""Admission, durable steps and takeover. The only importer of DBOS."""
