@@ -199,6 +199,9 @@ class Client:
                 reply.close()  # a body that was read whole has given its connection back
                 reply.release_conn()
 
+    def broken_off(self) -> JobError:
+        return self._error(Fault.HTTP_TRANSFER, "The connection broke off.", True)
+
     def _refusal(self, status: int) -> JobError:
         kind, remedy = _STATUSES.get(status, (Fault.HTTP_OTHER, ""))
         if 300 <= status < 400:
@@ -225,9 +228,9 @@ class Client:
                 "SSL_CERT_FILE names the authorities that this server trusts."
             )
             return self._error(Fault.HTTP_TLS, cause, False)
-        silent = isinstance(error, exceptions.ReadTimeoutError)
-        cause = "The server fell silent." if silent else "The connection broke off."
-        return self._error(Fault.HTTP_TRANSFER, cause, True)
+        if isinstance(error, exceptions.ReadTimeoutError):
+            return self._error(Fault.HTTP_TRANSFER, "The server fell silent.", True)
+        return self.broken_off()
 
     def _error(self, kind: Fault, cause: str, transient: bool) -> JobError:
         return (_Transient if transient else JobError)(kind, cause, url=self._endpoint.address)

@@ -22,9 +22,18 @@ class Scope(Value, frozen=True):
     read: tuple[Area, ...] = ()
     write: tuple[Area, ...] = ()  # these may be read too
 
+    def areas(self, *, write: bool) -> tuple[Area, ...]:
+        return self.write if write else self.read + self.write
+
+    def listed(self, *, write: bool) -> str:
+        return ", ".join(map(str, self.areas(write=write))) or "nothing"
+
+    def refusal(self, *, write: bool) -> str:
+        verb = "write" if write else "read"
+        return f"The access key is limited, and may {verb}: {self.listed(write=write)}."
+
     def prefixes(self, bucket: str, *, write: bool) -> list[str]:
-        areas = self.write if write else self.read + self.write
-        return [area.prefix for area in areas if area.bucket == bucket]
+        return [area.prefix for area in self.areas(write=write) if area.bucket == bucket]
 
     def covering(self, bucket: str, key: str, *, write: bool) -> list[str]:
         """The prefixes that allow a key, which is in its bucket's canonical spelling."""

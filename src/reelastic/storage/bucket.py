@@ -71,6 +71,10 @@ class Bucket(ABC):
     def canonical(self, key: str) -> str:
         """One spelling for all the keys that name the same object."""
 
+    def leads_into(self, key: str, prefix: str) -> bool:
+        """Whether a key that begins with the prefix stays under it. A link may lead elsewhere."""
+        return True
+
     @abstractmethod
     def missing_right(self, *, write: bool) -> str | None:
         """A sentence on what must be allowed for reading, or writing too. Stores nothing."""

@@ -3,7 +3,8 @@
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError
-from reelastic.storage.bucket import Bucket
+from reelastic.spec.scope import Scope
+from reelastic.storage.bucket import READING, WRITING, Bucket
 from reelastic.storage.folder import MARKS_FOLDER, FolderBucket
 
 _S3 = "s3://"
@@ -19,6 +20,15 @@ def open_bucket(settings: Settings, name: str, role: str | None = None) -> Bucke
         raise JobError(Fault.NO_BUCKET, "A folder cannot have that name.", bucket=name)
     backoff = Backoff(timeout=settings.retry_seconds)
     return FolderBucket(name, settings.data / "buckets" / name, backoff)
+
+
+def require_in_scope(scope: Scope | None, bucket: Bucket, key: str, *, write: bool) -> None:
+    """Before the bucket is asked anything, so that the answer tells nothing of what is there."""
+    if scope is None:
+        return
+    prefixes = scope.covering(bucket.name, bucket.canonical(key), write=write)
+    if not any(bucket.leads_into(key, prefix) for prefix in prefixes):
+        raise bucket.error(WRITING if write else READING, key, scope.refusal(write=write))
 
 
 def scratch_bucket(settings: Settings) -> tuple[Bucket, str] | None:

@@ -51,6 +51,13 @@ class FolderBucket(Bucket):
     def canonical(self, key: str) -> str:
         return "/".join(part for part in key.split("/") if part not in ("", "."))
 
+    def leads_into(self, key: str, prefix: str) -> bool:
+        if "\0" in key:
+            return False
+        # A write replaces the last part, link or not, in whatever folder the others lead to.
+        path, within = self._root / self.canonical(key), os.path.realpath(self._root / prefix)
+        return all(Path(os.path.realpath(p)).is_relative_to(within) for p in (path, path.parent))
+
     def missing_right(self, *, write: bool) -> str | None:
         with self._faults("", READING):
             rights = os.R_OK | os.X_OK | (os.W_OK if write else 0)
