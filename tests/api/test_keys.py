@@ -39,7 +39,8 @@ def allowed(service, auth, pipeline_id):
     }
     assert set(answers) == set(OPERATIONS)
     for name, answer in answers.items():
-        assert answer.status < 300 or f"elastictranscoder:{name} on" in answer.json["message"]
+        refusals = (f"elastictranscoder:{name} on", "The specified job was not found")
+        assert answer.status < 300 or any(each in answer.json["message"] for each in refusals)
     return {name for name, answer in answers.items() if answer.status < 300}
 
 
@@ -91,6 +92,19 @@ def test_a_key_for_one_pipeline_reaches_and_sees_no_other(api):
         "UpdatePipeline",
         "UpdatePipelineNotifications",
     }
+
+
+@pytest.mark.parametrize("method", ["GET", "DELETE"])
+def test_another_pipeline_s_job_is_answered_for_like_none(api, method):
+    auth = new_key(api, pipeline_ids=[api.pipeline()])
+    theirs = api.client.create_job(**job_fields(api.pipeline()))["Job"]["Id"]
+
+    def answer(job_id):
+        reply = call(api, method, f"{V}/jobs/{job_id}", auth=auth)
+        return reply.error, reply.json["message"].replace(job_id, "")
+
+    assert answer(theirs) == answer("1111111111111-abcdef")
+    assert api.job(theirs)["Status"] == "Submitted"
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import re
+
 from tests.console.visitor import fields, links, listed_jobs, new_key, signed_in
 
 
@@ -12,13 +14,17 @@ def test_a_key_sees_and_changes_only_its_own_pipelines(service, paused, pipeline
         assert paused in page
         assert pipeline not in page
     job = f"/jobs/{theirs['Id']}"
-    refused = [
+    hidden = [
         visitor.get(job),
         visitor.get(f"{job}/files/{theirs['OutputKeyPrefix']}out.mp4"),
-        visitor.get(f"/jobs?pipeline={pipeline}"),
-        visitor.get("/workers"),
         visitor.post(f"{job}/stop"),
         visitor.post(f"{job}/again", prefix="x/"),
+    ]
+    assert [reply.status_code for reply in hidden] == [404] * len(hidden)
+    assert all("job was not found" in reply.text for reply in hidden)
+    refused = [
+        visitor.get(f"/jobs?pipeline={pipeline}"),
+        visitor.get("/workers"),
         visitor.post(f"/pipelines/{pipeline}/status", status="Paused"),
         visitor.post("/pipelines/new", Name="x"),
         visitor.post("/jobs/new", pipeline=pipeline, key=clip.name, recipe="mp3"),
@@ -51,3 +57,9 @@ def test_a_key_that_only_creates_jobs_lands_on_the_form(service, paused):
     reply = visitor.post("/jobs/new", pipeline=paused, key="a.mp4", recipe="mp3")
     assert "The job was accepted" in reply.text
     assert len(service.client.list_jobs_by_pipeline(PipelineId=paused)["Jobs"]) == 1
+
+
+def test_each_new_pipeline_is_offered_buckets_of_its_own(admin):
+    pages = (admin.get("/pipelines/new").text for _ in range(2))
+    offered = [name for page in pages for name in re.findall(r'Bucket" value="([^"]+)"', page)]
+    assert len(set(offered)) == 4

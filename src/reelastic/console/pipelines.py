@@ -1,5 +1,7 @@
 """The pages on pipelines."""
 
+import secrets
+
 from starlette.responses import Response
 
 from reelastic.console import uploads
@@ -22,7 +24,8 @@ def index(visit: Visit) -> Response:
 
 def form(visit: Visit) -> Response:
     rights.require(visit.key, "CreatePipeline")
-    return visit.page("new_pipeline")
+    # Buckets of its own: pipelines that share one can read and overwrite each other's files.
+    return visit.page("new_pipeline", suffix=secrets.token_hex(3))
 
 
 def create(visit: Visit) -> Response:

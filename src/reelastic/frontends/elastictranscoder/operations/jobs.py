@@ -24,7 +24,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.jobs import cancel_queued
-from reelastic.service.rights import require
+from reelastic.service.rights import require, sees
 from reelastic.spec.result import JobRecord
 
 
@@ -108,8 +108,7 @@ def list_jobs(
 def _permitted(
     context: Context, key: AccessKey, action: str, job_id: str, job: JobRecord | None
 ) -> JobRecord:
-    job = job if job and job.frontend == NAME else None
-    require(key, action, arn(context.settings, "job", job_id), job.queue_id if job else None)
-    if job is None:
+    require(key, action, arn(context.settings, "job", job_id))
+    if not (job and job.frontend == NAME and sees(key, job.queue_id)):
         raise context.refusal(Refusal.JOB_NOT_FOUND, id=job_id)
     return job

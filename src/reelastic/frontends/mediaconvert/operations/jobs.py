@@ -22,6 +22,7 @@ from reelastic.refusals import ApiError, invalid
 from reelastic.service.api import Request, each_alone
 from reelastic.service.context import Context
 from reelastic.service.jobs import cancel_queued
+from reelastic.service.rights import sees
 from reelastic.spec.result import JobRecord
 
 _ID = re.compile(r"[0-9]{13}-[0-9a-z]{6}")
@@ -82,9 +83,8 @@ def search_jobs(context: Context, request: Request) -> Document:
 def permitted_job(
     context: Context, key: AccessKey, operation: str, id: str, job: JobRecord | None
 ) -> JobRecord:
-    job = job if job and job.frontend == NAME else None
-    require(context, key, operation, "job", id, job.queue_id if job else None)
-    if job is None:
+    require(context, key, operation, "job", id)
+    if not (job and job.frontend == NAME and sees(key, job.queue_id)):
         raise not_found(context, "job", id)
     return job
 
