@@ -53,11 +53,11 @@ def signed_in(service, key=None):
     return visitor
 
 
-def new_key(service, actions=(), pipelines=()):
+def new_key(service, actions=(), pipelines=(), scope=None):
     settings = load_settings(service.environ)
     database = open_database(settings)
     try:
-        return create_key(Context(settings, database), "", actions, pipelines)
+        return create_key(Context(settings, database), "", actions, pipelines, scope=scope)
     finally:
         database.close()
 

@@ -36,7 +36,7 @@ def _serve(visit: Visit, is_still: bool) -> Response:
     listed = (
         next((each for each in files if each.key == key), None) if resolved.pipeline.id else None
     )
-    if not listed or (file := find_file(visit.context.settings, job, listed)) is None:
+    if not listed or (file := find_file(visit.context.settings, visit.key, job, listed)) is None:
         raise visit.context.refusal(Refusal.NOT_FOUND, resource="file of this job", id=key)
     path, size = PurePosixPath(key), file.info.size
     safe = listed.content_type.startswith(_SAFE_TYPES)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from reelastic.console import starting
@@ -23,7 +24,8 @@ from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.frontends.elastictranscoder.wire.job import Job
 from reelastic.refusals import ApiError, invalid
 from reelastic.service import activity
-from reelastic.spec.result import JobResult
+from reelastic.spec.result import JobRecord, JobResult
+from reelastic.spec.scope import overlap
 
 _STATUSES = ("Submitted", "Progressing", "Complete", "Error", "Canceled")
 
@@ -70,7 +72,7 @@ def show(visit: Visit) -> Response:
         made=made,
         playbacks=playable,
         playing=next((r for r in playable if r.rendition.key == asked), next(iter(playable), None)),
-        stills=stills(visit.context.settings, record) if made else Stills(),
+        stills=stills(visit.context.settings, visit.key, record) if made else Stills(),
         unattended=job.status == "Submitted" and not activity.has_workers(visit.context),
     )
 
@@ -81,15 +83,17 @@ def stop(visit: Visit) -> Response:
 
 
 def repeat_form(visit: Visit) -> Response:
-    job, result = _repeatable(visit)
-    return visit.page("again", job=job, prefix=starting.repeat_prefix(job, result))
+    job, record = _repeatable(visit)
+    return visit.page("again", job=job, prefix=starting.repeat_prefix(job, record.result))
 
 
 def repeat(visit: Visit) -> Response:
-    job, prefix = _repeatable(visit)[0], visit.field("prefix")
+    (job, record), prefix = _repeatable(visit), visit.field("prefix")
+    # Its maker chose the files, so it gains nothing by being run again with a wider key.
+    key = replace(visit.key, scope=overlap(visit.key.scope, record.scope))
     try:
         request = starting.repeat_request(job, prefix)
-        reply = create_job(visit.context, visit.key, request, visit.invocation_id)
+        reply = create_job(visit.context, key, request, visit.invocation_id)
     except ApiError as refusal:
         return visit.page(
             "again", error_reply(refusal).status, job=job, prefix=prefix, problem=refusal.message
@@ -97,10 +101,10 @@ def repeat(visit: Visit) -> Response:
     return redirect(f"/jobs/{reply.job.id}")
 
 
-def _repeatable(visit: Visit) -> tuple[Job, JobResult]:
+def _repeatable(visit: Visit) -> tuple[Job, JobRecord]:
     record, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
     require_pipeline(visit.context, visit.key, "CreateJob", record.queue_id)
-    return resolved.job, record.result
+    return resolved.job, record
 
 
 def _troubles(job: Job, result: JobResult) -> list[Trouble]:

@@ -9,6 +9,7 @@ from reelastic.console import starting, uploads
 from reelastic.console.presets import some_presets
 from reelastic.console.visit import Visit, redirect
 from reelastic.frontends.elastictranscoder.api_errors import error_reply
+from reelastic.frontends.elastictranscoder.operations.pipelines import find_pipeline
 from reelastic.frontends.elastictranscoder.operations.submission import create_job
 from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
 from reelastic.frontends.elastictranscoder.system_presets import current_presets, find_preset
@@ -91,7 +92,7 @@ def create(visit: Visit) -> Response:
     try:
         if playlist not in (None, "", "hls", "dash"):
             raise invalid("The playlist must be hls or dash.")
-        prefix = visit.field("prefix") or folder
+        prefix = visit.field("prefix") or _home(visit, pipeline_id) + folder
         request = starting.file_request(context, pipeline_id, key, preset_ids, playlist, prefix)
         job = create_job(context, visit.key, request, visit.invocation_id).job
     except ApiError as refusal:
@@ -99,3 +100,12 @@ def create(visit: Visit) -> Response:
     if visit.may("ReadJob"):
         return redirect(f"/jobs/{job.id}")
     return redirect("/jobs/new", done="job")
+
+
+def _home(visit: Visit, pipeline_id: str) -> str:
+    """The folder of the output bucket that the key is limited to, if any."""
+    if (scope := visit.key.scope) is None:
+        return ""
+    with visit.context.database.reading() as connection:
+        pipeline = find_pipeline(connection, pipeline_id)
+    return (scope.home(pipeline.content_config.bucket) if pipeline else None) or ""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
+from reelastic.db.keys import AccessKey
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.refusals import ApiError
 from reelastic.service.files import find_file
@@ -77,10 +78,10 @@ def playbacks(job: JobRecord, made: Sequence[Rendition]) -> list[Playback]:
     )
 
 
-def stills(settings: Settings, job: JobRecord) -> Stills:
+def stills(settings: Settings, key: AccessKey, job: JobRecord) -> Stills:
     def is_there(file: StoredFile) -> bool:
         with suppress(ApiError):  # the rest of the page does not depend on storage
-            return find_file(settings, job, file) is not None
+            return find_file(settings, key, job, file) is not None
         return False
 
     files = [file for file in job.result.files if not file.encrypted]

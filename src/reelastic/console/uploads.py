@@ -18,7 +18,7 @@ from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service.context import Context
-from reelastic.service.files import interactive_bucket
+from reelastic.service.files import interactive_bucket, require_file
 from reelastic.settings import Settings
 from reelastic.spec.failures import JobError
 from reelastic.storage.bucket import Upload
@@ -58,9 +58,11 @@ def store_upload(
     if size == 0:
         raise invalid("The file is empty.")
     token = secrets.token_hex(6)
-    object_key, writer = f"uploads/{token}/{plain_name(name)}", f"upload-{token}"
+    folder = key.scope.home(pipeline.input_bucket) if key.scope else None
+    object_key, writer = f"{folder or ''}uploads/{token}/{plain_name(name)}", f"upload-{token}"
     try:
         bucket = interactive_bucket(settings, pipeline.input_bucket, pipeline.role)
+        require_file(key, bucket, object_key, write=True)
         if missing := bucket.missing_right(write=True):  # before the wait, not after it
             raise invalid(f"The input bucket {bucket.name} takes no uploads. {missing}")
         with tempfile.NamedTemporaryFile(dir=_room_for(settings, size)) as file:

@@ -27,6 +27,7 @@ from reelastic.spec.plan import Plan
 from reelastic.spec.result import InputResult, ManifestResult, OutputResult, StoredFile
 from reelastic.spec.values import Value, dumps, loads
 from reelastic.storage.bucket import RECEIPT_LENGTH
+from reelastic.storage.buckets import require_in_scope
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -61,6 +62,7 @@ def find_published(job: JobContext, plan: Plan | None = None) -> dict[Owner, Pub
 
     def look(name: Name) -> Published | None:
         bucket, key = job.bucket(name[0]), name[1]
+        require_in_scope(job.spec.scope, bucket, key, write=True)
         marks = bucket.marks(key)
         if marks and writer in marks.replaced and marks.writer != writer:
             raise bucket.error(Fault.EXISTS, key, _SUPERSEDED)

@@ -12,6 +12,7 @@ from reelastic.spec.locations import COUNTER_MODES, Destination, Location
 from reelastic.spec.tasks import Artifact
 from reelastic.spec.values import find
 from reelastic.storage.bucket import Upload
+from reelastic.storage.buckets import require_in_scope
 
 if TYPE_CHECKING:
     from reelastic.storage.cipher import FileCipher
@@ -77,7 +78,10 @@ def pending_upload(
         kms_context=kms.kms_context if kms else None,
         secret=artifact.role == "key",
     )
-    name = (destination.bucket, job.bucket(destination.bucket).canonical(artifact.key))
+    # Here every name is final, whatever templates, variables and languages went into it.
+    bucket = job.bucket(destination.bucket)
+    require_in_scope(job.spec.scope, bucket, artifact.key, write=True)
+    name = (destination.bucket, bucket.canonical(artifact.key))
     return PendingUpload(name, artifact, upload, job.cipher(encryption))
 
 

@@ -11,6 +11,7 @@ from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
 from reelastic.service.keys import new_key_id, new_secret
 from reelastic.service.rights import READ_METRICS
+from reelastic.spec.scope import Scope
 from reelastic.spec.times import now_millis
 
 _MEDIACONVERT = frozenset(map(names.action, names.OPERATIONS))
@@ -32,8 +33,9 @@ def create_key(
     actions: Collection[str] = (),
     pipeline_ids: Collection[str] = (),
     queue_names: Collection[str] = (),
+    scope: Scope | None = None,
 ) -> AccessKey:
-    """No actions means all. With pipelines or queues, far-reaching actions must be named."""
+    """No actions means all. With any other limit, far-reaching actions must be named."""
     if not name.isprintable():
         raise invalid("A key's name must be printable text.")
     queue_ids = set(map(names.queue_id, queue_names))
@@ -41,9 +43,10 @@ def create_key(
         new_key_id(),
         new_secret(),
         name,
-        _granted(actions, bool(pipeline_ids), bool(queue_ids)),
+        _granted(actions, bool(pipeline_ids), bool(queue_ids), scope is not None),
         frozenset({*pipeline_ids, *queue_ids}) or None,
         now_millis(),
+        scope=scope,
     )
     with context.database.writing() as connection:
         for pipeline_id in pipeline_ids:
@@ -57,13 +60,18 @@ def create_key(
     return key
 
 
-def _granted(patterns: Collection[str], pipelines: bool, queues: bool) -> frozenset[str] | None:
-    implied = ACTIONS - FAR_REACHING if pipelines or queues else ACTIONS
+def _granted(
+    patterns: Collection[str], pipelines: bool, queues: bool, scoped: bool
+) -> frozenset[str] | None:
+    limited = pipelines or queues or scoped
+    implied = ACTIONS - FAR_REACHING if limited else ACTIONS
+    if scoped:  # it reads only what the scope allows
+        implied |= {names.action("Probe")} & ACTIONS
     first, second = implied - _MEDIACONVERT, implied & _MEDIACONVERT
     if not patterns:
-        return (
-            implied if pipelines and queues else first if pipelines else second if queues else None
-        )
+        if pipelines != queues:
+            return first if pipelines else second
+        return implied if limited else None
     granted: set[str] = set()
     for pattern in (each.removeprefix("elastictranscoder:") for each in patterns):
         # A pattern stays within its API: `*` alone gives nothing of MediaConvert.

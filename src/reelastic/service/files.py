@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reelastic.db.keys import AccessKey
 from reelastic.refusals import ApiError, Refusal
 from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.result import JobRecord, StoredFile
 from reelastic.spec.sources import LocalFile, Source
 from reelastic.storage.bucket import Bucket, ObjectInfo
-from reelastic.storage.buckets import open_bucket
+from reelastic.storage.buckets import open_bucket, require_in_scope
 from reelastic.storage.placing import writer_of
 
 _RETRY_SECONDS = 3  # a person is waiting
@@ -26,11 +27,25 @@ def interactive_bucket(settings: Settings, name: str, role: str | None) -> Bucke
     return open_bucket(replace(settings, retry_seconds=timeout), name, role)
 
 
-def find_file(settings: Settings, job: JobRecord, file: StoredFile) -> JobFile | None:
+def require_file(key: AccessKey, bucket: Bucket, name: str, *, write: bool) -> None:
+    """For a file that a caller reads or writes with no job."""
+    try:
+        require_in_scope(key.scope, bucket, name, write=write)
+    except JobError as error:
+        action, resource = "s3:PutObject" if write else "s3:GetObject", f"{bucket.name}/{name}."
+        raise ApiError(
+            Refusal.NOT_ALLOWED, error.failure.cause, key=key.id, action=action, resource=resource
+        ) from None
+
+
+def find_file(
+    settings: Settings, key: AccessKey, job: JobRecord, file: StoredFile
+) -> JobFile | None:
     """One of the job's files, if it is still there and no other has taken its place."""
     role = job.spec.role if job.spec else None
     try:
         bucket = interactive_bucket(settings, file.bucket, role)
+        require_file(key, bucket, file.key, write=False)
         if not bucket.exists(file.key):
             return None
         info = bucket.stat(file.key)

@@ -1,6 +1,7 @@
 """The files that an access key's jobs may read and write."""
 
 import re
+from itertools import product
 
 from reelastic.spec.values import Value
 
@@ -40,6 +41,23 @@ class Scope(Value, frozen=True):
         if climbs(key):
             return []
         return [prefix for prefix in self.prefixes(bucket, write=write) if key.startswith(prefix)]
+
+    def home(self, bucket: str) -> str | None:
+        """The prefix under which new files go. None where nothing may be written."""
+        return next(iter(self.prefixes(bucket, write=True)), None)
+
+
+def overlap(one: Scope | None, other: Scope | None) -> Scope | None:
+    """What both allow."""
+    if one is None or other is None:
+        return other if one is None else one
+
+    def common(write: bool) -> tuple[Area, ...]:
+        pairs = product(one.areas(write=write), other.areas(write=write))
+        ordered = (sorted(pair, key=str) for pair in pairs)
+        return tuple({b: None for a, b in ordered if str(b).startswith(str(a))})
+
+    return Scope(common(write=False), common(write=True))
 
 
 def climbs(key: str) -> bool:

@@ -50,7 +50,9 @@ class WebFile:
             head, version = self._backoff.run(
                 lambda: _get(self._endpoint, client, 0, _HEAD_BYTES), outbound.is_transient
             )
-        info = ObjectInfo(version.size, f"{version.size} {zlib.crc32(head):08x} {version.validator}")
+        info = ObjectInfo(
+            version.size, f"{version.size} {zlib.crc32(head):08x} {version.validator}"
+        )
         if wanted not in (None, info.version):
             raise self._endpoint.error(Fault.HTTP_TRANSFER, CHANGED)
         return info, version

@@ -74,7 +74,7 @@ JOB_ERRORS = {
     1401: Entry(
         (Fault.READ_DENIED, Fault.WRITE_DENIED),
         "Access Denied",
-        "The job's role, or the server's user, may not read an input or write an output.",
+        "The job's role, its access key or the server's user may not read or write a file.",
         "Grant the right that the message names.",
     ),
     1404: Entry(
@@ -102,6 +102,93 @@ JOB_ERRORS = {
         "The media process crashed or passed a limit, or the service met a fault.",
         "Free or raise what the message names. The log has the details under the job's ID.",
         retry=True,
+    ),
+    3401: Entry(
+        (Fault.HTTP_UNAUTHORISED,),
+        "HTTP Unauthorised",
+        "The web server of an input answered 401.",
+        "Put the user and password in the URL, percent-encoded.",
+    ),
+    3403: Entry(
+        (Fault.HTTP_FORBIDDEN,),
+        "HTTP Forbidden",
+        "The web server of an input answered 403.",
+        "Check its rules. A signed URL must stay valid until the job has ended.",
+    ),
+    3404: Entry(
+        (Fault.HTTP_NOT_FOUND,),
+        "HTTP Not Found",
+        "The web server of an input answered 404.",
+        "Check the URL.",
+    ),
+    3408: Entry(
+        (Fault.HTTP_TRANSFER,),
+        "HTTP Transfer Failed",
+        "A transfer kept breaking off, or the file changed while the job was reading it.",
+        "Send the job again once the file is complete and its server is well.",
+        retry=True,
+    ),
+    3450: Entry(
+        (Fault.HTTP_SERVER,),
+        "HTTP Server Error",
+        "The web server of an input kept answering with a status of 500 or more.",
+        "Send the job again once it is well.",
+        retry=True,
+    ),
+    3451: Entry(
+        (Fault.HTTP_CONNECTION,),
+        "HTTP Connection Failed",
+        "The web server of an input refuses connections, or does not answer.",
+        "Check the port, and that every worker can reach it.",
+        retry=True,
+    ),
+    3452: Entry(
+        (Fault.URL_MALFORMED,),
+        "Malformed URL",
+        "An input's URL has no host, or a port that is no number.",
+        "Percent-encode any `/`, `?`, `#` or `@` in its password.",
+    ),
+    3453: Entry(
+        (Fault.HTTP_REDIRECT,),
+        "HTTP Redirect",
+        "The web server of an input answered with a redirect, which is never followed.",
+        "Give the URL that it leads to.",
+    ),
+    3454: Entry(
+        (Fault.HTTP_DNS,),
+        "Unknown Host",
+        "The name of an input's host cannot be resolved.",
+        "Check the name, and the workers' DNS.",
+    ),
+    3455: Entry(
+        (Fault.HTTP_TLS,),
+        "TLS Failed",
+        "The certificate of an input's host is not trusted, or the host does not speak TLS.",
+        "Renew it, or name its authority in SSL_CERT_FILE on every worker.",
+    ),
+    3456: Entry(
+        (Fault.HTTP_ADDRESS,),
+        "Address Not Allowed",
+        "A host that only a wildcard allows has a private or local address.",
+        "List the host by its own name in REELASTIC_ALLOWED_HOSTS.",
+    ),
+    3457: Entry(
+        (Fault.HOST_NOT_ALLOWED,),
+        "Host Not Allowed",
+        "An input's host is not among those that the operator lists.",
+        "Add it to REELASTIC_ALLOWED_HOSTS on every machine, or put the file in a bucket.",
+    ),
+    3458: Entry(
+        (Fault.HTTP_NO_RANGES,),
+        "No Range Support",
+        "The web server of an input does not answer range requests.",
+        "Turn them on, or put the file in a bucket.",
+    ),
+    3999: Entry(
+        (Fault.HTTP_OTHER,),
+        "HTTP Failure",
+        "The web server of an input gave another answer that cannot be used.",
+        "Mend what the message names.",
     ),
 }
 _NUMBERS = {fault: number for number, entry in JOB_ERRORS.items() for fault in entry.faults}
@@ -133,7 +220,8 @@ def error_message(failure: Failure, unread_input: str | None) -> str:
     """`unread_input` is the address of the first input that could not be probed."""
     fields, url = failure.fields, unread_input
     if "bucket" in fields and "key" in fields:
-        url = f"s3://{fields['bucket']}/{fields['key']}"
+        url = f"{fields['bucket']}/{fields['key']}"
+        url = url if "://" in fields["bucket"] else f"s3://{url}"
     form = MESSAGES.get(failure.kind) if url else None
     return form.format(url=url, text=failure.message) if form else failure.message
 

@@ -8,6 +8,7 @@ import msgspec
 from reelastic.frontends.mediaconvert import errors
 from reelastic.frontends.mediaconvert.names import arn, queue_name
 from reelastic.frontends.mediaconvert.stored import Accepted, Document, accepted, echo
+from reelastic.outbound import url_location
 from reelastic.settings import Settings
 from reelastic.spec.result import JobRecord, OutputResult
 from reelastic.spec.times import nearest
@@ -80,9 +81,9 @@ def error_of(job: JobRecord, request: Accepted) -> Document:
 
 
 def input_addresses(request: Accepted) -> list[str]:
-    """Without the query, which may be a signature."""
+    """Without a URL's password and query."""
     given = [each.get("fileInput", "") for each in msgspec.json.decode(request.settings)["inputs"]]
-    return [url if url.startswith("s3:") else url.partition("?")[0] for url in given]
+    return [url if url.startswith("s3:") else url_location(url).address for url in given]
 
 
 def warnings_of(job: JobRecord) -> dict[str, int | None]:

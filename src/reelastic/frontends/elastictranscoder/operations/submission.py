@@ -81,7 +81,9 @@ def _store(
 class _Batch:
     def __init__(self, context: Context, intake: Intake, presets: Mapping[str, Preset]) -> None:
         self._context, self._intake, self._presets = context, intake, presets
-        self._pipelines = {name: pipeline_of(queue) for name, queue in intake.queues.items()}
+        self._pipelines = {
+            q.id: pipeline_of(q) for q in intake.queues.values() if q.frontend == NAME
+        }
 
     def accept(self, submission: Submission, digests: _Digests | None) -> Job:
         context, settings, request = self._context, self._context.settings, submission.request
@@ -107,6 +109,7 @@ class _Batch:
             submitted_at=now,
             request=dumps(job).decode(),
             presets=dumps(presets).decode(),
+            scope=submission.key.scope,
         )
         self._intake.add(Entry(record, *digests or ()))
         return job

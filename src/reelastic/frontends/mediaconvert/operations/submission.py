@@ -40,6 +40,7 @@ from reelastic.service.context import Context
 from reelastic.service.jobs import Intake, accepting
 from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
+from reelastic.spec.scope import Scope
 from reelastic.spec.times import now_millis
 from reelastic.spec.values import dumps
 
@@ -61,6 +62,7 @@ class _Draft(NamedTuple):
     priority: int
     request: Accepted
     inputs: tuple[str, ...]
+    scope: Scope | None
 
 
 def create_jobs(context: Context, requests: Sequence[Request]) -> list[Document | ApiError]:
@@ -115,6 +117,7 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
         members.get("priority", 0),
         Accepted(echoed, seal(settings, document), groups, members.get("tags", {})),
         tuple(each.get("fileInput", "") for each in document["inputs"]),
+        request.key.scope,
     )
 
 
@@ -175,6 +178,7 @@ def _accept(
         priority=draft.priority,
         submitted_at=now,
         request=dumps(draft.request).decode(),
+        scope=draft.scope,
     )
     intake.add(Entry(job, digest, inputs=draft.inputs))
     return job_reply(settings, job, draft.request)
