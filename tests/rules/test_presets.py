@@ -1,6 +1,6 @@
 import pytest
 
-from reelastic.frontends.elastictranscoder.rules.levels import level_warning
+from reelastic.frontends.elastictranscoder.rules.codecs import level_warning
 from tests.rules.examples import AAC, H264, h264, preset, refusal, wire
 
 LEGACY = H264 | {"MaxWidth": None, "MaxHeight": None, "Resolution": "640x480"}

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reelastic.frontends.elastictranscoder.api_errors import error_reply
-from reelastic.frontends.elastictranscoder.rules.levels import level_warning
+from reelastic.frontends.elastictranscoder.rules.codecs import level_warning
 from reelastic.frontends.elastictranscoder.rules.requests import parse_request
 from reelastic.frontends.elastictranscoder.wire.members import members, unwrap
 from reelastic.frontends.elastictranscoder.wire.messages import (

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from msgspec.structs import asdict, replace
 
-from reelastic.frontends.elastictranscoder.rules.audio import aac_profile
+from reelastic.frontends.elastictranscoder.rules.codecs import aac_profile
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire import job as wire
 from reelastic.frontends.elastictranscoder.wire import protection

@@ -11,7 +11,7 @@ from reelastic.db.tables import decoded
 from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.frontend import NAME
 from reelastic.frontends.elastictranscoder.operations.paging import page, window
-from reelastic.frontends.elastictranscoder.rules.levels import level_warning
+from reelastic.frontends.elastictranscoder.rules.codecs import level_warning
 from reelastic.frontends.elastictranscoder.rules.presets import new_preset
 from reelastic.frontends.elastictranscoder.system_presets import current_presets, system_preset
 from reelastic.frontends.elastictranscoder.wire import messages as m

@@ -5,20 +5,22 @@ from collections.abc import Mapping
 from msgspec.structs import asdict, replace
 
 from reelastic.frontends.elastictranscoder.arns import arn
-from reelastic.frontends.elastictranscoder.rules.captions import caption_problems
-from reelastic.frontends.elastictranscoder.rules.clips import clip_problems
 from reelastic.frontends.elastictranscoder.rules.encryption import (
     encryption_problems,
+    protection_problems,
     tidy_encryption,
 )
 from reelastic.frontends.elastictranscoder.rules.metadata import (
     extension_problems,
     metadata_problems,
 )
-from reelastic.frontends.elastictranscoder.rules.outputs import output_problems
+from reelastic.frontends.elastictranscoder.rules.outputs import (
+    caption_problems,
+    clip_problems,
+    output_problems,
+)
 from reelastic.frontends.elastictranscoder.rules.playlists import playlist_problems
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, refuse
-from reelastic.frontends.elastictranscoder.rules.protection import protection_problems
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import (
     CreateJobOutput,

@@ -7,7 +7,7 @@ import msgspec
 
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
-from reelastic.frontends.elastictranscoder.rules.violations import quotable
+from reelastic.frontends.elastictranscoder.rules.shapes import quotable
 from reelastic.frontends.elastictranscoder.wire.options import PREFIX, JobOptions, job_options
 
 _SIGNS = "_.:/=+-%@"

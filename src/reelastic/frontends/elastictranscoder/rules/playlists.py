@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
 
-from reelastic.frontends.elastictranscoder.rules.audio import aac_profile
+from reelastic.frontends.elastictranscoder.rules.codecs import aac_profile
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, repeated
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist

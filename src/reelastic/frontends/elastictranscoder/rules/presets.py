@@ -3,18 +3,16 @@
 from msgspec.structs import asdict, replace
 
 from reelastic.frontends.elastictranscoder.arns import arn
-from reelastic.frontends.elastictranscoder.rules.audio import audio_problems
-from reelastic.frontends.elastictranscoder.rules.problems import Problems, either, refuse
-from reelastic.frontends.elastictranscoder.rules.sizes import (
+from reelastic.frontends.elastictranscoder.rules.codecs import (
+    OPTION_DEFAULTS,
+    audio_problems,
     thumbnail_problems,
+    video_problems,
     video_size_problems,
     watermark_problems,
-)
-from reelastic.frontends.elastictranscoder.rules.video import (
-    OPTION_DEFAULTS,
-    video_problems,
     with_proper_names,
 )
+from reelastic.frontends.elastictranscoder.rules.problems import Problems, either, refuse
 from reelastic.frontends.elastictranscoder.wire.messages import CreatePresetRequest
 from reelastic.frontends.elastictranscoder.wire.preset import (
     AudioCodecOptions,

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from reelastic.frontends.elastictranscoder.rules.shapes import check_shape
-from reelastic.frontends.elastictranscoder.rules.violations import quotable
+from reelastic.frontends.elastictranscoder.rules.shapes import check_shape, quotable
 from reelastic.frontends.elastictranscoder.wire.members import unwrap
 from reelastic.frontends.elastictranscoder.wire.messages import CreatePipelineRequest
 from reelastic.frontends.elastictranscoder.wire.operations import Operation
