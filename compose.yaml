@@ -22,6 +22,7 @@ x-reelastic: &reelastic
     REELASTIC_PUBLIC_URL: ${REELASTIC_PUBLIC_URL:-http://127.0.0.1:8925}
     # These come from the shell too, and stay unset where neither it nor .env has them.
     REELASTIC_TOPICS:
+    REELASTIC_EVENT_RULES:
     REELASTIC_SNS:
     REELASTIC_STORAGE:
     REELASTIC_SCRATCH:

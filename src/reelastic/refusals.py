@@ -17,6 +17,8 @@ class Refusal(Enum):
     NOT_ALLOWED = auto()
     SYSTEM_PRESET = auto()
     NOT_FOUND = auto()
+    NO_FILE = auto()
+    FILE_DENIED = auto()
     JOB_NOT_FOUND = auto()
     PIPELINE_NOT_FOUND = auto()
     PRESET_NOT_FOUND = auto()

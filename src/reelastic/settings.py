@@ -35,6 +35,24 @@ def _about(text: str) -> Meta:
     return Meta(description=text)
 
 
+EventStatus = Literal[
+    "PROGRESSING", "INPUT_INFORMATION", "STATUS_UPDATE", "NEW_WARNING", "QUEUE_HOP",
+    "COMPLETE", "ERROR", "CANCELED",
+]  # fmt: skip
+
+
+class EventRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+    """Where MediaConvert's events go. A filter that is empty lets all through."""
+
+    target: str  # an http(s) URL, or the ARN of an SQS queue, an SNS topic or an event bus
+    status: tuple[EventStatus, ...] = ()
+    queue: tuple[str, ...] = ()
+    user_metadata: dict[str, tuple[str, ...]] = {}
+    topic: str | None = None  # wraps each in the SNS envelope, as if it came through this topic
+    role: str | None = None  # that reaches the target; None for the server's own credentials
+    source: str = "reelastic.mediaconvert"  # on an event bus, which refuses any `aws.` source
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     data: Annotated[Path, _about("Folder for the database, buckets and keys")] = Path(
         "reelastic-data"
@@ -67,6 +85,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         None
     )
     topics: Annotated[dict[str, str], _about("JSON object: topic ARN to URL")] = {}
+    event_rules: Annotated[dict[str, EventRule], _about("JSON object: name to rule")] = {}
     sns: Annotated[
         bool | None, _about("Send other topics to SNS; unset, if S3 is used by role")
     ] = None
@@ -124,7 +143,7 @@ def load_settings(environ: Mapping[str, str] = os.environ, **flags: object) -> S
         if not text or (field.name == "port" and text.startswith(_SERVICE_LINKS)):
             continue
         try:
-            raw = msgspec.json.decode(text) if field.name == "topics" else text
+            raw = msgspec.json.decode(text) if field.name in ("topics", "event_rules") else text
             values[field.name] = msgspec.convert(
                 raw, field.type, strict=False, dec_hook=lambda cls, value: cls(value)
             )

@@ -5,10 +5,10 @@ import msgspec
 import pytest
 
 from reelastic.db.database import open_database
-from reelastic.frontends.elastictranscoder.operations.importing import import_replies
 from reelastic.frontends.elastictranscoder.operations.pipelines import list_pipelines
 from reelastic.frontends.elastictranscoder.operations.presets import list_presets, read_preset
 from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.importing import import_replies
 from reelastic.refusals import ApiError
 from reelastic.service.context import Context
 from reelastic.settings import Settings

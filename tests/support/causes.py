@@ -2,7 +2,7 @@
 
 A marked test fails unless each of its codes really came back while it ran, so the marks can be
 trusted, and tests/test_catalogue.py needs only the collected marks, which every xdist worker has.
-The two APIs' numbers may clash, so MediaConvert's are written "mediaconvert:1010".
+The two APIs' codes may clash, so MediaConvert's are written "mediaconvert:1010".
 """
 
 import http.client
@@ -52,7 +52,8 @@ def pytest_runtest_call(item):
 
     def begin(response):
         read_headers(response)
-        _seen.add(response.headers.get("x-amzn-ErrorType", "").partition(":")[0])
+        code = response.headers.get("x-amzn-ErrorType", "").partition(":")[0]
+        _seen.update([code, f"mediaconvert:{code}"])
 
     _seen.clear()
     with pytest.MonkeyPatch.context() as patch:

@@ -164,6 +164,7 @@ class Packager:
             duration=rendition.duration,
             size=video.size if video else None,
             frame_rate=video.rate if video else None,
+            video_bit_rate=video.bit_rate or rendition.bit_rate if video else 0,
             colour_conversion=output.colour_conversion,
         )
 

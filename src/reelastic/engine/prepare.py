@@ -23,6 +23,7 @@ from reelastic.plan.build import pruned
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.facts import MediaFacts, Size
 from reelastic.spec.failures import Failure, Fault, need
+from reelastic.spec.headers import Headers
 from reelastic.spec.job import JobSpec, OutputSpec, Overlay, PlayReady
 from reelastic.spec.locations import DataKey, Destination, Location
 from reelastic.spec.plan import OutputPlan, Plan
@@ -115,11 +116,23 @@ class Preparation:
             )
 
         found = job.each(lambda number: attempt(probe, number), range(len(inputs)))
-        self._result = replace(self._result, inputs=tuple(map(_input_result, found)))
+        results = list(map(_input_result, found))
+        if job.spec.list_tracks:
+            results = job.each(lambda n: self._with_tracks(n, results[n]), range(len(inputs)))
+        self._result = replace(self._result, inputs=tuple(results))
         return [
             need(_with_hints(facts, given.location, len(inputs)))
             for given, facts in zip(inputs, found, strict=True)
         ]
+
+    def _with_tracks(self, number: int, result: InputResult | None) -> InputResult | None:
+        source = self._inputs.source(self._job.spec.inputs[number].location)
+        headers = attempt(lambda: self._job.call(0, calls.read_headers, source)) if result else None
+        return (
+            replace(result, tracks=headers.tracks)
+            if result and isinstance(headers, Headers)
+            else result
+        )
 
     def _analyse(self) -> Analysis:
         """Decodes what the plan depends on, each thing once for all outputs."""

@@ -1,5 +1,6 @@
 """One try at delivering a notification. The outbox does the repeating."""
 
+import json
 import socket
 from collections.abc import Callable
 from functools import cached_property
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from reelastic.notify.http import Undelivered, post
 from reelastic.notify.layout import render
 from reelastic.notify.message import Notification, timestamp
-from reelastic.notify.routes import NOWHERE, Route, route_of
+from reelastic.notify.routes import NO_RULE, NOWHERE, Route, route_of, rule_of, rule_topic
 from reelastic.settings import Settings
 from reelastic.spec.failures import JobError
 
@@ -32,7 +33,15 @@ class Sender:
 
     def send(self, notification: Notification) -> None:
         """Raises Undelivered."""
-        match route_of(self._settings, notification.topic):
+        route = route_of(self._settings, notification.topic)
+        rule = rule_of(self._settings, notification.topic)
+        bare = rule is not None and not rule.topic
+        if rule:
+            notification = replace(notification, topic=rule.topic or "", role=rule.role or "")
+        match route:
+            case Route("http", url) if bare:
+                headers = {"Content-Type": "application/json; charset=utf-8"}
+                post(url, headers, notification.message.encode())
             case Route("http", url):
                 headers = {
                     "Content-Type": "text/plain; charset=UTF-8",
@@ -43,7 +52,8 @@ class Sender:
                 }
                 post(url, headers, self._signer.envelope(notification).encode())
             case Route("sns", arn):
-                request = {"Subject": notification.subject, "Message": notification.message}
+                request = {"Message": notification.message}
+                request |= {"Subject": notification.subject} if notification.subject else {}
                 self._call(
                     notification,
                     arn,
@@ -56,10 +66,14 @@ class Sender:
                 *_, account, name = arn.split(":")
                 queue = {"QueueName": name, "QueueOwnerAWSAccountId": account}
                 url = self._call(notification, arn, "get_queue_url", **queue)["QueueUrl"]
-                request = {"QueueUrl": url, "MessageBody": self._signer.envelope(notification)}
+                body = notification.message if bare else self._signer.envelope(notification)
+                request = {"QueueUrl": url, "MessageBody": body}
                 self._call(notification, arn, "send_message", **request, **_fifo(notification, arn))
+            case Route("events", arn) if rule:
+                self._put_event(notification, arn, rule.source)
             case _:
-                raise Undelivered(NOWHERE, transient=False)
+                of_rule = notification.topic.startswith(rule_topic(""))
+                raise Undelivered(NO_RULE if of_rule else NOWHERE, transient=False)
 
     def topic_problem(self, topic: str, role: str) -> str | None:
         """Sends TestRole's message, and says what kept it from arriving."""
@@ -85,13 +99,33 @@ class Sender:
 
         return Signer(self._identity(), self._passphrase, public_url(self._settings))
 
+    def _put_event(self, notification: Notification, bus: str, source: str) -> None:
+        event = json.loads(notification.message)
+        entry = {
+            "EventBusName": bus,
+            "Source": source,
+            "DetailType": event["detail-type"],
+            "Time": event["time"],
+            "Resources": event["resources"],
+            "Detail": json.dumps(event["detail"]),
+        }
+        # A refused entry is not an error of the call.
+        [result] = self._call(notification, bus, "put_events", Entries=[entry])["Entries"]
+        if code := result.get("ErrorCode"):
+            raise Undelivered(f"EventBridge answered {code}.")
+
     def _call(self, notification: Notification, arn: str, operation: str, **request: Any) -> Any:
         from reelastic import aws
 
         service = arn.split(":")[2]
         try:
             return aws.call(
-                self._settings, service, notification.role, aws.region_of(arn), operation, **request
+                self._settings,
+                service,
+                notification.role or None,
+                aws.region_of(arn),
+                operation,
+                **request,
             )
         except JobError as error:
             raise Undelivered(error.failure.message) from error

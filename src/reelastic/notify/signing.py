@@ -52,6 +52,8 @@ class Signer:
             "Message": notification.message,
             "Timestamp": notification.timestamp,
         }
+        if not notification.subject:
+            del fields["Subject"]
         signed = "".join(f"{name}\n{value}\n" for name, value in sorted(fields.items()))
         # Version 1 (SHA-1) is SNS's default, and the only one that older receivers check.
         signature = self._key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA1())

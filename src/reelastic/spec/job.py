@@ -317,6 +317,7 @@ class JobSpec(Value, frozen=True, kw_only=True):
     keep_inputs: bool = False  # an output fails rather than overwrite a file that the job reads
     copy: bool = False  # take a stream as it is if it already meets the spec
     require_audio: bool = False  # an output fails rather than go without its audio
+    list_tracks: bool = False  # in the result of each input
     progress_seconds: int | None = None  # how often the front end is told of progress
     topics: dict[str, str] = {}  # where the front end sends each of its notifications
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure, Fault, JobWarning
+from reelastic.spec.headers import TrackHeader
 from reelastic.spec.job import ColourConversion, JobSpec
 from reelastic.spec.locations import DataKey
 from reelastic.spec.scope import Scope
@@ -27,6 +28,7 @@ class InputResult(Value, frozen=True, kw_only=True, omit_defaults=True):
     duration: Fraction
     size: Size | None = None
     frame_rate: Fraction | None = None
+    tracks: tuple[TrackHeader, ...] = ()  # if the spec asks for them
 
 
 class OutputResult(Value, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,6 +40,7 @@ class OutputResult(Value, frozen=True, kw_only=True, omit_defaults=True):
     duration: Fraction = Fraction(0)
     size: Size | None = None
     frame_rate: Fraction | None = None
+    video_bit_rate: int = 0  # the average
     colour_conversion: ColourConversion | None = None
 
 

@@ -26,9 +26,16 @@ _WRITERS_KEPT = 8
 _AT_ONCE = 8
 
 
+def access(refusal: Fault) -> dict[str, str]:
+    """The field by which a storage fault tells whether it met an input or an output."""
+    return {"access": "read" if refusal == READING else "write"}
+
+
 class ObjectInfo(Value, frozen=True):
     size: int
     version: str  # changes when the object does
+    modified: int | None = None  # epoch seconds
+    content_type: str | None = None
 
 
 @dataclass(frozen=True)
@@ -171,13 +178,13 @@ class Bucket(ABC):
             if marks.writer != writer:
                 raise self.error(Fault.EXISTS, key)
 
-    def error(self, kind: Fault, key: str, cause: str = "") -> JobError:
-        return JobError(kind, cause, bucket=self.name, key=key)
+    def error(self, kind: Fault, key: str, cause: str = "", **fields: str) -> JobError:
+        return JobError(kind, cause, bucket=self.name, key=key, **fields)
 
     def require_version(self, key: str, version: str | None) -> ObjectInfo:
         info = self.stat(key)
         if version not in (None, info.version):
-            raise self.error(Fault.STORAGE, key, CHANGED)
+            raise self.error(Fault.STORAGE, key, CHANGED, **access(READING))
         return info
 
 

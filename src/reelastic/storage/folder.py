@@ -23,6 +23,7 @@ from reelastic.storage.bucket import (
     Marks,
     ObjectInfo,
     Upload,
+    access,
     each,
 )
 from reelastic.storage.disk import disk_cause, whole_file
@@ -86,7 +87,7 @@ class FolderBucket(Bucket):
             self._pinned(key, version).require_complete()
 
     def _pinned(self, key: str, version: str) -> PinnedFile:
-        changed = self.error(Fault.STORAGE, key, CHANGED).failure
+        changed = self.error(Fault.STORAGE, key, CHANGED, **access(READING)).failure
         return PinnedFile(self._path(key, READING), version, changed)
 
     def download(self, key: str, target: Path, version: str | None = None) -> None:
@@ -267,4 +268,5 @@ class FolderBucket(Bucket):
             if refusal == READING and error.errno in (errno.ENOENT, errno.ENOTDIR):
                 raise self.error(Fault.NOT_FOUND, key) from error
             clash = error.errno in (errno.ENOTDIR, errno.EISDIR, errno.EEXIST)
-            raise self.error(Fault.STORAGE, key, _CLASH if clash else disk_cause(error)) from error
+            cause = _CLASH if clash else disk_cause(error)
+            raise self.error(Fault.STORAGE, key, cause, **access(refusal)) from error

@@ -36,7 +36,8 @@ def _info(descriptor: int) -> ObjectInfo:
     span = max(0, found.st_size - _SAMPLE_BYTES)
     for start in sorted({span * number // (_SAMPLES - 1) for number in range(_SAMPLES)}):
         checksum = zlib.crc32(os.pread(descriptor, _SAMPLE_BYTES, start), checksum)
-    return ObjectInfo(found.st_size, f"{found.st_size}-{found.st_mtime_ns}-{checksum:08x}")
+    version = f"{found.st_size}-{found.st_mtime_ns}-{checksum:08x}"
+    return ObjectInfo(found.st_size, version, int(found.st_mtime))
 
 
 @dataclass(frozen=True)

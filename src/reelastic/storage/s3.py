@@ -95,7 +95,10 @@ class S3Bucket(Bucket):
                 # A reply to HEAD has no body to say whether the key or the bucket is at fault.
                 found = self._api.call("get_object", Key=key)
                 found["Body"].close()
-            return ObjectInfo(found["ContentLength"], found["ETag"])
+            modified = int(found["LastModified"].timestamp()) if "LastModified" in found else None
+            return ObjectInfo(
+                found["ContentLength"], found["ETag"], modified, found.get("ContentType")
+            )
 
     def source(self, key: str, version: str | None = None) -> Source:
         info = self.require_version(key, version)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reelastic import aws
 from reelastic.spec.failures import Fault, JobError
-from reelastic.storage.bucket import CHANGED, READING, WRITING
+from reelastic.storage.bucket import CHANGED, READING, WRITING, access
 from reelastic.storage.disk import disk_cause
 
 _NEEDS = {
@@ -44,9 +44,11 @@ def job_errors(bucket: str, key: str, refusal: Fault, hint: str = "") -> Iterato
         yield
     except aws.FAULTS as error:
         kind, cause = _meaning(error, refusal, hint)
-        raise JobError(kind, cause.strip(), bucket=bucket, key=key) from error
+        raise JobError(kind, cause.strip(), bucket=bucket, key=key, **access(refusal)) from error
     except OSError as error:
-        raise JobError(Fault.STORAGE, disk_cause(error), bucket=bucket, key=key) from error
+        raise JobError(
+            Fault.STORAGE, disk_cause(error), bucket=bucket, key=key, **access(refusal)
+        ) from error
 
 
 def _meaning(error: Exception, refusal: Fault, hint: str) -> tuple[Fault, str]:

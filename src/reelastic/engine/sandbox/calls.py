@@ -7,6 +7,7 @@ from reelastic.settings import Settings
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.captions import EmbeddedCaptions
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
+from reelastic.spec.headers import Headers
 from reelastic.spec.job import AlbumArt, JobSpec
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.rendition import Rendition
@@ -18,6 +19,12 @@ def probe(source: Source, overrides: InputOverrides, settings: Settings, copy: b
     from reelastic.media.probe import probe
 
     return probe(source, overrides, settings, copy)
+
+
+def read_headers(source: Source) -> Headers:
+    from reelastic.media.probing.headers import read_headers
+
+    return read_headers(source)
 
 
 def make_plan(

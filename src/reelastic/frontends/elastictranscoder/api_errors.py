@@ -55,7 +55,7 @@ API_ERRORS = {
         "Use a key from `reelastic keys create`, not one of your AWS account's.",
     ),
     "AccessDeniedException": ApiCode(
-        (Refusal.WRONG_SIGNATURE, Refusal.NOT_ALLOWED, Refusal.SYSTEM_PRESET),
+        (Refusal.WRONG_SIGNATURE, Refusal.NOT_ALLOWED, Refusal.FILE_DENIED, Refusal.SYSTEM_PRESET),
         403,
         "Access Denied",
         "The signature is wrong, the key may not do this, or the preset is a system preset.",
@@ -64,6 +64,7 @@ API_ERRORS = {
     "ResourceNotFoundException": ApiCode(
         (
             Refusal.NOT_FOUND,
+            Refusal.NO_FILE,
             Refusal.JOB_NOT_FOUND,
             Refusal.PIPELINE_NOT_FOUND,
             Refusal.PRESET_NOT_FOUND,

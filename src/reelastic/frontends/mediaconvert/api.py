@@ -9,6 +9,7 @@ from reelastic.frontends.mediaconvert import model
 from reelastic.frontends.mediaconvert.api_errors import error_reply
 from reelastic.frontends.mediaconvert.names import action
 from reelastic.frontends.mediaconvert.operations import jobs, queues, tags
+from reelastic.frontends.mediaconvert.operations.probing import Prober
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES
 from reelastic.frontends.mediaconvert.operations.submission import create_jobs
 from reelastic.frontends.mediaconvert.shapes import checked
@@ -36,6 +37,7 @@ def _refuse(name: str, context: Context, request: Request) -> None:
 
 HANDLERS: dict[str, Single | Batched] = {
     "DescribeEndpoints": Single("read", _describe_endpoints),
+    "Probe": Single("outside", Prober().probe),
     "CreateJob": Batched(create_jobs),
     "GetJob": Batched(jobs.get_jobs),
     "ListJobs": Single("read", jobs.list_jobs),

@@ -21,17 +21,20 @@ API_ERRORS = {
         "Delete some, or raise the setting that the message names.",
     ),
     "ForbiddenException": ApiCode(
-        (Refusal.NOT_ALLOWED, Refusal.UNKNOWN_KEY, Refusal.WRONG_SIGNATURE, Refusal.EXPIRED),
+        (
+            *(Refusal.NOT_ALLOWED, Refusal.FILE_DENIED),
+            *(Refusal.UNKNOWN_KEY, Refusal.WRONG_SIGNATURE, Refusal.EXPIRED),
+        ),
         403,
         "Forbidden",
         "The access key is unknown or may not do this, or the signature is wrong or too old.",
         "Use a key from `reelastic keys create`, and check its secret, its rights and the clock.",
     ),
     "NotFoundException": ApiCode(
-        (Refusal.NOT_FOUND, Refusal.UNKNOWN_OPERATION),
+        (Refusal.NOT_FOUND, Refusal.NO_FILE, Refusal.UNKNOWN_OPERATION),
         404,
         "Not Found",
-        "No job, queue, preset or job template has this name.",
+        "No job, queue, preset or job template has this name, or Probe's file is missing.",
         "Check the name. `reelastic import` brings in queues, presets and job templates.",
     ),
     "ConflictException": ApiCode(

@@ -1,11 +1,12 @@
 """This API as the core sees it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
 from reelastic.db.queues import Queue
-from reelastic.frontends.mediaconvert import errors
+from reelastic.frontends.mediaconvert import errors, events
 from reelastic.frontends.mediaconvert.stored import accepted, unseal
 from reelastic.notify.message import Notification
 from reelastic.service.jobs import Event
@@ -31,10 +32,16 @@ class MediaConvert:
             spec = translate(document, job.id, role, now_millis(), self.settings)
         except BadSetting as error:  # the server's settings or version have changed since
             raise JobError(Fault.INVALID, str(error)) from None
-        return replace(spec, atomic=True)
+        wanted = partial(events.rules_for, self.settings, job, request)
+        return replace(
+            spec,
+            atomic=True,
+            list_tracks=bool(wanted("INPUT_INFORMATION")),
+            progress_seconds=events.update_seconds(request) if wanted("STATUS_UPDATE") else None,
+        )
 
     def notifications(self, job: JobRecord, event: Event) -> list[Notification]:
-        return []
+        return events.notifications_for(self.settings, job, event)
 
     def error_number(self, failure: Failure) -> int:
         return errors.error_number(failure)

@@ -72,7 +72,9 @@ def output_detail(output: OutputResult) -> Document:
 
 def error_of(job: JobRecord, request: Accepted) -> Document:
     failure = job.result.failures[0]
-    inputs = zip(input_addresses(request), job.result.inputs, strict=False)
+    inputs = zip(
+        input_addresses(msgspec.json.decode(request.settings)), job.result.inputs, strict=False
+    )
     unread = next((address for address, found in inputs if found is None), None)
     return {
         "errorCode": errors.error_number(failure),
@@ -80,9 +82,9 @@ def error_of(job: JobRecord, request: Accepted) -> Document:
     }
 
 
-def input_addresses(request: Accepted) -> list[str]:
+def input_addresses(document: Document) -> list[str]:
     """Without a URL's password and query."""
-    given = [each.get("fileInput", "") for each in msgspec.json.decode(request.settings)["inputs"]]
+    given = [each.get("fileInput", "") for each in document["inputs"]]
     return [url if url.startswith("s3:") else url_location(url).address for url in given]
 
 

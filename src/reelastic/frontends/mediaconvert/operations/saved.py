@@ -25,7 +25,7 @@ from reelastic.frontends.mediaconvert.operations.common import (
 from reelastic.frontends.mediaconvert.stored import Document, seal, unseal
 from reelastic.frontends.mediaconvert.system import system_presets, system_templates
 from reelastic.frontends.mediaconvert.translate.job import SUPPORT
-from reelastic.frontends.mediaconvert.translate.reader import check_support
+from reelastic.frontends.mediaconvert.translate.reader import BadSetting, check_support
 from reelastic.refusals import invalid
 from reelastic.service.api import Request
 from reelastic.service.context import Context
@@ -107,7 +107,10 @@ class Saved:
     def check_support(self, members: Document) -> None:
         """Whether the settings are whole and agree shows only once a job has merged them."""
         check_running(members)
-        check_support(members.get("settings", {}), self.job_shape, SUPPORT)
+        try:
+            check_support(members.get("settings", {}), self.job_shape, SUPPORT)
+        except BadSetting as error:
+            raise invalid(str(error)) from None
 
     def find(
         self, context: Context, connection: Connection, names: Collection[str]

@@ -30,7 +30,7 @@ from reelastic.frontends.mediaconvert.operations.common import (
 )
 from reelastic.frontends.mediaconvert.operations.queues import DEFAULT_ID, add_default
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES, Saved
-from reelastic.frontends.mediaconvert.render import job_reply
+from reelastic.frontends.mediaconvert.render import input_addresses, job_reply
 from reelastic.frontends.mediaconvert.stored import Accepted, Document, seal
 from reelastic.frontends.mediaconvert.translate.job import translate
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
@@ -116,7 +116,7 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
         queue,
         members.get("priority", 0),
         Accepted(echoed, seal(settings, document), groups, members.get("tags", {})),
-        tuple(each.get("fileInput", "") for each in document["inputs"]),
+        tuple(input_addresses(document)),
         request.key.scope,
     )
 
