@@ -19,10 +19,11 @@ from reelastic.spec.locations import Encryption, Location
 from reelastic.spec.sources import Source
 from reelastic.spec.values import find
 from reelastic.storage.bucket import Bucket, ObjectInfo
-from reelastic.storage.buckets import open_bucket
+from reelastic.storage.buckets import open_bucket, require_in_scope
 
 if TYPE_CHECKING:
     from reelastic.storage.cipher import FileCipher
+    from reelastic.storage.http_source import WebFile
     from reelastic.storage.keys import Keys
 
 T = TypeVar("T")
@@ -83,7 +84,7 @@ class JobContext:
 
 
 class Inputs:
-    """The files that a job reads. A folder's are read in place, and S3's by the range."""
+    """The files that a job reads. A folder's are read in place, and others by the range."""
 
     def __init__(self, job: JobContext, versions: Mapping[str, str] | None = None) -> None:
         self._job = job
@@ -125,7 +126,7 @@ class Inputs:
         files = {file.path: file for file in find(spec, Location) if file.path in self.versions}
 
         def check(file: Location) -> None:
-            self._job.bucket(file.bucket).require_complete(file.key, self.versions[file.path])
+            self._origin(file).require_complete(file.key, self.versions[file.path])
 
         found = self._job.each(lambda file: attempt(check, file), list(files.values()), AT_ONCE)
         changed = {path: failure for path, failure in zip(files, found, strict=True) if failure}
@@ -136,14 +137,25 @@ class Inputs:
             if file.path in changed
         }
 
+    def _origin(self, file: Location) -> "Bucket | WebFile":
+        """Every read of every stage passes here, under the settings of its own process."""
+        job = self._job
+        if file.url is None:
+            bucket = job.bucket(file.bucket)
+            require_in_scope(job.spec.scope, bucket, file.key, write=False)
+            return bucket
+        from reelastic.storage.http_source import WebFile  # slow to load
+
+        return WebFile(job.settings, file, job.spec.scope)
+
     def _stat(self, file: Location) -> ObjectInfo:
-        found = self._job.bucket(file.bucket).stat(file.key)
+        found = self._origin(file).stat(file.key)
         self.versions.setdefault(file.path, found.version)
         return found
 
     def _stored(self, file: Location) -> Source:
-        return self._job.bucket(file.bucket).source(file.key, self.versions.get(file.path))
+        return self._origin(file).source(file.key, self.versions.get(file.path))
 
     def _verify(self, file: Location) -> None:
         if cipher := self._job.cipher(file.encryption):
-            cipher.verify(self._stored(file), file.path)
+            cipher.verify(self._stored(file), file.address)

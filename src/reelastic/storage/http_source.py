@@ -11,9 +11,11 @@ from reelastic import outbound
 from reelastic.outbound import Client, Endpoint
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
-from reelastic.spec.failures import Fault
+from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.locations import Location
+from reelastic.spec.scope import Scope
 from reelastic.spec.sources import Source
-from reelastic.storage.bucket import CHANGED, ObjectInfo
+from reelastic.storage.bucket import CHANGED, READING, ObjectInfo
 from reelastic.storage.reader import read_ahead
 
 _HEAD_BYTES = 4096
@@ -29,19 +31,21 @@ class _Version(NamedTuple):
 
 
 class WebFile:
-    """Its methods are those of a bucket, less the key. Making it checks the host."""
+    """It is read as a bucket is, and has one object. Making it checks the host and the scope."""
 
-    def __init__(self, settings: Settings, url: str) -> None:
-        self._endpoint = outbound.allowed(settings, url)
+    def __init__(self, settings: Settings, file: Location, scope: Scope | None) -> None:
+        self._endpoint = outbound.allowed(settings, file.url or "")
+        if scope and not scope.covering(file.bucket, file.key, write=False):
+            raise JobError(READING, scope.refusal(write=False), bucket=file.bucket, key=file.key)
         self._backoff = Backoff(timeout=settings.retry_seconds)
 
-    def stat(self) -> ObjectInfo:
+    def stat(self, key: str) -> ObjectInfo:
         return self._look(None)[0]
 
-    def source(self, version: str | None = None) -> Source:
+    def source(self, key: str, version: str | None = None) -> Source:
         return _Pinned(self._endpoint, self._look(version)[1], self._backoff)
 
-    def require_complete(self, version: str) -> None:
+    def require_complete(self, key: str, version: str) -> None:
         self._look(version)
 
     def _look(self, wanted: str | None) -> tuple[ObjectInfo, _Version]:

@@ -7,6 +7,7 @@ from reelastic.frontends.mediaconvert.translate.reader import (
     Rules,
     each,
 )
+from reelastic.outbound import url_location
 from reelastic.spec.job import InputSpec
 from reelastic.spec.locations import Location
 
@@ -24,6 +25,8 @@ def input_specs(job: Job) -> tuple[InputSpec, ...]:
 
 def location(node: Node, name: str) -> Location:
     """The file that a member names."""
+    if node.need(name).startswith(("http://", "https://")):
+        return url_location(node.need(name))
     bucket, key = s3_address(node, name)
     if not key:
         raise node.error("Names a bucket, and no file in it", name)
