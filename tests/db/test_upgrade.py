@@ -91,7 +91,7 @@ def test_everything_that_the_first_release_stored_carries_over(old, tmp_path):
         service.client_for(*facts["access_keys"][k]) for k in ("limited", "revoked")
     )
     assert limited.read_job(Id=ids["complete"])["Job"] == before["complete"]
-    with pytest.raises(ClientError, match="AccessDenied"):
+    with pytest.raises(ClientError, match="ResourceNotFound"):
         limited.read_job(Id=ids["error"])
     with pytest.raises(ClientError, match="MissingAuthenticationToken"):
         revoked.read_job(Id=ids["complete"])

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from reelastic.service.first_key import ensure_first_key
-from reelastic.service.keys import list_keys, revoke_key
+from reelastic.service.keys import find_keys, list_keys, revoke_key
 from reelastic.settings import SettingError
 
 
@@ -15,7 +15,7 @@ def test_the_first_key_is_private_made_once_and_stays_revoked(context):
     path.unlink()
     assert ensure_first_key(context) == path
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
-    [key] = list_keys(context)
+    [key] = find_keys(context, [each.id for each in list_keys(context)])
     saved = configparser.ConfigParser()
     saved.read(path)
     assert saved["default"]["aws_access_key_id"] == key.id

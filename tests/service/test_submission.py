@@ -1,11 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from threading import Barrier
 
 import msgspec
 import pytest
 
 from reelastic.db import running
+from reelastic.db.keys import AccessKey
 from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job, list_jobs, read_job
 from reelastic.frontends.elastictranscoder.operations.pipelines import (
@@ -69,19 +69,18 @@ def test_racing_repeats_make_one_job(context):
     assert len(ids) == 1
 
 
-def test_of_two_pipelines_that_race_for_an_idempotency_key_one_is_refused(context):
-    pipelines = add_pipeline(context), add_pipeline(context)
-    together = Barrier(2)
+def test_an_idempotency_key_holds_in_its_own_pipeline_for_every_access_key(context):
+    def submission(key_id, pipeline):
+        request = job_request(pipeline, UserMetadata={"reelastic:idempotency-key": "order-1"})
+        return Submission(AccessKey(key_id, "", pipelines=frozenset([pipeline])), request)
 
-    def submit(pipeline, key):
-        request = job_request(pipeline, UserMetadata={"reelastic:idempotency-key": key})
-        together.wait()
-        return outcomes(context, Submission(ADMIN, request))[0]
-
-    with ThreadPoolExecutor(2) as pool:
-        for key in "abcdefghij":
-            results = list(pool.map(submit, pipelines, [key, key]))
-            assert results.count("ConditionalCheckFailedException") == 1
+    one, other = add_pipeline(context), add_pipeline(context)
+    ids = outcomes(context, submission("a", one), submission("b", other))
+    assert [read_job(context, ADMIN, m.IdRequest(id=id)).job.pipeline_id for id in ids] == [
+        one,
+        other,
+    ]
+    assert outcomes(context, submission("c", one), submission("d", other)) == ids
 
 
 def test_racing_callers_cannot_pass_a_quota(context):

@@ -10,6 +10,7 @@ import typer
 
 from reelastic.db.database import DatabaseError, open_database
 from reelastic.db.engines import sqlite_path
+from reelastic.db.installation import check_master_key
 from reelastic.service.context import Context
 from reelastic.settings import SettingError, load_settings
 
@@ -29,6 +30,8 @@ def open_context(data: Path | None, *, create: bool = False) -> Iterator[Context
         print(f"Starting a new installation in {folder}.", file=sys.stderr)
     try:
         with closing(open_database(settings)) as database:
+            with database.reading() as connection:
+                check_master_key(connection, settings, needed=False)
             yield Context(settings, database)
     except DatabaseError as error:
         raise SettingError(f"The database cannot be used: {error}") from None

@@ -10,7 +10,9 @@ import typer
 from reelastic.cli.installation import Data, open_context
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.access_keys import ACTIONS, create_key
+from reelastic.refusals import invalid
 from reelastic.service import keys
+from reelastic.service.scopes import parse_scope
 
 app = typer.Typer(help="Create, list and revoke access keys.")
 
@@ -33,11 +35,29 @@ def create(
         list[str] | None,
         typer.Option(help="Allow only this MediaConvert queue, and its jobs. May be repeated"),
     ] = None,
+    read: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Allow only reading here: BUCKET, BUCKET/FOLDER or a URL. May be repeated"
+        ),
+    ] = None,
+    write: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Allow only writing and reading here: BUCKET or BUCKET/FOLDER. May be repeated"
+        ),
+    ] = None,
     data: Data = None,
 ) -> None:
     """Make an access key, and print it as shell commands. The secret is shown only now."""
+    if queue and not (read or write):
+        raise invalid(
+            "A MediaConvert job names its own buckets, so --queue alone protects no files. Add "
+            "--read and --write, or --write '*' for every bucket."
+        )
+    scope = parse_scope(read or (), write or ())
     with open_context(data, create=True) as context:
-        key = create_key(context, name, _split(action), _split(pipeline), queue or ())
+        key = create_key(context, name, _split(action), _split(pipeline), queue or (), scope)
     print(f"export AWS_ACCESS_KEY_ID={key.id}")
     print(f"export AWS_SECRET_ACCESS_KEY={key.secret}")
     print(_rights(key), file=sys.stderr)
@@ -76,7 +96,10 @@ def _rights(key: AccessKey) -> str:
     actions = _names(key.actions)
     if key.actions and len(ACTIONS) * 3 / 4 < len(key.actions) < len(ACTIONS):
         actions = f"all but {_names(ACTIONS - key.actions)}"
-    return f"actions: {actions}; pipelines: {_names(key.pipelines)}"
+    files = "files: all"
+    if scope := key.scope:
+        files = f"reads: {scope.listed(write=False)}; writes: {scope.listed(write=True)}"
+    return f"actions: {actions}; pipelines: {_names(key.pipelines)}; {files}"
 
 
 def _names(names: Collection[str] | None) -> str:

@@ -16,12 +16,12 @@ from sqlalchemy.exc import DBAPIError
 
 from reelastic import logs
 from reelastic.db.database import Database, DatabaseError, open_database
-from reelastic.db.installation import shared_value
+from reelastic.db.installation import require_master_key
 from reelastic.frontends.registry import frontends
 from reelastic.notify.routes import check_topics
+from reelastic.outbound import listed_hosts
 from reelastic.service.context import Context
 from reelastic.settings import SettingError, Settings
-from reelastic.storage.master_key import master_key_fingerprint
 
 if TYPE_CHECKING:
     from reelastic.scheduler.worker import Worker
@@ -55,6 +55,7 @@ class Lifetime:
     def __init__(self, settings: Settings) -> None:
         logs.configure(settings.log_level)
         check_topics(settings)
+        listed_hosts(settings)
         self._events, self._reports = os.pipe()
         self._worker: Worker | None = None
         self.draining = threading.Event()
@@ -120,10 +121,5 @@ class Lifetime:
 
 def _open(settings: Settings) -> Database:
     database = open_database(settings)
-    fingerprint = master_key_fingerprint(settings)
-    if shared_value(database, "master_key", lambda: fingerprint) != fingerprint:
-        raise SettingError(
-            "REELASTIC_MASTER_KEY: the database was set up with another master key. Set it to "
-            "the text of master.key in the data folder of the first machine."
-        )
+    require_master_key(database, settings)
     return database

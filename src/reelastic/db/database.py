@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Table, exc, func, select, text
 
 from reelastic.db import schema
-from reelastic.db.engines import TIMEOUT_SECONDS, database_url, make_engine
+from reelastic.db.engines import TIMEOUT_SECONDS, database_url, make_engine, sqlite_path
+from reelastic.db.scrubbing import needs_scrubbing, scrub
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
 
@@ -88,6 +89,11 @@ def open_database(settings: Settings) -> Database:
     Backoff(timeout=_MIGRATION_SECONDS).run(
         lambda: _upgrade(database, settings), lambda error: isinstance(error, DatabaseBusy)
     )
+    if database.is_sqlite:
+        with database.reading() as connection:
+            needed = needs_scrubbing(connection)
+        if needed:
+            scrub(sqlite_path(settings))
     return database
 
 

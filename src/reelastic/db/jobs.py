@@ -18,7 +18,7 @@ _ACCEPTED = ("id", "frontend", "queue_id", "status", "priority", "submitted_at",
 _BRIEF = select(
     *(jobs.c[name] for name in (*_ACCEPTED, "started_at", "finished_at", "result", "progress"))
 )
-_WHOLE = _BRIEF.add_columns(jobs.c.presets, jobs.c.spec, jobs.c.files)
+_WHOLE = _BRIEF.add_columns(jobs.c.presets, jobs.c.spec, jobs.c.files, jobs.c.scope)
 _BY_IDS = _BRIEF.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
 _BY_ID = _WHOLE.where(jobs.c.id == bindparam("id"))
 _EARLIER = _BRIEF.add_columns(jobs.c.idempotency_digest, jobs.c.request_digest).where(
@@ -52,7 +52,7 @@ def enqueue(connection: Connection, entries: Sequence[Entry]) -> None:
     if not entries:
         return
     rows = [
-        {name: getattr(job, name) for name in (*_ACCEPTED, "presets")}
+        {name: getattr(job, name) for name in (*_ACCEPTED, "presets", "scope")}
         | {"idempotency_digest": idempotency, "request_digest": request}
         for job, idempotency, request, _ in entries
     ]
@@ -188,4 +188,4 @@ def _record(row: Row[*tuple[Any, ...]]) -> JobRecord:
 def _whole_record(row: Row[*tuple[Any, ...]]) -> JobRecord:
     job = _record(row)
     result = replace(job.result, files=row.files or ())
-    return replace(job, presets=row.presets, spec=row.spec, result=result)
+    return replace(job, presets=row.presets, spec=row.spec, scope=row.scope, result=result)

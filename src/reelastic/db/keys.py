@@ -1,14 +1,23 @@
-"""Access keys."""
+"""Access keys. Their secrets are stored sealed under the master key."""
 
+import logging
+import os
 from collections.abc import Collection
 
 from sqlalchemy import Connection, func, select
 
 from reelastic.db.database import upsert
 from reelastic.db.tables import access_keys
+from reelastic.settings import Settings
 from reelastic.spec.scope import Scope
 from reelastic.spec.times import now_millis
 from reelastic.spec.values import Value
+from reelastic.storage.master_key import derive_key
+
+log = logging.getLogger(__name__)
+
+_NONCE = 12
+_PLAIN = [column for column in access_keys.c if column.name != "sealed_secret"]
 
 
 class AccessKey(Value, frozen=True):
@@ -16,7 +25,7 @@ class AccessKey(Value, frozen=True):
     secret: str
     name: str = ""
     actions: frozenset[str] | None = None  # None: all
-    pipelines: frozenset[str] | None = None  # None: all
+    pipelines: frozenset[str] | None = None  # and queues; None: all
     created_at: int = 0
     revoked_at: int | None = None
     scope: Scope | None = None  # None: every file
@@ -25,23 +34,52 @@ class AccessKey(Value, frozen=True):
         return f"AccessKey({self.id!r})"
 
 
-def insert_key(connection: Connection, key: AccessKey) -> None:
+class SecretCipher:
+    """AES-GCM, bound to the key's ID so that one row's secret is of no use in another."""
+
+    def __init__(self, settings: Settings) -> None:
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # slow to load
+
+        self._cipher = AESGCM(derive_key(settings, "access keys"))
+
+    def seal(self, key_id: str, secret: str) -> bytes:
+        nonce = os.urandom(_NONCE)
+        return nonce + self._cipher.encrypt(nonce, secret.encode(), key_id.encode())
+
+    def unseal(self, key_id: str, sealed: bytes) -> str | None:
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], key_id.encode()).decode()
+        except (InvalidTag, ValueError):
+            log.error("The stored secret of access key %s is damaged; make a new key", key_id)
+            return None
+
+
+def insert_key(connection: Connection, cipher: SecretCipher, key: AccessKey) -> None:
     """Leaves a key that is there already as it is."""
-    insert = upsert(connection, access_keys).values(
-        {column.name: getattr(key, column.name) for column in access_keys.c}
-    )
-    connection.execute(insert.on_conflict_do_nothing())
+    row = {column.name: getattr(key, column.name) for column in _PLAIN}
+    row["sealed_secret"] = cipher.seal(key.id, key.secret)
+    connection.execute(upsert(connection, access_keys).values(row).on_conflict_do_nothing())
 
 
-def find_keys(connection: Connection, ids: Collection[str]) -> dict[str, AccessKey]:
+def find_keys(
+    connection: Connection, cipher: SecretCipher, ids: Collection[str]
+) -> dict[str, AccessKey]:
     """Those that exist and are not revoked."""
     query = select(access_keys).where(access_keys.c.id.in_(ids), access_keys.c.revoked_at.is_(None))
-    return {row.id: AccessKey(**row._asdict()) for row in connection.execute(query)}
+    found = {}
+    for row in connection.execute(query):
+        fields = row._asdict()
+        if secret := cipher.unseal(row.id, fields.pop("sealed_secret")):
+            found[row.id] = AccessKey(secret=secret, **fields)
+    return found
 
 
 def list_keys(connection: Connection) -> list[AccessKey]:
-    query = select(access_keys).order_by(access_keys.c.created_at)
-    return [AccessKey(**row._asdict()) for row in connection.execute(query)]
+    """Without their secrets."""
+    query = select(*_PLAIN).order_by(access_keys.c.created_at)
+    return [AccessKey(secret="", **row._asdict()) for row in connection.execute(query)]
 
 
 def revoke_key(connection: Connection, key_id: str) -> bool:

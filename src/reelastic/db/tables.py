@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 from reelastic.spec.job import JobSpec
 from reelastic.spec.result import JobResult, Progress, StoredFile
+from reelastic.spec.scope import Scope
 from reelastic.spec.values import dumps, loads
 
 T = TypeVar("T")
@@ -100,6 +101,7 @@ jobs = Table(
     Column("progress", Document(Progress)),
     Column("idempotency_digest", LargeBinary),
     Column("request_digest", LargeBinary),
+    Column("scope", Document(Scope)),
     Column("request", Text, nullable=False),
     Column("result", Document(JobResult)),  # less its files
     # Large, and last, so that reading a job passes over them.
@@ -128,11 +130,12 @@ access_keys = Table(
     Column("id", Identifier, primary_key=True),
     Column("name", Text, nullable=False),
     # SigV4 is symmetric: checking a signature takes the secret itself, not a hash of it.
-    Column("secret", Text, nullable=False),
+    Column("sealed_secret", LargeBinary, nullable=False),
     Column("actions", Document(frozenset[str])),
     Column("pipelines", Document(frozenset[str])),
     Column("created_at", BigInteger, nullable=False),
     Column("revoked_at", BigInteger),
+    Column("scope", Document(Scope)),
 )
 
 # Sign-ins to the console. Nothing here is enough to make a cookie.

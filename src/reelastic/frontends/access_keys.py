@@ -48,6 +48,7 @@ def create_key(
         now_millis(),
         scope=scope,
     )
+    cipher = context.secret_cipher
     with context.database.writing() as connection:
         for pipeline_id in pipeline_ids:
             if queues.find_queue(connection, pipeline_id) is None:
@@ -56,7 +57,7 @@ def create_key(
             if queues.find_queue(connection, queue_id) is None:
                 name = names.queue_name(queue_id)
                 raise context.refusal(Refusal.NOT_FOUND, resource="queue", id=name)
-        keys.insert_key(connection, key)
+        keys.insert_key(connection, cipher, key)
     return key
 
 

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from reelastic.db.database import Database
-from reelastic.db.installation import shared_value
+from reelastic.db.installation import require_master_key, shared_value
+from reelastic.db.keys import SecretCipher
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.capabilities import Capabilities, capabilities_of
 from reelastic.settings import Settings
@@ -29,6 +30,12 @@ class Context:
     @cached_property
     def capabilities(self) -> Capabilities:
         return capabilities_of(self.settings)
+
+    @cached_property
+    def secret_cipher(self) -> SecretCipher:
+        """Its first use may write to the database, so ask for it outside a transaction."""
+        require_master_key(self.database, self.settings)
+        return SecretCipher(self.settings)
 
     @cached_property
     def sender(self) -> "Sender":

@@ -20,8 +20,10 @@ def ensure_first_key(context: Context) -> Path | None:
     if configured_key(settings):
         return None
     key_id = shared_value(context.database, "first_key", new_key_id)
+    made = AccessKey(key_id, new_secret(), "first", created_at=now_millis())
+    cipher = context.secret_cipher
     with context.database.writing() as connection:
-        insert_key(connection, AccessKey(key_id, new_secret(), "first", created_at=now_millis()))
+        insert_key(connection, cipher, made)
     [key] = find_keys(context, [key_id])
     if key is None:
         return None

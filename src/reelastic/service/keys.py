@@ -38,8 +38,9 @@ def configured_key(settings: Settings) -> AccessKey | None:
 
 def find_keys(context: Context, ids: Sequence[str]) -> list[AccessKey | None]:
     """The stored key for each ID; None where it is unknown or revoked."""
+    cipher = context.secret_cipher
     with context.database.reading() as connection:
-        found = keys.find_keys(connection, set(filter(_KEY_ID.fullmatch, ids)))
+        found = keys.find_keys(connection, cipher, set(filter(_KEY_ID.fullmatch, ids)))
     return [found.get(key_id) for key_id in ids]
 
 

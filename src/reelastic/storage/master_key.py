@@ -27,9 +27,14 @@ def master_key_path(settings: Settings) -> Path:
     return settings.data / "master.key"
 
 
+def has_master_key(settings: Settings) -> bool:
+    """If not, the first use makes one."""
+    return bool(settings.master_key) or master_key_path(settings).exists()
+
+
 def _master_key(settings: Settings) -> str:
     path = master_key_path(settings)
-    if not settings.master_key and not path.exists():
+    if not has_master_key(settings):
         _create(path)
     key = (settings.master_key or path.read_text()).strip()
     if len(key) < _SHORTEST:

@@ -22,6 +22,9 @@ from sqlalchemy import (
     text,
 )
 
+from reelastic.db.installation import adopt_master_key, check_master_key
+from reelastic.db.keys import SecretCipher
+from reelastic.db.scrubbing import ask_for_scrubbing
 from reelastic.db.tables import Identifier, Serial
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
@@ -31,6 +34,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.packaging import names
 from reelastic.plan.geometry import lay_out
+from reelastic.service.rights import idempotency_digest
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure, JobWarning, WarningKind
 from reelastic.spec.job import CaptionFile, ColourConversion, JobSpec, OutputSpec
@@ -54,7 +58,7 @@ _FRONTEND = "elastictranscoder"
 _BATCH = 2000
 _KEPT = (
     *("id", "status", "priority", "finished_at", "stop_requested", "publishing"),
-    *("idempotency_digest", "request_digest", "presets"),
+    *("request_digest", "presets"),
 )
 _KEPT_OF_MESSAGES = (
     *("job_id", "topic", "state", "created_at", "due_at"),
@@ -78,6 +82,7 @@ _MANIFEST_TYPES = {"hls": names.HLS_TYPE, "dash": "application/dash+xml", "smoot
 
 
 def upgrade() -> None:
+    _seal_secrets()  # first, so that a wrong master key is refused at once
     pipelines = _move_pipelines()
     _move_presets()
     _move_jobs(pipelines, _take_workflows())
@@ -89,6 +94,32 @@ def upgrade() -> None:
         Column("addresses", Text, nullable=False),
         sqlite_with_rowid=False,
     )
+
+
+def _seal_secrets() -> None:
+    """Into a new table: PostgreSQL keeps updated rows and dropped columns in a table's files."""
+    connection, settings = op.get_bind(), context.config.attributes["settings"]
+    check_master_key(connection, settings, needed=False)
+    rows = [dict(row) for row in connection.execute(text("SELECT * FROM access_keys")).mappings()]
+    if rows:
+        adopt_master_key(connection, settings)
+        ask_for_scrubbing(connection)
+        cipher = SecretCipher(settings)
+        for row in rows:
+            row["sealed_secret"] = cipher.seal(row["id"], row.pop("secret"))
+    op.drop_table("access_keys")
+    table = op.create_table(
+        "access_keys",
+        Column("id", Identifier, primary_key=True),
+        Column("name", Text, nullable=False),
+        Column("sealed_secret", LargeBinary, nullable=False),
+        Column("actions", Text),
+        Column("pipelines", Text),
+        Column("created_at", BigInteger, nullable=False),
+        Column("revoked_at", BigInteger),
+        Column("scope", Text),
+    )
+    op.bulk_insert(table, rows)
 
 
 def _move_pipelines() -> dict[str, Pipeline]:
@@ -228,6 +259,7 @@ def _move_jobs(pipelines: dict[str, Pipeline], orders: dict[str, Any]) -> None:
         Column("progress", Text),
         Column("idempotency_digest", LargeBinary),
         Column("request_digest", LargeBinary),
+        Column("scope", Text),
         Column("request", Text, nullable=False),
         Column("result", Text),
         Column("presets", Text, nullable=False),
@@ -259,7 +291,9 @@ def _job_row(old: Any, pipelines: dict[str, Pipeline], orders: dict[str, Any]) -
     pipeline = (
         loads(dumps(order["pipeline"]), Pipeline) if order else pipelines.get(job.pipeline_id)
     )
+    digest = old["idempotency_digest"]  # it held across pipelines
     row = {name: old[name] for name in _KEPT} | {
+        "idempotency_digest": digest and idempotency_digest(job.pipeline_id, bytes(digest)),
         "frontend": _FRONTEND,
         "queue_id": job.pipeline_id,
         "submitted_at": job.timing.submit_time_millis,

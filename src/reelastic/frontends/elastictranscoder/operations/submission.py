@@ -5,7 +5,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy.exc import IntegrityError
 
 from reelastic.db.jobs import Entry
 from reelastic.db.keys import AccessKey
@@ -20,6 +19,7 @@ from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.jobs import Intake, accepting
+from reelastic.service.rights import idempotency_digest
 from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
 from reelastic.spec.times import now_millis
@@ -52,18 +52,8 @@ def create_jobs(
     context: Context, submissions: Sequence[Submission]
 ) -> list[JobResponse | ApiError]:
     """Each is accepted or refused by itself, as if they had come one after another."""
-    # Before any try, since making a job tidies its request.
+    # First, since making a job tidies its request.
     digests = [_digests(submission) for submission in submissions]
-    try:
-        return _store(context, submissions, digests)
-    except IntegrityError:
-        # Another process took one of the keys meanwhile, for a pipeline that we had not locked.
-        return _store(context, submissions, digests)
-
-
-def _store(
-    context: Context, submissions: Sequence[Submission], digests: Sequence[_Digests | None]
-) -> list[JobResponse | ApiError]:
     results: list[JobResponse | ApiError] = []
     requests = [submission.request for submission in submissions]
     keys = {each.key for each in digests if each}
@@ -116,14 +106,15 @@ class _Batch:
 
 
 def _digests(submission: Submission) -> _Digests | None:
-    """A caller's own key holds for the whole account, so that it outlives an access key."""
-    if chosen := (submission.request.user_metadata or {}).get(PREFIX + "idempotency-key"):
-        return _Digests(_digest([chosen]), _digest(submission.request))
-    if submission.invocation_id:
-        return _Digests(
-            _digest([submission.key.id, submission.invocation_id]), _digest(submission.request)
-        )
-    return None
+    """A caller's own key holds for every access key of the pipeline, so that it outlives one."""
+    request = submission.request
+    if chosen := (request.user_metadata or {}).get(PREFIX + "idempotency-key"):
+        key = [chosen]
+    elif submission.invocation_id:
+        key = [submission.key.id, submission.invocation_id]
+    else:
+        return None
+    return _Digests(idempotency_digest(request.pipeline_id, _digest(key)), _digest(request))
 
 
 def _digest(value: object) -> bytes:
