@@ -34,6 +34,31 @@ _PROPER_NAMES = {
     "ColorSpaceConversion": "ColorSpaceConversionMode",
 }
 
+
+class Level(NamedTuple):
+    kbps: int  # of the baseline and main profiles; high allows a quarter more
+    pixels: int
+    pixels_per_second: int
+    buffer_macroblocks: int
+
+
+# As the original's guide gives them, which differs from the standard at 2.2 and 3.
+LEVELS = {
+    "1": Level(64, 25_344, 380_160, 396),
+    "1b": Level(128, 25_344, 380_160, 396),
+    "1.1": Level(192, 101_376, 768_000, 900),
+    "1.2": Level(384, 101_376, 1_536_000, 2376),
+    "1.3": Level(768, 101_376, 3_041_280, 2376),
+    "2": Level(2000, 101_376, 3_041_280, 2376),
+    "2.1": Level(4000, 202_752, 5_068_800, 4752),
+    "2.2": Level(4000, 404_720, 5_184_000, 8100),
+    "3": Level(10_000, 404_720, 10_368_000, 8100),
+    "3.1": Level(14_000, 921_600, 27_648_000, 18_000),
+    "3.2": Level(20_000, 1_310_720, 55_296_000, 20_480),
+    "4": Level(20_000, 2_097_152, 62_914_560, 32_768),
+    "4.1": Level(50_000, 2_097_152, 62_914_560, 32_768),
+}
+
 Options = dict[str, Sequence[str] | range]
 
 _RATES: Options = {"MaxBitRate": range(16, 62_501), "BufferSize": range(1, 2_000_001)}
@@ -150,31 +175,6 @@ def _box_problems(
         yield f"{field} cannot be combined with {either(given)}."
     else:
         yield from even_size(f"The width in {field}", f"The height in {field}", _sides(part), least)
-
-
-class Level(NamedTuple):
-    kbps: int  # of the baseline and main profiles; high allows a quarter more
-    pixels: int
-    pixels_per_second: int
-    buffer_macroblocks: int
-
-
-# As the original's guide gives them, which differs from the standard at 2.2 and 3.
-LEVELS = {
-    "1": Level(64, 25_344, 380_160, 396),
-    "1b": Level(128, 25_344, 380_160, 396),
-    "1.1": Level(192, 101_376, 768_000, 900),
-    "1.2": Level(384, 101_376, 1_536_000, 2376),
-    "1.3": Level(768, 101_376, 3_041_280, 2376),
-    "2": Level(2000, 101_376, 3_041_280, 2376),
-    "2.1": Level(4000, 202_752, 5_068_800, 4752),
-    "2.2": Level(4000, 404_720, 5_184_000, 8100),
-    "3": Level(10_000, 404_720, 10_368_000, 8100),
-    "3.1": Level(14_000, 921_600, 27_648_000, 18_000),
-    "3.2": Level(20_000, 1_310_720, 55_296_000, 20_480),
-    "4": Level(20_000, 2_097_152, 62_914_560, 32_768),
-    "4.1": Level(50_000, 2_097_152, 62_914_560, 32_768),
-}
 
 
 def level_warning(preset: Preset) -> str:
