@@ -1,5 +1,7 @@
 """Runs MediaConvert's settings through the translation and the engine, with no server."""
 
+import re
+
 from reelastic.engine.engine import run_job
 from reelastic.frontends.mediaconvert.translate.job import translate
 from reelastic.spec.ids import new_id
@@ -57,3 +59,11 @@ class Converter(Jobs):
         result = self.convert(document)
         assert not result.failures, [failure.message for failure in result.failures]
         return result
+
+
+def streaming_group(kind, *outputs, destination="s3://out/", **fields):
+    """`kind` is hls, dashIso, cmaf or msSmooth."""
+    own = {"destination": destination, **({"minSegmentLength": 0} if kind == "hls" else {})}
+    name = re.sub("([A-Z])", r"_\1", kind).upper()
+    settings = {"type": f"{name}_GROUP_SETTINGS", f"{kind}GroupSettings": own | fields}
+    return {"outputGroupSettings": settings, "outputs": list(outputs)}

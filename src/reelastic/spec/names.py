@@ -4,6 +4,7 @@ A front end passes users' text through `literal`, so that it stays text. The pla
 `PLANNED`; `number`, `time`, `folder` and `language` follow when the files exist.
 """
 
+from collections.abc import Collection
 from string import Formatter
 
 from msgspec.structs import asdict, replace
@@ -28,6 +29,13 @@ def fill(template: str, **values: object) -> str:
         elif field is not None:
             parts.append(f"{{{field}:{form}}}")
     return "".join(parts)
+
+
+def without(template: str, fields: Collection[str]) -> str:
+    return "".join(
+        literal(text) + ("" if field is None or field in fields else f"{{{field}:{form}}}")
+        for text, field, form, _ in Formatter().parse(template)
+    )
 
 
 def fields_of(template: str) -> list[tuple[str, str]]:

@@ -38,15 +38,29 @@ _TIMESTAMP_OWNER = b"com.apple.streaming.transportStreamTimestamp\0"
 
 def write_transport_stream(programme: Programme, options: ContainerOptions, path: Path) -> None:
     settings = _muxer_options(options)
+    if options.dvb_audio:
+        settings["mpegts_flags"] = "system_b"
     if options.mux_rate:
-        settings["muxrate"] = str(options.mux_rate)
-        # At a constant rate a large frame arrives in time only if the whole VBV is sent ahead.
-        video = programme.video.encode if programme.video else None
-        if video and video.buffer_size:
-            delay = Fraction(video.buffer_size, video.max_bit_rate or video.bit_rate)
-            most = Fraction(options.first_timestamp, _CLOCK)
-            settings["max_delay"] = str(round(max(min(delay, most), _DELAY) * 1_000_000))
+        settings |= _constant_rate(programme, options)
     write(path, "mpegts", settings, programme, ids=_track_pids(programme, options))
+
+
+def _constant_rate(programme: Programme, options: ContainerOptions) -> dict[str, str]:
+    """A large frame arrives in time only if the whole VBV is sent ahead of it.
+
+    FFmpeg starts its clock early enough only where it may add twice that delay to every stamp.
+    """
+    video, delay = programme.video.encode if programme.video else None, _DELAY
+    if video and video.buffer_size:
+        delay = max(delay, Fraction(video.buffer_size, video.max_bit_rate or video.bit_rate))
+    first = Fraction(options.first_timestamp, _CLOCK)
+    delay = round(min(delay, first / 3), 3)
+    return {
+        "muxrate": str(options.mux_rate),
+        "mpegts_copyts": "0",
+        "max_delay": str(round(delay * 1_000_000)),
+        "output_ts_offset": str(float(first - 2 * delay)),
+    }
 
 
 def write_segments(

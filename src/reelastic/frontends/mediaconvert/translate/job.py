@@ -33,5 +33,11 @@ def translate(
     audio_selectors.read_selectors(job)
     job.root.require_read(SUPPORT)
     return JobSpec(
-        id=job_id, inputs=sources, outputs=outputs, manifests=manifests, role=role, overwrite=True
+        id=job_id,
+        inputs=sources,
+        outputs=outputs,
+        manifests=manifests,
+        role=role,
+        overwrite=True,
+        keep_inputs=True,
     )

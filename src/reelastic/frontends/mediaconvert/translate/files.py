@@ -1,0 +1,72 @@
+"""What all output groups do, and the file group."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from reelastic.frontends.mediaconvert.translate.audio import audio_specs
+from reelastic.frontends.mediaconvert.translate.containers import (
+    FILE_CONTAINERS,
+    Chosen,
+    choose_container,
+)
+from reelastic.frontends.mediaconvert.translate.naming import Naming
+from reelastic.frontends.mediaconvert.translate.reader import Job, Node
+from reelastic.frontends.mediaconvert.translate.video import video_spec
+from reelastic.spec.job import ManifestSpec, OutputSpec
+from reelastic.spec.names import Names, literal
+
+
+class Group(ABC):
+    containers: ClassVar[Sequence[str]]  # the first is the default
+
+    def __init__(self, node: Node, settings: Node, number: int, job: Job) -> None:
+        """`settings` are those of the group's own type."""
+        self.settings, self.number, self.job = settings, number, job
+        self.naming = Naming(settings, job)
+        node.need("outputs")
+        self.nodes = node.items("outputs")
+        if not self.nodes:
+            raise node.error("Should have at least 1 items", "outputs")
+
+    def outputs(self) -> list[OutputSpec]:
+        """One for each of its nodes."""
+        return [self._output(node) for node in self.nodes]
+
+    def manifests(self, first: int) -> Iterable[ManifestSpec]:
+        """`first` is the index of its first output in the job."""
+        return ()
+
+    @abstractmethod
+    def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
+        """With its names, and all else that depends on the type of the group."""
+
+    def _output(self, node: Node) -> OutputSpec:
+        picture = node.child("videoDescription")
+        video = video_spec(picture, self.job) if picture else None
+        audio = audio_specs(node.items("audioDescriptions"), self.job)
+        if not (video or audio or node.value.get("captionDescriptions")):
+            raise node.error("Needs a videoDescription, audioDescriptions or captionDescriptions")
+        chosen = choose_container(node, self.containers, video, audio)
+        node.unused("outputSettings")  # only HLS groups heed them
+        output = OutputSpec(
+            destination=self.naming.destination,
+            names=Names(""),
+            container=chosen.container,
+            container_options=chosen.options,
+            group=self.number,
+            video=video,
+            audio=audio,
+        )
+        return self.place(node, output, chosen)
+
+
+class FileGroup(Group):
+    containers = FILE_CONTAINERS
+
+    def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
+        extension = node.get("extension", "").removeprefix(".") or chosen.extension
+        stem = self.naming.stem(node, extension)
+        return replace(output, names=Names(f"{stem}.{literal(extension)}"))

@@ -1,0 +1,117 @@
+"""Where a group's files go, and the `$...$` variables in their names."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from reelastic.frontends.mediaconvert.translate.inputs import s3_address
+from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Job, Node, Rules, each
+from reelastic.spec.locations import Destination, Encryption, EncryptionMode
+from reelastic.spec.names import literal
+
+RULES: Rules = {
+    "DestinationSettings": {"s3Settings": HONOURED},
+    "S3DestinationSettings": each(HONOURED, "accessControl encryption storageClass"),
+    "S3DestinationAccessControl": {"cannedAcl": HONOURED},
+    "S3EncryptionSettings": each(HONOURED, "encryptionType kmsEncryptionContext kmsKeyArn"),
+}
+
+_VARIABLE = re.compile(r"\$(?:([A-Za-z]+)(?:%([0-9]{1,3})d?)?)?\$")
+_ENCRYPTIONS: dict[str, EncryptionMode] = {
+    "SERVER_SIDE_ENCRYPTION_S3": "s3",
+    "SERVER_SIDE_ENCRYPTION_KMS": "s3-aws-kms",
+}
+
+
+class Field(NamedTuple):
+    """A variable whose value is not known yet; see `spec/names.py`."""
+
+    name: str
+
+
+Variables = Mapping[str, str | int | Field]
+
+_OF_OUTPUT: Variables = {
+    "w": Field("width"),
+    "h": Field("height"),
+    "f": Field("frame_rate"),
+    "rv": Field("video_kbps"),
+    "ra": Field("audio_kbps"),
+    "rc": Field("total_kbps"),
+}
+OF_DASH: Variables = {
+    "Number": Field("number"),
+    "Time": Field("time"),
+    "Bandwidth": Field("bandwidth"),
+}
+
+
+class Naming:
+    """Of one output group. Its results are templates."""
+
+    def __init__(self, settings: Node, job: Job) -> None:
+        start = datetime.fromtimestamp(job.started_at // 1000, UTC)
+        self._variables: Variables = {
+            "fn": _input_stem(job),
+            "dt": f"{start:%Y%m%dT%H%M%S}",
+            "d": f"{start:%Y%m%d}",
+            "t": f"{start:%H%M%S}",
+        }
+        bucket, base = s3_address(settings, "destination")
+        self.destination = _destination(bucket, settings.child("destinationSettings"))
+        self.base = self.expanded(base + "$fn$" if not base or base.endswith("/") else base)
+
+    def expanded(self, text: str, more: Variables | None = None) -> str:
+        """What is no variable here stays as it is written."""
+        variables, parts, position = {**self._variables, **(more or {})}, [], 0
+        while found := _VARIABLE.search(text, position):
+            name, width = found.groups()
+            parts.append(literal(text[position : found.start()]))
+            position, form = found.end(), f"0{int(width)}" if width else ""
+            match variables.get(name) if name else "$":
+                case Field(field):
+                    parts.append(f"{{{field}:{form}}}")
+                case int(number):
+                    parts.append(format(number, form))
+                case str(value):
+                    parts.append(literal(value))
+                case None:  # its second dollar may open a variable
+                    parts.append("$")
+                    position = found.start() + 1
+        return "".join([*parts, literal(text[position:])])
+
+    def modifier(self, text: str, extension: str, more: Variables | None = None) -> str:
+        """A name or segment modifier."""
+        return self.expanded(text, {**_OF_OUTPUT, "ex": extension, **(more or {})})
+
+    def stem(self, output: Node, extension: str, more: Variables | None = None) -> str:
+        """What all of an output's files start with."""
+        return self.base + self.modifier(output.get("nameModifier", ""), extension, more)
+
+
+def _input_stem(job: Job) -> str:
+    address: str = job.root.items("inputs")[0].get("fileInput", "")
+    path = address if address.startswith("s3://") else re.split("[?#]", address)[0]
+    return PurePosixPath(path).stem
+
+
+def _destination(bucket: str, settings: Node) -> Destination:
+    s3 = settings.child("s3Settings")
+    acl = s3.child("accessControl").get("cannedAcl")
+    return Destination(
+        bucket,
+        storage_class=s3.get("storageClass"),
+        canned_acl=acl and acl.lower().replace("_", "-"),
+        encryption=_encryption(s3.child("encryption")),
+    )
+
+
+def _encryption(node: Node) -> Encryption | None:
+    if not node:
+        return None
+    if (mode := node.choose("encryptionType", _ENCRYPTIONS)) == "s3":
+        return Encryption(mode, all_files=True)
+    key, context = node.get("kmsKeyArn"), node.get("kmsEncryptionContext")
+    return Encryption(mode, kms_key=key, kms_context=context, all_files=True)
