@@ -1,6 +1,6 @@
 """Notices what is missing from an input: what the demuxer skips, and what does not decode."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from reelastic.spec.timing import Loss, LossKind, Part, TrackKind, merged
 
 # These store packets back to back. The others may pad, and their packets come out of byte order.
 _UNPADDED = ("matroska", "flv", "live_flv", "nut", "mov", "ivf")
+_WITH_DECODING_TIMES = ("mpegts", "flv", "live_flv", "mov")
+_LONGEST_DROPOUT = 10.0  # seconds; a longer gap in a transport stream is a jump of its clock
 _SMALLEST_SKIP, _SMALLEST_PADDED_SKIP = 256, 8192
 _LONGEST_REORDERING = 0.75  # seconds by which a frame may be stored early
 _PADDED_LAG = 4.0  # seconds that a track may go on after a skip, before its gap shows
@@ -50,10 +52,12 @@ class Damage:
         for loss in merged([*self._found, *probed]):
             if loss.track != track or loss.start > end:
                 continue
-            if loss.kind == "skipped" or (loss.end <= 0 and not start):
-                if max(loss.start, 0) >= start:
+            # What was lost before the first frame counts where the cut begins with that frame.
+            first, last = max(loss.start, start) if start else loss.start, min(loss.end, end)
+            if loss.kind == "skipped":
+                if first == loss.start:
                     self.losses.append(replace(loss, input=cut.input))
-            elif (first := max(loss.start, start)) < (last := min(loss.end, end)):
+            elif first < last:
                 self.losses.append(replace(loss, start=first, end=last, input=cut.input))
         self._found.clear()
 
@@ -155,11 +159,17 @@ class _Track:
     kind: TrackKind
     tick: float
     top: float | None = None  # its latest time
-    step: float = 0.0  # the length of a packet
+    step: float = 0.0  # from one packet to the next
+    length: float = 0.0  # that its latest packet states
     stride: float = 0.0  # the most that `top` has lately risen by
     seconds: float = 0.0  # without its gaps
     skipped: int = 0  # bytes that a gap would be blamed on
+    skip_middle: int = 0
     lag: float = 0.0
+    delay: int | None = None  # from decoding to showing, in ticks
+    packets: int = 0
+    fell: bool = False  # its latest packet did not raise `top`
+    gaps: list[Loss] = field(default_factory=list)  # with no skip to explain them
 
 
 class Holes:
@@ -170,7 +180,15 @@ class Holes:
     clock, and such bytes alone are padding or an index.
     """
 
-    def __init__(self, container: InputContainer, tracks: Iterable[int], part: Part) -> None:
+    def __init__(
+        self,
+        container: InputContainer,
+        tracks: Iterable[int],
+        part: Part,
+        is_padding: Callable[[int], bool] | None = None,
+    ) -> None:
+        """`is_padding` looks at the bytes around a position."""
+        self._is_padding = is_padding
         self._format = container.format.name.split(",")[0]
         self._padded = self._format not in _UNPADDED
         self._raw = self._format in (*RAW_AUDIO, *RAW_VIDEO)
@@ -186,6 +204,7 @@ class Holes:
         self._previous: Packet | None = None
         self._padding = 0  # the largest skip that proved harmless
         self._bytes = 0
+        self._resumed = 0  # the position after the latest skip
         self.first: Skip | None = None  # all that comes before the first packet
         self.reach = 0  # the end of the bytes that packets account for
         self.losses: list[Loss] = []  # in the file's own time
@@ -195,6 +214,15 @@ class Holes:
     def byte_rate(self) -> float:
         seconds = max((track.seconds for track in self._tracks.values()), default=0)
         return self._bytes / seconds if seconds else 0
+
+    @property
+    def dropouts(self) -> list[Loss]:
+        """A transport stream loses packets without a trace, but for rare gaps in a steady rate."""
+        tracks = self._tracks.values()
+        steady = (t for t in tracks if t.packets > 25 and len(t.gaps) <= 2 + t.packets // 50)
+        return [
+            gap for track in steady for gap in track.gaps if gap.end - gap.start < _LONGEST_DROPOUT
+        ]
 
     @property
     def _now(self) -> float:
@@ -210,17 +238,23 @@ class Holes:
         elif position is not None and position > self.reach:
             skipped = position - self.reach
             if not self.reach:
+                skipped += size if self._format == "flac" else 0  # junk stays inside a packet
                 self.first = Skip(float((packet.pts or 0) * packet.time_base), skipped)
             elif skipped >= self._smallest and self._previous is not None:
                 self._skip(skipped - sum(d.data_size for d in self._previous.iter_sidedata()))
+                self._resumed = position
             self.reach = position
+        elif position is not None and position < self._resumed and self._padded:
+            for each in self._tracks.values():  # it began earlier, so some of the skip was its own
+                each.skipped = each.skipped - size if each.skipped - size >= self._smallest else 0
         self.reach += size if self.reach or position is not None else 0
         self._previous = packet
-        if self._raw and size > 2 * len(_ZEROS) and (junk := self._junk(packet)):
+        track = self._tracks.get(packet.stream_index)
+        if track and self._raw and size > 2 * len(_ZEROS) and (junk := self._junk(packet)):
             self._skip(junk)
             size -= junk
-        self._bytes += size
-        if (track := self._tracks.get(packet.stream_index)) and not packet.is_discard:
+        self._bytes += size if track or position is not None else 0  # cover art has no position
+        if track and not packet.is_discard:
             self._advance(track, packet)
 
     def _junk(self, packet: Packet) -> int:
@@ -237,25 +271,40 @@ class Holes:
         for track in self._tracks.values():
             if size > 2 * track.skipped:
                 track.lag = _PADDED_LAG if self._padded else 0
-            track.skipped = max(size, track.skipped)
+            if size > track.skipped:
+                track.skipped, track.skip_middle = size, self.reach + size // 2
 
     def _advance(self, track: _Track, packet: Packet) -> None:
         stamp = packet.dts if packet.pts is None else packet.pts
+        if self._format in _WITH_DECODING_TIMES and packet.dts is not None:
+            # These rise evenly, also where frames are reordered.
+            if track.delay is None:
+                track.delay = (stamp or 0) - packet.dts
+            stamp = packet.dts + track.delay
+        track.packets += 1
         if stamp is None or track.top is None:
-            track.step = (packet.duration or 0) * track.tick
+            track.step = track.length = (packet.duration or 0) * track.tick
             if stamp is not None:
                 track.top, track.stride = stamp * track.tick, 4 * track.step
             elif track.top is None:
                 track.seconds += track.step
             return
         rise = stamp * track.tick - track.top
+        length, track.length = track.length, (packet.duration or 0) * track.tick
+        fell, track.fell = track.fell, rise <= 0
         if rise <= 0:
+            if track.gaps and track.gaps[-1].end == track.top:
+                track.gaps.pop()  # that was a stray timestamp
             if rise < -_LONGEST_REORDERING - 4 * track.stride:
-                track.top += rise  # a clock that went back
+                track.top, track.skipped = track.top + rise, 0  # a clock that went back
             return
-        if rise <= 1.5 * track.stride:
+        # Where damage is certain, a single missing frame counts.
+        usual = track.step if track.skipped and not self._padded else track.stride
+        if track.kind == "audio" and self._format != "mov":  # where a length includes any gap
+            usual = max(usual, length)
+        if rise <= 1.5 * usual:
             track.seconds += rise
-            track.step = min(rise, (packet.duration or 0) * track.tick or rise)
+            track.step = min(rise, track.length or rise)
         elif self._is_hole(track, rise):
             self.losses.append(Loss(track.kind, "lost", track.top + track.step, track.top + rise))
             if self.skips and self.skips[-1].size == track.skipped:
@@ -263,6 +312,11 @@ class Holes:
             track.top, track.skipped = track.top + rise, 0
             return
         else:
+            gap = Loss(track.kind, "gap", track.top + track.step, track.top + rise)
+            if self._format == "mpegts" and track.kind == "video" and not fell:
+                track.gaps.append(gap)
+            elif track.skipped and not self._padded and rise < _LONGEST_DROPOUT:
+                self.losses.append(gap)  # bytes were taken out, and the rest of a block skipped
             track.seconds += min(rise, 2 * track.stride or rise)
         track.top += rise
         track.stride = max(min(rise, 4 * track.stride or rise), track.stride * 0.9)
@@ -276,6 +330,8 @@ class Holes:
     def _is_hole(self, track: _Track, gap: float) -> bool:
         if self._format == "flac":
             return True  # its frames are numbered, and junk stays inside a packet
-        if self._padded and track.kind == "video" and gap < _LONGEST_REORDERING:
+        if self._format in ("mpeg", "asf") and track.kind == "video" and gap < _LONGEST_REORDERING:
             return False  # the decoder will notice
-        return bool(track.skipped) and track.skipped >= gap * self.byte_rate * _LEANEST
+        if not track.skipped or track.skipped < gap * self.byte_rate * _LEANEST:
+            return False
+        return not (self._is_padding and self._is_padding(track.skip_middle))

@@ -101,6 +101,21 @@ def _demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]
         return
 
 
+def position_of(packet: Packet) -> int | None:
+    return packet.opaque if packet.pos is None and isinstance(packet.opaque, int) else packet.pos
+
+
+def _shown(packet: Packet) -> Packet:
+    """FFmpeg hides a fragment whose clock has gone back, and only a copy can lose that flag."""
+    if not packet.is_discard:
+        return packet
+    copy: Packet = av.Packet(bytes(packet))
+    copy.stream, copy.time_base, copy.opaque = packet.stream, packet.time_base, packet.pos
+    copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration
+    copy.is_keyframe = packet.is_keyframe
+    return copy
+
+
 def read_packets(
     container: InputContainer, indices: Collection[int], on_stray: Callable[[], None] | None = None
 ) -> Iterator[Packet]:
@@ -109,7 +124,10 @@ def read_packets(
         stream.discard = Discard.default if stream.index in indices else Discard.all
     streams = [container.streams[index] for index in indices]
     timed = [s for s in streams if s.type in ("video", "audio") and not is_numbered(s)]
-    return without_strays(_demux(container, streams) if streams else (), timed, on_stray)
+    packets = _demux(container, streams) if streams else iter(())
+    if container.format.name.startswith("mov") and not any(s.frames for s in container.streams):
+        packets = map(_shown, packets)  # all its media is in fragments, which no edit list cuts
+    return without_strays(packets, timed, on_stray)
 
 
 def offset_at(shift: Shift, time: float) -> float:
@@ -125,8 +143,8 @@ def shifted(packets: Iterable[Packet], shifts: Sequence[Shift], part: Part) -> I
     positions: dict[int, int] = {}
     for packet in packets:
         index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
-        if packet.pos is not None:
-            positions[index] = packet.pos
+        if (position := position_of(packet)) is not None:
+            positions[index] = position
         if stamp is not None:
             own, tick = by_stream.get(index) or by_stream[shifts[0].stream], float(packet.time_base)
             position = part.start + positions.get(index, 0)

@@ -134,35 +134,61 @@ def _mend_run(track: Recent, packets: Sequence[Packet], ended: bool) -> bool:
     times = _times(track, packets)
     step = _usual_step([*track.times, *times[: 2 * _MOST_EARLIER]])
     for count, (last, time) in enumerate(pairwise(times), 1):
-        leeway = STEP + (count / 4 + track.later) * step
-        if abs(time - last) < STEP / 2 or abs(time - track.top - (count + 1) * step) > leeway:
+        leeway = STEP + (count / 8 + track.later / 2) * step
+        expected = abs(time - track.top - (count + 1) * step) <= leeway
+        if abs(time - last) < STEP / 2 or not (expected or _ends_gap(track, times, count, step)):
             continue
         run, after = times[:count], times[count : count + track.earlier + 2]
-        slot = _empty_slot(track, after, step)
+        if max(run) - min(run) > STEP + 2 * (count + track.later) * step:
+            run = run[:1]  # each is wrong in its own way
+        slot = _empty_slot(track, run, after, step)
         if times[0] < track.top:
             stray = time > last
-        elif sum(each > time for each in run) > track.later:
+        elif sum(each > time for each in times[:count]) > track.later:
             stray = True
         else:
-            # A frame after a pause is stored early too, but it leaves no slot empty.
-            enough = len(after) > track.earlier or (ended and slot and step < _SLOWEST_STEADY)
-            stray = bool(enough) and max(after[: track.earlier + 1]) < last
+            enough = len(after) > track.earlier or (ended and _lacks(track, count, after, step))
+            stray = enough and max(after[: track.earlier + 1]) < last
         if stray:
-            if max(run) - min(run) > STEP + 2 * (count + track.later) * step:
-                run = run[:1]  # each is wrong in its own way
             start = track.top + step if slot is None else slot
             _move(track, packets[: len(run)], start - min(run), packets[count])
             return True
     return False
 
 
-def _empty_slot(track: Recent, after: Sequence[float], step: float) -> float | None:
-    """The time that is missing among the neighbours, nearest to the packet before."""
+def _ends_gap(track: Recent, times: Sequence[float], count: int, step: float) -> bool:
+    """Whether a short run is out of line with a track that goes on after a gap of its own."""
+    if count > _MOST_EARLIER or step >= _SLOWEST_STEADY:
+        return False
+    run, after = times[:count], times[count : count + _MOST_LATER]
+    return min(after) > track.top and (max(run) < track.top or min(run) > max(after) + STEP)
+
+
+def _lacks(track: Recent, count: int, after: Sequence[float], step: float) -> bool:
+    """Whether a steady track lacks just so many frames.
+
+    A last frame after a pause is stored early as a stray is, but it leaves no slot empty.
+    """
+    known = sorted({*track.times, *after})[_MOST_LATER // 2 :]  # the oldest are incomplete
+    lacking = sum(round((b - a) / step) - 1 for a, b in pairwise(known)) if step else 0
+    return step < _SLOWEST_STEADY and lacking == count
+
+
+def _empty_slot(
+    track: Recent, run: Sequence[float], after: Sequence[float], step: float
+) -> float | None:
+    """Where the run fits best among its neighbours, nearest to the packet before it."""
     known = sorted({*track.times, *after})
     slots = [a + step for a, b in pairwise(known) if b - a > 1.5 * step]
     if not track.later:
         slots = [slot for slot in slots if slot > track.top]
-    return min(slots, key=lambda slot: abs(slot - track.times[-1]), default=None)
+    spread = [time - min(run) for time in run[: 2 * _MOST_EARLIER]]
+
+    def misfit(slot: float) -> tuple[int, float]:
+        taken = sum(abs(slot + offset - time) < step / 2 for offset in spread for time in known)
+        return taken, abs(slot - track.times[-1])
+
+    return min(slots, key=misfit, default=None)
 
 
 def _move(track: Recent, run: Sequence[Packet], seconds: float, following: Packet) -> None:

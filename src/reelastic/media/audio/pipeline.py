@@ -65,11 +65,11 @@ def _sounds(
         with closing(_decode_from(source, facts, track, start - lead, damage)) as sounds:
             first = next(sounds, None)
             if first and first.time is not None and first.time <= start - _RUN_UP / 2:
-                yield from steadied(chain([first], sounds), damage)
+                yield from steadied(chain([first], sounds), damage, joined=False)
                 return
         lead *= 4
     with closing(_decode_from(source, facts, track, None, damage)) as sounds:
-        yield from steadied(sounds, damage)
+        yield from steadied(sounds, damage, joined=bool(facts.shifts))
 
 
 def _decode_from(

@@ -6,6 +6,7 @@ One that grows slowly is a sample clock that runs at another speed, and is resam
 """
 
 import math
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -24,7 +25,8 @@ _ROUNDING = 0.002  # of timestamps in milliseconds
 _SMALLEST_STEP = 0.015  # less than a packet of the usual codecs
 _TOLERATED_DRIFT = 0.02
 _LARGEST_DRIFT = 0.25  # more is never resampled away
-_REPORTED_STEP = 0.1  # muxers leave shorter gaps after an encoder's priming
+_REPORTED_STEP = 0.1
+_LATEST_START = 1.0
 _RESPONSE = 1.0  # in which resampling makes up for most of an error
 _EASING = 4.0  # over which it takes on the error that had been tolerated, so that no pitch jumps
 _WINDOW_FRAMES = 400
@@ -71,8 +73,11 @@ class _Stretcher:
         self._chain = self._kind = None
 
 
-def steadied(sounds: Iterable[Sound], damage: Damage) -> Iterator[Sound]:
-    """Only the first frame, and one after a gap or an overlap, has a time. The others follow on."""
+def steadied(sounds: Iterable[Sound], damage: Damage, joined: bool) -> Iterator[Sound]:
+    """Only the first frame, and one after a gap or an overlap, has a time. The others follow on.
+
+    Where recordings are `joined`, their tracks' uneven ends leave short gaps that are no loss.
+    """
     source = _counted(sounds)
     ahead: deque[_Counted] = deque()
     behind: deque[float] = deque(maxlen=_WINDOW_FRAMES // 2)
@@ -106,7 +111,10 @@ def steadied(sounds: Iterable[Sound], damage: Damage) -> Iterator[Sound]:
             if (stepped := _after_step(errors, behind or [level], level, full)) is not None:
                 yield from stretcher.flush() if stretcher else ()
                 before, time = start + level, start + stepped
-                if abs(time - before) >= _REPORTED_STEP:
+                # Phones and muxers write a late start as a gap after the first frame.
+                is_start = start < _REPORTED_STEP and 0 < time - before < _LATEST_START
+                least = _REPORTED_STEP if joined or time < before else _SMALLEST_STEP
+                if abs(time - before) >= least and not is_start:
                     damage.add(
                         "audio", "gap" if time > before else "overlap", *sorted([before, time])
                     )
@@ -153,7 +161,10 @@ def _after_step(
     ahead: list[float], behind: Iterable[float], level: float, full: bool
 ) -> float | None:
     """The new level, if all that is to come lies to one side of all that came."""
-    low, high = min(ahead), max(ahead)
+    # A few strays among what is to come do not count.
+    ranked, few = sorted(ahead), len(ahead) // 10
+    low = min(ahead[0], ranked[bisect_left(ranked, ranked[few] - _REPORTED_STEP)])
+    high = max(ahead[0], ranked[bisect_left(ranked, ranked[-1 - few] + _REPORTED_STEP) - 1])
     smallest = _SMALLEST_STEP if len(ahead) > 1 else _LARGEST_DRIFT
     largest = _LARGEST_DRIFT if full else 2 * _LARGEST_DRIFT
     if low - max(behind) > smallest or low - level > largest:

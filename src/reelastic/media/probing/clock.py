@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from av.stream import Stream
 
+from reelastic.media.demux import position_of
 from reelastic.media.strays import STEP, Packet, Recent
 from reelastic.spec.timing import Loss, Shift
 
@@ -69,6 +70,7 @@ class _Track:
         self.recent = Recent(stream)
         self.epochs: list[_Epoch] = []
         self.position = 0
+        self.length = 0.02 if self.is_audio else 0.04  # of its latest packet
         self.gaps: list[tuple[float, float]] = []  # closed: the middle and the length
 
     def stretches(self) -> list[_Stretch]:
@@ -110,8 +112,8 @@ class Clock:
             return
         recent = track.recent
         time = stamp * recent.tick
-        if packet.pos is not None:
-            track.position = self._part + packet.pos
+        if (position := position_of(packet)) is not None:
+            track.position = self._part + position
         if not recent.times:
             track.epochs.append(_Epoch(self._part, bool(self._part), False, track.position))
         elif recent.goes_back(time):
@@ -119,10 +121,10 @@ class Clock:
             in_step = any(abs(time - top) < abs(recent.top - top) for top in others)
             track.epochs.append(_Epoch(track.position, False, in_step, track.position))
             recent.times.clear()
-        # In MP4 a jump is one very long packet.
-        length = min((packet.duration or 0) * recent.tick or recent.stride, _SHORTEST_GAP)
-        if track.is_audio and recent.stride and length == _SHORTEST_GAP:
-            length = min(length, recent.stride)
+        length = (packet.duration or 0) * recent.tick or min(recent.stride, _SHORTEST_GAP)
+        if length > _SHORTEST_GAP and length > 4 * recent.stride:
+            length = track.length  # in MP4 a gap is one very long packet
+        track.length = length
         recent.add(time)
         epoch = track.epochs[-1]
         epoch.last_position = track.position
@@ -195,7 +197,10 @@ class Clock:
             for track, epoch in latest.items()
             if track in starts or epoch.last_position <= lead.anchor
         }
-        if len(ended) < len(latest) and lead.in_step:
+        running = (
+            e for t, e in latest.items() if t not in starts and e.last_position > lead.position
+        )
+        if lead.in_step and any(running):
             return previous  # the other tracks run on, and this one has come back to their clock
         first = min(starts.values())
         offset = max(end - starts.get(track, first) for track, end in ended.items())

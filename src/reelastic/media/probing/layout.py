@@ -27,10 +27,14 @@ _EBML, _SEGMENT, _CLUSTER = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f\x43
 # A cluster's size is followed by its timestamp or its checksum.
 _CLUSTER_START = re.compile(re.escape(_CLUSTER) + rb".{1,8}?[\xe7\xbf]", re.DOTALL)
 _LARGEST_CLUSTER = 16 * 2**20
+_FLV, _FLV_HEADER_END = b"FLV\x01", b"\0\0\0\x09\0\0\0\0"
+_STREAMINFO = (34).to_bytes(3)  # the length of the block that opens a FLAC file
 _OGG_PAGE = b"OggS\0"
 _OGG_FIRST_PAGE = _OGG_PAGE + b"\x02" + bytes(8)
 _OGG_LAST_PAGE = 4
 _LARGEST_PACKET = 2**16 + 2**10  # of Ogg and of MPEG program streams
+# Length and offset: a transport packet has 188 bytes; some files add 4 before each, or 16 after.
+_TS_PACKETS = ((188, 0), (192, 4), (204, 0))
 _PES_START = re.compile(rb"\x00\x00\x01[\xbb-\xef](?=(..))", re.DOTALL)
 
 
@@ -52,6 +56,13 @@ def layout_of(source: Source) -> Layout:
             return _matroska(file, size)
         if head.startswith(_OGG_PAGE):
             return _ogg(file, size)
+        if head.startswith(_FLV):
+            return _flv(file, size)
+        if head.startswith(b"fLaC"):
+            later = (at for at in _find(file, b"fLaC", 1) if _read(file, at + 5, 3) == _STREAMINFO)
+            return Layout(size, _parts([0, *later]))
+        if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
+            return _wave(file, size)
         return Layout(size, ending=_ending(file, size, head))
 
 
@@ -167,15 +178,40 @@ def _ogg(file: BinaryIO, size: int) -> Layout:
     return Layout(size, _parts(starts), "whole" if whole else "cut")
 
 
+def _flv(file: BinaryIO, size: int) -> Layout:
+    def declared_end(start: int) -> float:
+        _, found, value = _read(file, start, _HEAD).partition(b"\x08filesize\0")
+        return start + (struct.unpack_from(">d", value)[0] if found and len(value) >= 8 else 0)
+
+    starts = [0]
+    if declared_end(0) != size:
+        starts += (at for at in _find(file, _FLV, 1) if _read(file, at + 5, 8) == _FLV_HEADER_END)
+    if (end := declared_end(starts[-1])) >= size:
+        return Layout(size, _parts(starts), "cut" if end > size else "whole")
+    # Each tag is followed by its size, which its header has too.
+    length = int.from_bytes(_read(file, size - 4, 4))
+    stated = int.from_bytes(_read(file, size - 3 - length, 3)) + 11
+    return Layout(size, _parts(starts), "open" if length == stated else "cut")
+
+
+def _wave(file: BinaryIO, size: int) -> Layout:
+    starts = [0]
+    while True:
+        end = starts[-1] + 8 + int.from_bytes(_read(file, starts[-1] + 4, 4), "little")
+        if end >= size or _read(file, end, 4) != b"RIFF":
+            return Layout(size, _parts(starts))
+        starts.append(end)
+
+
+def is_padding(source: Source, position: int) -> bool:
+    """Whether an MPEG transport or program stream is intact there, and so only holds a bit rate."""
+    with source.open() as file:
+        data = _read(file, position - _HEAD // 2, _HEAD)
+    synced = (data[at::length] for length, _ in _TS_PACKETS for at in range(length))
+    return b"\0\0\x01\xbe" in data or any(each and not each.strip(b"G") for each in synced)
+
+
 def _ending(file: BinaryIO, size: int, head: bytes) -> Ending:
-    if head.startswith(b"FLV\x01"):
-        _, found, value = head.partition(b"\x08filesize\0")
-        if found and len(value) >= 8 and (declared := struct.unpack_from(">d", value)[0]) >= size:
-            return "cut" if declared > size else "whole"
-        # Each tag is followed by its size, which its header has too.
-        length = int.from_bytes(_read(file, size - 4, 4))
-        stated = int.from_bytes(_read(file, size - 3 - length, 3)) + 11
-        return "open" if length == stated else "cut"
     if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
         position = 0
         while (header := _read(file, position, 8)).startswith(b"RIFF"):
@@ -190,8 +226,7 @@ def _ending(file: BinaryIO, size: int, head: bytes) -> Ending:
         # Audio can hold what looks like a start code, so any packet that fits the end will do.
         fits = any(end <= len(tail) and len(tail[end:].rstrip(b"\0")) <= 4 for end in ends[-8:])
         return "open" if fits else "cut"
-    # The packets of a transport stream have 188 bytes; some files add 4 before each, or 16 after.
-    for length, sync in ((188, 0), (192, 4), (204, 0)):
+    for length, sync in _TS_PACKETS:
         if head[sync : 4 * length : length] == b"GGGG":
             last = _read(file, size - 2 * length, 2 * length)
             return "open" if last[sync::length] == b"GG" else "cut"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from statistics import median
 
@@ -15,7 +16,8 @@ from reelastic.media.damage import Holes
 from reelastic.media.demux import Packet, is_numbered, part_of, read_packets, shifted, time_base
 from reelastic.media.opening import reopen_media
 from reelastic.media.probing.clock import Clock, Jump, longest_pause
-from reelastic.media.probing.layout import Layout
+from reelastic.media.probing.layout import Layout, is_padding
+from reelastic.media.strays import STEP
 from reelastic.spec.sources import Source
 from reelastic.spec.timing import Loss, Part, Shift
 
@@ -27,6 +29,7 @@ _DEEPEST_REORDERING = 16
 _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav")
 _INDEX_STRIDE = 8  # MP4 lists every frame, and a jump is longer than this many
+_SIZED = ("aac", "avi", "mxf")  # each packet states its size, so a short one shows a cut
 # These count from zero, so a late first packet after as many bytes is the end of a hole.
 _FROM_ZERO = ("matroska", "flv", "flac", "ogg")
 
@@ -44,6 +47,7 @@ class Extent:
     first: int | None = None
     last: int = 0
     last_end: int | None = None
+    _end_of_last: int = 0
     shown: bool = True  # whether the times are presentation times
     hidden: bool = False  # whether an edit list drops some packets
     _times: list[int] = field(default_factory=list)  # of the first packets
@@ -69,9 +73,16 @@ class Extent:
             self.first, self.last, self.shown = time, time, shown
         self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + (packet.duration or 0)
+        self._end_of_last = end if time == self.last else self._end_of_last
         self.last_end = end if self.last_end is None else max(self.last_end, end)
         if in_head and len(self._times) < _HEAD_PACKETS:
             self._times.append(time)
+
+    def distrust_durations(self) -> None:
+        """In MP4 a packet lasts until the next one's timestamp, even if that is a stray."""
+        if self.first is not None:
+            self.last_end = self._end_of_last
+            self.ticks = min(self.ticks, self.last_end - self.first + self.untimed_ticks)
 
     @property
     def times(self) -> list[int]:
@@ -130,6 +141,13 @@ def scan(source: Source, demuxer: str, layout: Layout, tracks: Sequence[int], wh
     again.run(whole=True)
     found = again.found
     found.jumps, found.stamped_end = reading.clock.jumps, first.end
+    # Where recordings meet, the second one's header is skipped, and their tracks end unevenly.
+    joins = [jump.time for jump in found.jumps if jump.length < 0]
+    found.losses = [
+        loss
+        for loss in found.losses
+        if not any(join - STEP < loss.start and loss.end < join + STEP for join in joins)
+    ]
     for shift in reversed(shifts):
         found.extents[shift.stream].shift = shift
     return found
@@ -177,6 +195,8 @@ class _Reading:
                     raise
                 self._left_unread(self._layout.size - part.start)
                 break
+        for extent in found.extents.values() if found.strays or found.shifts else ():
+            extent.distrust_durations()
         return True
 
     def _start(self, container: InputContainer) -> None:
@@ -209,7 +229,8 @@ class _Reading:
     ) -> bool:
         """Whether it came to the end."""
         found, clock, streams = self.found, tail or self.clock, container.streams
-        holes = Holes(container, [each for each in self._tracks if each < len(streams)], part)
+        pads = partial(is_padding, self._source) if self._format in ("mpegts", "mpeg") else None
+        holes = Holes(container, [i for i in self._tracks if i < len(streams)], part, pads)
         # A later part may count in other ticks.
         rescaled = {
             index: av.AVRational(extent.tick.numerator, extent.tick.denominator)
@@ -239,7 +260,7 @@ class _Reading:
                     self._keep(holes, part)
                     return False
         self._keep(holes, None if tail else part)
-        found.ends_corrupt = packet is not None and packet.is_corrupt
+        found.ends_corrupt = self._format in _SIZED and packet is not None and packet.is_corrupt
         end = (
             (part.stop or self._layout.size) if self._format == "mov" else part.start + holes.reach
         )
@@ -249,7 +270,7 @@ class _Reading:
     def _keep(self, holes: Holes, from_start_of: Part | None) -> None:
         found = self.found
         self._byte_rate = rate = self._byte_rate or holes.byte_rate
-        found.losses += holes.losses
+        found.losses += holes.losses + holes.dropouts
         found.skips += ((skip.time, skip.size / rate) for skip in holes.skips if rate)
         first = holes.first
         if from_start_of and not from_start_of.start and first and self._format in _FROM_ZERO:
@@ -287,7 +308,8 @@ def _without_padding(packet: Packet) -> Packet:
     """The length of a Vorbis stream's last packet includes samples that the decoder drops."""
     if packet.has_sidedata("skip_samples") and packet.stream and packet.stream.name == "vorbis":
         padding = int.from_bytes(bytes(packet.get_sidedata("skip_samples"))[4:8], "little")
-        packet.duration = max(1, (packet.duration or 0) - padding)
+        if packet.duration and padding < packet.duration:
+            packet.duration -= padding
     return packet
 
 
@@ -295,7 +317,8 @@ def _index_shows_jump(streams: Sequence[Stream]) -> bool:
     """Whether the middle of a file may hold a jump of the clock, or a keyframe that is a stray."""
     is_mp4 = streams[0].container.format.name.startswith("mov")
     longest = longest_pause(len(streams))
-    for stream in streams:
+    # Matroska's cues are for its first track; of the others FFmpeg lists only what it has read.
+    for stream in streams if is_mp4 else streams[:1]:
         index, tick = stream.index_entries, float(stream.time_base)
         numbers = [*range(0, len(index) - 1, _INDEX_STRIDE if is_mp4 else 1), len(index) - 1]
         entries = [entry for n in numbers if n >= 0 and not (entry := index[n]).is_discard]

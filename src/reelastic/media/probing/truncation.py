@@ -1,6 +1,7 @@
 """Tells an upload that was cut off, or has holes, from a whole one with a sloppy header."""
 
 import struct
+from bisect import bisect_right
 from fractions import Fraction
 from uuid import UUID
 
@@ -109,12 +110,22 @@ def with_losses(
     if found.lost_start:
         skips.append((origin, found.lost_start))
     kinds: dict[TrackKind, object] = {"video": facts.video, "audio": facts.audio}
-    losses = found.losses + [
-        Loss(kind, "skipped", time, time + length)
+    # A hole that shows in one track's timestamps has hardly spared the other's packets.
+    suspected = [
+        replace(hole, track=kind, kind="concealed")
         for kind, track in kinds.items()
-        for time, length in skips
-        if track
+        for hole in (_unshared(found.losses, kind) if track else ())
     ]
+    losses = (
+        found.losses
+        + suspected
+        + [
+            Loss(kind, "skipped", time, time + length)
+            for kind, track in kinds.items()
+            for time, length in skips
+            if track
+        ]
+    )
     losses = [replace(each, start=each.start - origin, end=each.end - origin) for each in losses]
     judge_losses(losses, {0: duration})
     warnings = _clock_warnings(found, origin)
@@ -127,6 +138,17 @@ def with_losses(
     video = facts.video and replace(facts.video, copyable=None)
     audio = tuple(replace(track, copyable=False) for track in facts.audio)
     return replace(facts, video=video, audio=audio)
+
+
+def _unshared(losses: list[Loss], track: TrackKind) -> list[Loss]:
+    """The other track's holes at which this one has none."""
+    own = merged(loss for loss in losses if loss.track == track)
+    unshared = []
+    for hole in losses:
+        after = bisect_right(own, hole.end + _ROUNDING, key=lambda loss: loss.start)
+        if hole.kind == "lost" and not (after and own[after - 1].end > hole.start - _ROUNDING):
+            unshared.append(hole)
+    return unshared
 
 
 def _skipped_media(demuxer: str, found: Scan, missing: float) -> list[tuple[float, float]]:
@@ -177,7 +199,7 @@ def _cut_end(
     elif (
         found.unread_bytes > _TRAILER_BYTES
         and found.unread > _TRAILER_SECONDS
-        and (ending == "cut" or facts.container in RAW_AUDIO)
+        and (ending == "cut" or facts.container in (*RAW_AUDIO, "flv"))
     ):
         sign = "cannot be read"
     elif ending == "cut":

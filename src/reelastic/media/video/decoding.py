@@ -1,6 +1,6 @@
 """An input's pictures with their times, from any point on."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
 from itertools import dropwhile
@@ -70,6 +70,26 @@ def _decoding_threads(cores: int) -> int:
     return 1 if cores == 1 else min(cores + 2, _MOST_THREADS)
 
 
+def _stamps(stream: VideoStream) -> Callable[[av.VideoFrame], int | None]:
+    """Matroska stores no decoding times, and one wrong timestamp spoils FFmpeg's later guesses.
+
+    They are needed only where a muxer has stamped the frames in the order of storage.
+    """
+    if not stream.container.format.name.startswith("matroska"):
+        return lambda frame: stamp_of(frame, stream)
+    frames = disordered = previous = 0
+
+    def stamp(frame: av.VideoFrame) -> int | None:
+        nonlocal frames, disordered, previous
+        if frame.pts is None:
+            return stamp_of(frame, stream)
+        disordered += bool(frames) and frame.pts <= previous
+        frames, previous = frames + 1, frame.pts
+        return stamp_of(frame, stream) if disordered > 1 + frames // 32 else frame.pts
+
+    return stamp
+
+
 def _decode_from(
     source: Source, facts: MediaFacts, seek: Fraction | None, threads: int, damage: Damage
 ) -> Generator[Decoded, None, None]:
@@ -87,11 +107,11 @@ def _decode_from(
         for stream, packets in parts:
             assert isinstance(stream, VideoStream)
             stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _decoding_threads(threads)
-            tick = time_base(stream)
+            tick, stamp_of_next = time_base(stream), _stamps(stream)
             if seek is not None:
                 packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
             for frame in decode(stream, packets, damage, sought=seek is not None):
-                stamp = stamp_of(frame, stream)
+                stamp = stamp_of_next(frame)
                 if following is None and (stamp is None or not frame.key_frame):
                     continue
                 time = following if stamp is None else stamp * tick - zero

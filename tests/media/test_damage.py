@@ -1,0 +1,180 @@
+"""What is missing from an input is refused or reported, with its place and length."""
+
+import re
+import struct
+
+import av
+import pytest
+from mutagen.id3 import APIC, ID3
+
+from reelastic.spec.failures import JobError
+from reelastic.spec.timing import Loss, judge_losses
+from tests.media.test_clocks import assert_in_sync, assert_whole, convert, facts_of, quick
+from tests.support.clocks import recording, zeroed
+from tests.support.media import make_clip, make_image
+from tests.support.presets import WAV
+
+AUDIO = {"video": None, "sample_rate": 48000}
+OTHERS = {
+    "flac": AUDIO | {"audio": "flac"},
+    "ogg": AUDIO | {"audio": "libopus"},
+    "mp3": AUDIO | {"audio": "libmp3lame"},
+    "ac3": AUDIO | {"audio": "ac3"},
+    "avi": {"video": "mpeg4", "audio": "mp2", "size": (48, 32)},
+    "vob": {"video": "mpeg2video", "audio": "mp2", "size": (48, 32)},
+}
+
+
+def clip_of(folder, kind, seconds=12):
+    path = folder / f"a.{kind}"
+    if kind in OTHERS:
+        return make_clip(path, seconds, **OTHERS[kind])
+    return recording(path, seconds=seconds)
+
+
+def outcome(jobs, clip, **fields):
+    preset = WAV if OTHERS.get(clip.suffix[1:], {}).get("video", True) is None else quick(jobs)
+    output = {"Key": f"{len(jobs.files())}.mp4", "PresetId": preset}
+    [result] = jobs.run(Input={"Key": jobs.add(clip)} | fields, Output=output).outputs
+    return result
+
+
+def stretch(text):
+    """The first length and place that a message names."""
+    return tuple(map(float, re.search(r"([\d.]+) s at ([\d.]+) s", text).groups()))
+
+
+@pytest.mark.parametrize("kind", ["mkv", "webm", "flv", "ts", "m4s", *OTHERS])
+def test_a_hole_is_measured_and_a_large_one_refused(tmp_path, kind):
+    clip = clip_of(tmp_path, kind)
+    whole = facts_of(clip)
+    assert (whole.losses, whole.warnings) == ((), ())
+    losses = facts_of(zeroed(clip, 0.45, 0.55)).losses
+    loss = next(each for each in losses if each.track == "audio" and each.kind != "concealed")
+    assert (loss.start, loss.end) == pytest.approx((5.4, 6.6), abs=1)
+    with pytest.raises(JobError) as raised:
+        facts_of(zeroed(clip, 0.25, 0.75))
+    assert stretch(raised.value.failure.cause) == pytest.approx((6.5, 3), abs=1.6)
+
+
+@pytest.mark.parametrize("kind", ["mkv", "mp4", "m4s"])
+def test_chunks_report_a_hole_as_one_piece_does(transcoder, chunking, tmp_path, kind):
+    clip = zeroed(clip_of(tmp_path, kind, 8), 0.4, 0.48)
+    (result, said), (_, in_chunks) = (convert(jobs, clip) for jobs in (transcoder, chunking))
+    assert in_chunks == said
+    for track in ("video", "audio"):
+        assert stretch(said.partition(f"{track} is damaged")[2]) == pytest.approx(
+            (0.8, 3.3), abs=0.8
+        )
+    assert len(result.frames) == pytest.approx(200, abs=2)
+    assert result.beep_times[-1] == pytest.approx(result.flash_times[-1], abs=0.04)
+
+
+def test_heavy_loss_is_refused_though_each_chunk_has_little(transcoder, chunking, tmp_path):
+    clip = clip_of(tmp_path, "mp4", 5)
+    data = bytearray(clip.read_bytes())
+    with av.open(str(clip)) as container:
+        for number, packet in enumerate(container.demux(video=0)):
+            if number % 25 >= 16:
+                data[packet.pos : packet.pos + packet.size] = b"\xff" * packet.size
+    clip.write_bytes(data)
+    for jobs in (transcoder, chunking):
+        detail = outcome(jobs, clip).status_detail
+        assert (detail[:4], "over a quarter" in detail) == ("4007", True)
+
+
+def test_a_hole_outside_the_clip_is_no_loss(transcoder, tmp_path):
+    clip = zeroed(clip_of(tmp_path, "mkv", 8), 0.2, 0.3)
+    result, said = convert(transcoder, clip, inputs={"TimeSpan": {"StartTime": "6"}})
+    assert said == ""
+    assert_in_sync(result, 2)
+
+
+def test_a_hole_that_probing_does_not_read(chunking, tmp_path):
+    """6000 frames fill the head that is read, and the hole comes after them."""
+    clip = tmp_path / "a.mkv"
+    with av.open(str(recording(tmp_path / "short.mkv", seconds=2, tracks=["video"]))) as short:
+        template = short.streams[0]
+        frames = [(bytes(p), p.pts, p.is_keyframe) for p in short.demux() if p.size]
+        with av.open(str(clip), "w", container_options={"cluster_time_limit": "500"}) as container:
+            stream = container.add_stream_from_template(template)
+            for number in range(7500):
+                data, pts, is_keyframe = frames[number % 50]
+                packet = av.Packet(data)
+                packet.stream, packet.time_base = stream, template.time_base
+                packet.pts, packet.dts = pts - frames[0][1] + number // 50 * 2000, number * 40 - 80
+                packet.is_keyframe = is_keyframe
+                container.mux(packet)
+    with av.open(str(clip)) as container:
+        container.seek(0)
+        index = container.streams[0].index_entries
+        start, stop = index[270].pos, index[271].pos
+    zeroed(clip, start / clip.stat().st_size, stop / clip.stat().st_size)
+    assert not facts_of(clip).scanned
+    said = outcome(chunking, clip, TimeSpan={"StartTime": "268", "Duration": "6"}).status_detail
+    assert stretch(said) == pytest.approx((1, 270), abs=0.1)
+    said = outcome(chunking, clip, TimeSpan={"StartTime": "269", "Duration": "3"}).status_detail
+    assert said.startswith("4007")
+
+
+@pytest.mark.parametrize("kind", ["ts", "m4s", "ogg", "vob", "live"])
+def test_a_cut_in_a_file_that_declares_no_length(transcoder, tmp_path, kind):
+    live = kind == "live"
+    clip = recording(tmp_path / "a.webm", live="1") if live else clip_of(tmp_path, kind, 5)
+    assert facts_of(clip).warnings == ()
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2 + 7])
+    output = outcome(transcoder, clip)
+    place = float(re.search(r"cut off at ([\d.]+) s", output.status_detail)[1])
+    assert place == pytest.approx(output.duration_millis / 1000, abs=0.1)
+    assert 1.9 < place < 4.5
+
+
+@pytest.mark.parametrize("kind", ["webm", "ts", "m4s", "ogg"])
+def test_a_download_that_was_never_filled(tmp_path, kind):
+    with pytest.raises(JobError, match=r"after [56]\.\d\d s"):
+        facts_of(zeroed(clip_of(tmp_path, kind), 0.5, 1))
+
+
+def test_a_short_cut_is_a_warning(tmp_path):
+    clip = clip_of(tmp_path, "mkv", 5)
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 94 // 100])
+    [warning] = facts_of(clip).warnings
+    assert re.search(r"cut off at 4\.\d\d s, 0\.\d\d s before", warning.text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "marker", "unit"), [("webm", b"\x44\x89\x88", 1000), ("flv", b"duration\0", 1)]
+)
+def test_a_whole_file_with_a_sloppy_header(transcoder, tmp_path, kind, marker, unit):
+    clip = clip_of(tmp_path, kind, 5)
+    data = bytearray(clip.read_bytes())
+    struct.pack_into(">d", data, data.index(marker) + len(marker), 7.5 * unit)
+    clip.write_bytes(data)
+    result, said = convert(transcoder, clip)
+    assert_whole(result)
+    assert said == ""
+
+
+@pytest.mark.parametrize("audio", ["mp2", None])
+def test_padding_in_a_pause_is_no_hole(tmp_path, audio):
+    times = [n / 25 for n in range(125) if not 25 <= n < 100]
+    padded = {"container_options": {"muxrate": "500000"}, "size": (48, 32)}
+    facts = facts_of(make_clip(tmp_path / "a.ts", 5, times=times, audio=audio, **padded))
+    assert {loss.kind for loss in facts.losses} <= {"gap"}
+    assert facts.duration == pytest.approx(5, abs=0.1)
+
+
+def test_cover_art_is_no_junk(tmp_path):
+    clip = clip_of(tmp_path, "mp3", 1)
+    tags = ID3(clip)
+    tags.add(APIC(mime="image/png", data=make_image(tmp_path / "a.png").read_bytes() + bytes(9**5)))
+    tags.save()
+    assert facts_of(clip).losses == ()
+
+
+def test_each_loss_counts_once_and_names_its_input():
+    losses = [Loss("video", "lost", start, start + 1, input=1) for start in (2, 2.5, 2)]
+    [warning] = judge_losses(losses, {0: 1, 1: 6})
+    assert warning.text.startswith("Input #2's video is damaged for 1.50 s at 2.00 s;")
+    with pytest.raises(JobError, match="over a quarter of 5"):
+        judge_losses(losses, {0: 100, 1: 5})
