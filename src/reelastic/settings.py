@@ -96,6 +96,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         default_factory=_default_task_memory
     )
     task_stall_seconds: Annotated[Positive, _about("How long one may make no progress")] = 120
+    font_folders: Annotated[str, _about("Installed fonts, for burned-in captions; as in PATH")] = (
+        "/usr/share/fonts:/usr/local/share/fonts:/System/Library/Fonts:/Library/Fonts"
+    )
     strict_tracks: Annotated[bool, _about("Fail with 4008 when an input has no audio")] = False
 
     drain_seconds: Annotated[int, Meta(ge=0), _about("Time for running jobs after SIGTERM")] = 25
@@ -121,7 +124,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_input_seconds: Annotated[Positive, _about("Length of an input")] = 24 * 3600
     max_input_side: Annotated[Positive, _about("Width or height of an input or watermark")] = 8192
     max_image_bytes: Annotated[Positive, _about("Size of a watermark or artwork file")] = 100 * MIB
-    max_caption_bytes: Annotated[Positive, _about("Size of a caption file")] = 50 * MIB
+    max_caption_bytes: Annotated[Positive, _about("Size of a caption or font file")] = 50 * MIB
 
 
 def credentials_file(settings: Settings) -> Path:

@@ -14,7 +14,7 @@ from reelastic.captions.read.cea708 import read_services
 from reelastic.captions.write.cea608 import scc
 from reelastic.captions.write.cea708 import RATES, frame_captions
 from reelastic.captions.write.documents import dfxp, srt, webvtt
-from reelastic.captions.write.ismt import ismt
+from reelastic.captions.write.mp4 import ismt
 from reelastic.spec.captions import CaptionTrack
 from tests.captions.readback import (
     ass_by_ffmpeg,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reelastic.captions.languages import three_letter_code
 from reelastic.captions.timeline import flatten
 from reelastic.captions.write.cea608 import cea608_limits
-from reelastic.captions.write.cea708 import CHANNELS, RATES, frame_captions
+from reelastic.captions.write.cea708 import CHANNELS, FASTEST, RATES, SLOWEST, Slot, frame_captions
 from reelastic.spec.captions import CaptionRendition, CaptionTrack, EmbeddedCaptions
 from reelastic.spec.encodes import VideoEncode
 from reelastic.spec.failures import Fault, JobError
@@ -50,3 +50,24 @@ def cea708(tracks: Sequence[CaptionTrack], video: VideoEncode, in_playlist: bool
     ]
     warnings = list(cea608_limits(tracks, late))
     return Embedding(EmbeddedCaptions(cea708=frames), renditions, warnings)
+
+
+def in_slots(placed: Sequence[tuple[CaptionTrack, Slot]], video: VideoEncode) -> Embedding:
+    """Closed captions on the channels that the job names. Empty tracks are left out."""
+    if not (placed := [(track, slot) for track, slot in placed if track.cues]):
+        return Embedding(EmbeddedCaptions())
+    if not SLOWEST <= video.rate <= FASTEST:
+        raise JobError(
+            Fault.INVALID,
+            f"Closed captions need {SLOWEST} to {FASTEST} frames a second, not "
+            f"{format_rate(video.rate)}; set such a frame rate, or use another caption format.",
+        )
+    tracks, slots = zip(*placed, strict=True)
+    frames, late = frame_captions(tracks, video.rate, video.frames, slots)
+    renditions = [
+        CaptionRendition(
+            format="cea-708", language=t.language, label=t.label, channel=f"CC{slot.channel}"
+        )
+        for t, slot in placed
+    ]
+    return Embedding(EmbeddedCaptions(cea708=frames), renditions, [*cea608_limits(tracks, late)])

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from reelastic.captions.timeline import segment
 from reelastic.captions.write.cea608 import cea608_limits, scc
 from reelastic.captions.write.documents import dfxp, srt, webvtt
-from reelastic.captions.write.ismt import fragment_lengths, ismt
+from reelastic.captions.write.mp4 import fragment_lengths, ismt
 from reelastic.spec.captions import CaptionRendition, CaptionTrack, Cue
 from reelastic.spec.plan import OutputPlan
 from reelastic.spec.streaming import TS_ORIGIN
@@ -20,7 +20,7 @@ from reelastic.spec.times import nearest
 Layout = Literal["whole", "smooth", "hls-legacy", "hls-ts", "hls-fmp4"]
 
 _HLS_ORIGINS = {"hls-legacy": TS_ORIGIN, "hls-ts": TS_ORIGIN, "hls-fmp4": 0}
-_KINDS = {  # extension and content type
+KINDS = {  # extension and content type
     "srt": (".srt", "application/x-subrip"),
     "scc": (".scc", "text/plain"),
     "webvtt": (".vtt", "text/vtt"),
@@ -62,7 +62,7 @@ class Sidecars:
 
     def files(self, layout: Layout, bounds: Sequence[Fraction]) -> Iterator[File]:
         """`bounds` are the starts of the output's segments, and its end."""
-        extension, content_type = _KINDS[self._format]
+        extension, content_type = KINDS[self._format]
         if layout in _HLS_ORIGINS:
             keys = []
             for number, cues in enumerate(segment(self._track.cues, bounds)):

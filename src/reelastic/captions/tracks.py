@@ -62,7 +62,7 @@ def _line_up(captions: Parsed, facts: MediaFacts) -> tuple[Fraction, str | None]
     """The offset that the input's timecode calls for, and that timecode if zero fits as well."""
     if not (facts.timecode and facts.timecode.frames and facts.video):
         return Fraction(0), None
-    start = _as_counted(facts.timecode, captions.counting) - facts.video.start
+    start = as_counted(facts.timecode, captions.counting) - facts.video.start
     length, cues = facts.duration, captions.cues
     by_timecode = [cue for cue in cues if cue.end > start and cue.start < start + length]
     from_zero = sum(cue.start < length for cue in cues)
@@ -74,7 +74,7 @@ def _line_up(captions: Parsed, facts: MediaFacts) -> tuple[Fraction, str | None]
     return -start, str(facts.timecode) if from_zero >= len(by_timecode) else None
 
 
-def _as_counted(timecode: Timecode, counting: Timecode | None) -> Fraction:
+def as_counted(timecode: Timecode, counting: Timecode | None) -> Fraction:
     """The time that a caption file means by the same label. 01:00:00 is 3600 s in SRT, and
     3603.6 s in an SCC file that drops no frames, whichever kind of timecode the input has."""
     hours, minutes, seconds, frame = timecode.label
@@ -88,17 +88,17 @@ def embedded_tracks(found: FoundCaptions, facts: MediaFacts) -> list[InputTrack]
     """The best first."""
     height = facts.video.coded.height if facts.video else 0
     tracks = [
-        _input_track(
+        input_track(
             stream.language, partial(read_stream, stream, height), stream.label, stream.forced
         )
         for stream in found.streams
     ]
-    tracks.append(_input_track(UNDETERMINED, partial(read_closed_captions, found)))
+    tracks.append(input_track(UNDETERMINED, partial(read_closed_captions, found)))
     used = (entry for entry in tracks if entry.track.cues or entry.unreadable)
     return sorted(used, key=lambda entry: entry.forced)
 
 
-def _input_track(
+def input_track(
     language: str, read: Callable[[], Parsed], label: str | None = None, forced: bool = False
 ) -> InputTrack:
     try:

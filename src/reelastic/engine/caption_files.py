@@ -1,15 +1,19 @@
 """Reads a job's caption tracks and writes each output's files. It runs in a media process."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from reelastic.captions import embedding
+from msgspec.structs import replace
+
+from reelastic.captions import embedding, named
 from reelastic.captions.read.collector import Parsed
 from reelastic.captions.read.files import read_captions
-from reelastic.captions.sidecars import Layout, Sidecars, layout_of
+from reelastic.captions.renditions import caption_document, text_rendition
+from reelastic.captions.sidecars import KINDS, Layout, Sidecars, layout_of
 from reelastic.captions.tracks import (
     CutCaptions,
     InputTrack,
@@ -17,16 +21,23 @@ from reelastic.captions.tracks import (
     output_tracks,
     sidecar_track,
 )
-from reelastic.engine.captions import OutputCaptions, Sidecar
+from reelastic.captions.write.cea708 import Slot
+from reelastic.engine.captions import BURN_IN, OutputCaptions, Sidecar
 from reelastic.media.captions.extract import find_captions
-from reelastic.spec.captions import UNDETERMINED, CaptionTrack
+from reelastic.plan.streaming import name_fields
+from reelastic.spec.captions import UNDETERMINED, BurnIn, CaptionTrack, FoundCaptions, NamedTrack
 from reelastic.spec.encodes import VideoEncode
-from reelastic.spec.failures import Failure, Fault, JobError
-from reelastic.spec.job import CaptionFile, CaptionOutput, Captions, JobSpec
+from reelastic.spec.failures import Failure, Fault, JobError, need
+from reelastic.spec.job import CaptionFile, CaptionOutput, Captions, CaptionSource, JobSpec
+from reelastic.spec.locations import Location
 from reelastic.spec.plan import Cut, OutputPlan, Plan
 from reelastic.spec.sources import Source
 from reelastic.spec.tasks import Artifact
+from reelastic.spec.times import parse_timecode
 from reelastic.spec.values import dumps
+
+if TYPE_CHECKING:
+    from reelastic.engine.burn_in import BurnInMaker
 
 T = TypeVar("T")
 
@@ -66,6 +77,8 @@ class TrackGatherer:
         self._spec, self._plan, self._inputs, self._files = spec, plan, inputs, files
         self._sidecars = Once[Parsed]()
         self._inside = Once[tuple[list[InputTrack], Sequence[tuple[str, str]]]]()
+        self._found = Once[FoundCaptions]()
+        self._sources = Once[InputTrack]()
         self._gathered = Once[Gathered]()
 
     def gather(self, wanted: Captions, cuts: Sequence[Cut]) -> Gathered:
@@ -85,27 +98,57 @@ class TrackGatherer:
             clips.append(CutCaptions(cut, policy, sidecars, embedded, unsupported))
         return Gathered(*output_tracks(clips))
 
-    def _sidecar(self, source: CaptionFile) -> Parsed:
+    def named(self, wanted: NamedTrack, cuts: Sequence[Cut]) -> tuple[CaptionTrack, list[str]]:
+        """With warnings."""
+        parts = [
+            (cut, self._source(cut.input, replace(source, channel=channel)))
+            for cut in cuts
+            for source in self._spec.inputs[cut.input].captions.named
+            if source.name == wanted.source
+            for channel in [source.channel and (wanted.channel or source.channel)]
+        ]
+        return named.joined(wanted, parts)
+
+    def file(self, where: Location) -> Source:
+        return need(self._files[where.path])
+
+    def _source(self, index: int, source: CaptionSource) -> InputTrack:
+        def read() -> InputTrack:
+            facts = self._plan.inputs[index]
+            if not source.file:
+                return named.inner_track(source, self._find(index), facts, index + 1)
+            timecode = None
+            if source.on_timecode and facts.video:
+                label = self._spec.inputs[index].timecode_start
+                timecode = parse_timecode(label, facts.video.rate) if label else facts.timecode
+            captions = self._sidecar(source.file, source.scc_rate)
+            return named.file_track(source, captions, facts, timecode)
+
+        return self._sources.get((index, source), read)
+
+    def _sidecar(self, source: CaptionFile, scc_rate: Fraction | None = None) -> Parsed:
         language, where = source.language or UNDETERMINED, source.location
 
         def read() -> Parsed:
-            file = self._files[where.path]
-            if isinstance(file, Failure):
-                raise JobError.of(file)
-            with file.open() as reader:
-                return read_captions(reader.read(), language, where.bucket, where.key)
+            with self.file(where).open() as reader:
+                return read_captions(reader.read(), language, where.bucket, where.key, scc_rate)
 
-        return self._sidecars.get((where.path, language), read)
+        return self._sidecars.get((where.path, language, scc_rate), read)
 
     def _embedded(self, index: int) -> tuple[list[InputTrack], Sequence[tuple[str, str]]]:
         def read() -> tuple[list[InputTrack], Sequence[tuple[str, str]]]:
-            cuts = (cut for output in self._plan.outputs for cut in output.cuts)
-            until = max(cut.start + cut.duration for cut in cuts if cut.input == index)
-            facts = self._plan.inputs[index]
-            found = find_captions(self._inputs[index], facts, until)
-            return embedded_tracks(found, facts), found.unsupported
+            found = self._find(index)
+            return embedded_tracks(found, self._plan.inputs[index]), found.unsupported
 
         return self._inside.get(index, read)
+
+    def _find(self, index: int) -> FoundCaptions:
+        def read() -> FoundCaptions:
+            cuts = (cut for output in self._plan.outputs for cut in output.cuts)
+            until = max(cut.start + cut.duration for cut in cuts if cut.input == index)
+            return find_captions(self._inputs[index], self._plan.inputs[index], until)
+
+        return self._found.get(index, read)
 
 
 def identity(wanted: Captions, cuts: Sequence[Cut]) -> bytes:
@@ -114,8 +157,16 @@ def identity(wanted: Captions, cuts: Sequence[Cut]) -> bytes:
 
 
 class CaptionMaker:
-    def __init__(self, spec: JobSpec, plan: Plan, gatherer: TrackGatherer, folder: Path) -> None:
+    def __init__(
+        self,
+        spec: JobSpec,
+        plan: Plan,
+        gatherer: TrackGatherer,
+        font_folders: Sequence[Path],
+        folder: Path,
+    ) -> None:
         self._spec, self._plan, self._gatherer, self._folder = spec, plan, gatherer, folder
+        self._font_folders = font_folders
         self._made = Once[OutputCaptions]()
         self._keys: set[tuple[str, str]] = set()
         self._numbers = count()
@@ -123,21 +174,80 @@ class CaptionMaker:
 
     def make(self, output: OutputPlan, wanted: Captions) -> OutputCaptions | Failure:
         try:
-            tracks, warnings = self._gatherer.gather(wanted, output.cuts)
-            same_tracks = identity(wanted, output.cuts)
-            parts = [
-                self._format(output, each, layout, tracks, same_tracks)
-                for each in wanted.outputs
-                for layout in self._layouts(output, each)
-            ]
+            parts = [*self._selected(output, wanted), *self._named(output, wanted)]
         except JobError as error:
             return error.failure
         return OutputCaptions(
             tuple(sidecar for part in parts for sidecar in part.sidecars),
             tuple(rendition for part in parts for rendition in part.renditions),
-            tuple(dict.fromkeys([*warnings, *(text for part in parts for text in part.warnings)])),
+            tuple(dict.fromkeys(text for part in parts for text in part.warnings)),
             next((part.embedded_path for part in parts if part.embedded_path), None),
+            next((part.alone for part in parts if part.alone), None),
         )
+
+    def _selected(self, output: OutputPlan, wanted: Captions) -> Iterator[OutputCaptions]:
+        """The formats that take every track that the selectors give."""
+        if formats := [each for each in wanted.outputs if not each.track]:
+            tracks, warnings = self._gatherer.gather(wanted, output.cuts)
+            yield OutputCaptions(warnings=tuple(warnings))
+            same_tracks = identity(wanted, output.cuts)
+            for each in formats:
+                for layout in self._layouts(output, each):
+                    yield self._format(output, each, layout, tracks, same_tracks)
+
+    def _named(self, output: OutputPlan, wanted: Captions) -> Iterator[OutputCaptions]:
+        closed = []
+        for each in wanted.outputs:
+            if not each.track:
+                continue
+            track, warnings = self._gatherer.named(each.track, output.cuts)
+            yield OutputCaptions(warnings=tuple(warnings))
+            if each.format == "cea-708":
+                closed.append((track, Slot(each.channel, each.service)))
+            else:
+                yield (self._beside if output.encodes else self._alone)(output, each, track)
+        if output.video and closed:
+            video = self._plan.video[output.video]
+            yield self._made.get(
+                (tuple(closed), video.rate, video.frames),
+                lambda: self._keep(embedding.in_slots(closed, video)),
+            )
+        if (name := output.video) and (style := wanted.burned):
+            yield self._made.get(name, lambda: self._burn(name, style, output.cuts))
+
+    def _beside(
+        self, output: OutputPlan, wanted: CaptionOutput, track: CaptionTrack
+    ) -> OutputCaptions:
+        video = self._plan.video.get(output.video or "")
+        key = wanted.name.format(**name_fields(video, [self._plan.audio[a] for a in output.audio]))
+        content, warnings = caption_document(track, track.cues, wanted)
+        artifact = Artifact(key, self._save(content), KINDS[wanted.format][1], "caption")
+        return OutputCaptions((Sidecar(artifact, wanted.destination),), (), tuple(warnings))
+
+    def _alone(
+        self, output: OutputPlan, wanted: CaptionOutput, track: CaptionTrack
+    ) -> OutputCaptions:
+        specs = self._spec.outputs
+        peers = [
+            each
+            for each in self._plan.outputs
+            if specs[each.index].group == specs[output.index].group and (each.video or each.audio)
+        ]
+        peer = min(peers, key=lambda each: not each.video, default=None)
+        video = self._plan.video[peer.video] if peer and peer.video else None
+        rendition, warnings = text_rendition(track, wanted, output, peer, video, self._save)
+        return OutputCaptions(warnings=tuple(warnings), alone=rendition)
+
+    def _burn(self, encode: str, style: BurnIn, cuts: Sequence[Cut]) -> OutputCaptions:
+        track, warnings = self._gatherer.named(style.track, cuts)
+        warnings += self._burn_ins.make(encode, track, style, self._plan.video[encode], cuts)
+        return OutputCaptions(warnings=tuple(warnings))
+
+    @cached_property
+    def _burn_ins(self) -> "BurnInMaker":
+        from reelastic.engine.burn_in import BurnInMaker  # fontTools is slow to load
+
+        return BurnInMaker(self._folder / BURN_IN, self._font_folders, self._gatherer.file)
 
     def _layouts(self, output: OutputPlan, wanted: CaptionOutput) -> list[Layout]:
         """An MPD cannot name an HLS playlist, so an output that is in both has a file as well."""

@@ -1,5 +1,6 @@
 """The caption stage. It runs once, before encoding, and again only if its files are lost."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,15 +8,18 @@ from typing import NamedTuple
 from reelastic.engine.context import AT_ONCE, Inputs, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.scratch import checksum
-from reelastic.spec.captions import CaptionRendition, EmbeddedCaptions
-from reelastic.spec.failures import Failure
+from reelastic.spec.captions import BurnIn, CaptionRendition, EmbeddedCaptions
+from reelastic.spec.failures import Failure, need
 from reelastic.spec.job import CaptionFile, JobSpec
 from reelastic.spec.locations import Destination, Location
-from reelastic.spec.plan import Plan
+from reelastic.spec.plan import Plan, Task
+from reelastic.spec.rendition import Rendition
 from reelastic.spec.sources import Source
 from reelastic.spec.tasks import Artifact
 from reelastic.spec.values import Value, dumps, find, loads
 from reelastic.storage.disk import whole_file
+
+BURN_IN = "burn-in"  # the folder, within the stage's, that has a script for each encode
 
 
 class Sidecar(Value, frozen=True):
@@ -30,6 +34,7 @@ class OutputCaptions(Value, frozen=True):
     renditions: tuple[CaptionRendition, ...] = ()
     warnings: tuple[str, ...] = ()
     embedded_path: str | None = None
+    alone: Rendition | None = None  # where the output is one caption track and nothing else
 
     def embedded(self, folder: Path) -> EmbeddedCaptions:
         if self.embedded_path is None:
@@ -59,14 +64,31 @@ def job_captions(job: JobContext, plan: Plan, inputs: Inputs) -> JobCaptions:
     return outcome
 
 
-def _kept_or_made(job: JobContext, plan: Plan, inputs: Inputs) -> JobCaptions:
+def burn_in_scripts(job: JobContext, plan: Plan, task: Task, inputs: Inputs) -> dict[str, Path]:
+    """By encode. A machine that did not prepare the job makes them with its first task."""
+    names = [span.encode for span in task.video if plan.video[span.encode].captions]
+    if not names:
+        return {}
+    made = _kept_or_made(job, plan, inputs, BURN_IN)
+    for output in plan.outputs:
+        if output.video in names:
+            need(made.by_output[output.index])
+    return {name: made.folder / BURN_IN / name for name in names}
+
+
+def _kept_or_made(job: JobContext, plan: Plan, inputs: Inputs, part: str = "") -> JobCaptions:
+    """Only the files in the folder `part` need be intact."""
     home = job.scratch.folder(job.spec)
     record = home / "captions.json"
     try:
         kept = loads(record.read_bytes(), _Kept)
     except (FileNotFoundError, ValueError):
         kept = None
-    if not kept or _checksums(home / kept.folder) != kept.checksums:
+    if not kept or any(
+        checksum(home / kept.folder / path) != expected
+        for path, expected in kept.checksums.items()
+        if path.startswith(part)
+    ):
         kept = _make(job, plan, inputs)
         with whole_file(record) as partial:
             partial.write_bytes(dumps(kept))
@@ -83,7 +105,8 @@ def _make(job: JobContext, plan: Plan, inputs: Inputs) -> _Kept:
     files = {sidecar.path: file for sidecar, file in zip(sidecars, checked, strict=True)}
     media = [inputs.source(each.location) for each in spec.inputs]
     seconds = float(sum(facts.duration for facts in plan.inputs))
-    outcomes = job.call(seconds, make_captions, spec, plan, media, files, folder)
+    fonts = [Path(each) for each in job.settings.font_folders.split(os.pathsep) if each]
+    outcomes = job.call(seconds, make_captions, spec, plan, media, files, fonts, folder)
     return _Kept(
         folder.name,
         {index: made for index, made in outcomes.items() if not isinstance(made, Failure)},
@@ -98,7 +121,10 @@ def _checksums(folder: Path) -> dict[str, int | None]:
 
 
 def _caption_files(spec: JobSpec) -> list[Location]:
-    return list(dict.fromkeys(file.location for file in find(spec, CaptionFile)))
+    """And the fonts."""
+    files = [file.location for file in find(spec, CaptionFile)]
+    fonts = [font for style in find(spec, BurnIn) for font in find(style, Location)]
+    return list(dict.fromkeys(files + fonts))
 
 
 def make_captions(
@@ -106,12 +132,13 @@ def make_captions(
     plan: Plan,
     inputs: Sequence[Source],
     files: Mapping[str, Source | Failure],
+    font_folders: Sequence[Path],
     folder: Path,
 ) -> dict[int, OutputCaptions | Failure]:
-    """Runs in a media process. `files` are the caption files by path; the result is by output."""
+    """Runs in a media process. `files` are captions and fonts by path; the result is by output."""
     from reelastic.engine.caption_files import CaptionMaker, TrackGatherer
 
-    maker = CaptionMaker(spec, plan, TrackGatherer(spec, plan, inputs, files), folder)
+    maker = CaptionMaker(spec, plan, TrackGatherer(spec, plan, inputs, files), font_folders, folder)
     return {
         output.index: maker.make(output, wanted)
         for output in plan.outputs

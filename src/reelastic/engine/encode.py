@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from reelastic.engine.captions import burn_in_scripts
 from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.failures import attempt, ends_process
 from reelastic.engine.sandbox import calls
@@ -124,6 +125,7 @@ def _sources(job: JobContext, plan: Plan, task: Task, inputs: Inputs) -> Sources
             for n, i in enumerate(job.spec.inputs)
         ],
         {key: inputs.source(images[key]) for key in keys},
+        scripts=burn_in_scripts(job, plan, task, inputs),
     )
 
 

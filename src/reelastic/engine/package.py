@@ -193,13 +193,17 @@ class Packager:
         captions = need(self.captions.by_output.get(output.index))
         embedded = captions.embedded(self.captions.folder) if captions else EmbeddedCaptions()
         seconds = float(output.cuts[-1].end)
-        rendition = job.call(
-            seconds, calls.assemble, self.plan, output, self.results, folder, embedded
-        )
+        home = folder
+        if captions and captions.alone:
+            rendition, home = captions.alone, self.captions.folder
+        else:
+            rendition = job.call(
+                seconds, calls.assemble, self.plan, output, self.results, folder, embedded
+            )
         rendition = self._with_album_art(rendition, spec)
         protection = (drm, job.keys.unwrap(drm.key)) if (drm := spec.protection) else None
         rendition, artifacts = package_output(rendition, folder, protection)
-        files = [pending_upload(job, spec.destination, each, folder) for each in artifacts]
+        files = [pending_upload(job, spec.destination, each, home) for each in artifacts]
         if output.stills:
             stills = job.call(seconds, calls.finish_stills, self.plan, output, self.results, folder)
             destination = spec.still_destination or spec.destination

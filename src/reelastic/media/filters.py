@@ -9,8 +9,9 @@ from av.filter.context import FilterContext
 
 Frame = av.VideoFrame | av.AudioFrame
 
-# A filter with its arguments, such as "scale=640:360", and the picture for its second input.
-Step = str | tuple[str, av.VideoFrame]
+# A filter with its arguments, such as "scale=640:360", and the picture for its second input. Or
+# its name with options that are never parsed, such as paths.
+Step = str | tuple[str, av.VideoFrame] | tuple[str, dict[str, str]]
 
 
 class Chain:
@@ -24,12 +25,14 @@ class Chain:
         sink = "buffersink" if isinstance(template, av.VideoFrame) else "abuffersink"
         for step in [*steps, sink]:
             name, _, arguments = (step if isinstance(step, str) else step[0]).partition("=")
-            node = self._graph.add(name, arguments or None)
+            extra = None if isinstance(step, str) else step[1]
+            options = extra if isinstance(extra, dict) else {}
+            node = self._graph.add(name, arguments or None, **options)
             last.link_to(node)
-            if not isinstance(step, str):
-                second = self._buffer(step[1])
+            if isinstance(extra, av.VideoFrame):
+                second = self._buffer(extra)
                 second.link_to(node, 0, 1)
-                fixed_inputs.append((second, step[1]))
+                fixed_inputs.append((second, extra))
             last = node
         self._sink = last
         self._graph.configure()

@@ -103,6 +103,7 @@ class _Planner:
             overlays = [(o, need(self._analysis.images[o.image.path])) for o in wanted.overlays]
             video, conversion = plan_video(wanted, pictures, timeline, overlays)
             video = segmented(video, output)
+            video = replace(video, captions=output.captions and output.captions.burned)
             self._first_videos.setdefault(output.group, video)
             if self._spec.copy and can_copy_video(video, timeline):
                 video = replace(video, copy=True)
@@ -115,7 +116,7 @@ class _Planner:
             audio = as_long_as(lead, audio)
         if video and audio and output.container == "mxf":
             video, audio = _in_whole_frames(video, audio)
-        if not (video or audio):
+        if not (video or audio or output.captions):
             raise JobError(
                 Fault.INVALID, "The preset has no video and no audio channels, so it makes nothing."
             )

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.locations import Location
 from reelastic.spec.values import Value
 
 UNDETERMINED = "und"  # the language of an untagged track
@@ -17,6 +18,8 @@ TX3G_ITALICS = 0x02  # in a face
 TX3G_VERTICAL_PLACEMENT, TX3G_ALL_FORCED = 0x2000_0000, 0x8000_0000  # display flags
 
 Span = tuple[str, bool]  # text, and whether it is in italics
+Rgba = tuple[int, int, int, int]  # each from 0 to 255, which is opaque
+FontFamily = Literal["sans", "serif", "mono"]
 
 
 def too_many_tracks(count: int) -> JobError:
@@ -48,6 +51,65 @@ class CaptionTrack(Value, frozen=True):
     label: str | None = None
 
 
+class NamedTrack(Value, frozen=True, kw_only=True):
+    """An output's track that comes from the caption source of one name in each input."""
+
+    source: str
+    channel: int | None = None  # of closed captions, in place of the source's; it may be empty
+    language: str | None = None  # None: the source's
+    label: str | None = None
+    styled: bool = True  # keeps italics and placement at the top
+    merged: bool = False  # cues with the same times become one
+
+
+class TextStyle(Value, frozen=True, kw_only=True):
+    """Of all the text in a TTML document. What is None is left to the player."""
+
+    colour: Rgba | None = None
+    background: Rgba | None = None
+    size: int | None = None  # in pixels
+    italic: bool | None = None  # None leaves it to each cue
+    bold: bool = False
+    underlined: bool = False
+
+
+class BurnIn(Value, frozen=True, kw_only=True):
+    """A track that is drawn on the picture. Lengths are pixels of the output's frame."""
+
+    track: NamedTrack
+    font: Location | None = None
+    italic_font: Location | None = None  # None slants the other
+    family: FontFamily = "sans"  # of installed fonts, which draw what those two lack
+    han_forms: str | None = None  # the language whose forms they take; None is the track's
+    size: Fraction | None = None  # of the em; None suits it to the frame
+    colour: Rgba = (255, 255, 255, 255)
+    outline: int | None = None  # likewise
+    outline_colour: Rgba = (0, 0, 0, 255)
+    shadow: Rgba | None = None
+    shadow_offset: tuple[int, int] | None = None  # likewise
+    background: Rgba | None = None
+    centred: bool = True
+    x: int | None = None  # of the lines' centre, or else of their left end
+    y: int | None = None  # of the first line's top
+
+
+class Screen(Value, frozen=True, array_like=True):
+    """What the frames [first, stop) show. In the script's time, that is at `second`."""
+
+    first: int
+    stop: int
+    second: int
+    events: str
+
+
+class AssScript(Value, frozen=True):
+    """Captions for libass. Its times are too coarse for frames, so each screen has a second."""
+
+    header: str
+    screens: tuple[Screen, ...]  # in order, and apart
+    fonts: str = ""  # their folder, relative to the script's
+
+
 class TextPacket(Value, frozen=True):
     start: Fraction
     duration: Fraction
@@ -74,6 +136,7 @@ class FoundCaptions(Value, frozen=True):
     unsupported: tuple[tuple[str, str], ...]  # the language and codec of other subtitle tracks
     cc_data: list[tuple[Fraction, bytes]]  # CEA-608 and CEA-708 triplets, in order of showing
     damaged_cc_data: list[Fraction]  # the times of packets that gave none
+    subtitles: tuple[tuple[int, str], ...] = ()  # each subtitle track's index and codec, in order
 
 
 class FrameCaptions(Value, frozen=True):
@@ -94,10 +157,11 @@ class EmbeddedCaptions(Value, frozen=True):
 class CaptionRendition(Value, frozen=True, kw_only=True):
     """A caption track as a manifest lists it."""
 
-    format: Literal["webvtt", "dfxp", "cea-708"]
+    format: Literal["webvtt", "dfxp", "imsc", "cea-708"]
     language: str
     label: str | None = None
     key: str = ""  # with the prefix: the playlist in HLS, the file in DASH and Smooth
     channel: str = ""  # of cea-708: HLS's INSTREAM-ID
+    accessible: bool = False  # it describes music and sounds, for those who cannot hear them
     bit_rate: int = 0  # of the file, in DASH and Smooth
     fragments: tuple[int, ...] = ()  # in Smooth: their lengths, in units of 100 ns

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from reelastic.spec.audio import AudioRole, Dolby, Loudness, MixSources
+from reelastic.spec.captions import BurnIn
 from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, Orientation, Rect, Size
 from reelastic.spec.times import Timecode
 from reelastic.spec.values import Value
@@ -98,6 +99,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     blend: bool = False  # a frame that falls between two of the input's is a mix of them
     timecode: Timecode | None = None  # of frame 0, if the stream is to hold timecodes
     timecode_track: Timecode | None = None  # likewise, for the container
+    captions: BurnIn | None = None
     copy: bool = False  # the input's stream is taken as it is
 
     @property

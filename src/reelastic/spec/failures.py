@@ -72,6 +72,7 @@ class Fault(StrEnum):
     TOO_MANY_CLOSED_CAPTIONS = auto()
     CAPTION_FRAME_RATE = auto()
     CAPTION_FORMAT_FULL = auto()
+    FONT_UNREADABLE = auto()
     CRASHED = auto()
     OVER_LIMIT = auto()
     INTERNAL = auto()
@@ -138,6 +139,7 @@ _SENTENCES = {
     Fault.TOO_MANY_CLOSED_CAPTIONS: "A manifest can list 4 embedded caption tracks, not {count}.",
     Fault.CAPTION_FRAME_RATE: "CEA-708 needs 29.97 or 30 frames a second, not {rate}.",
     Fault.CAPTION_FORMAT_FULL: "{format} holds only {count} caption tracks.",
+    Fault.FONT_UNREADABLE: "The font file cannot be interpreted: " + _WHERE,
     Fault.CRASHED: "The media process crashed.",
     Fault.OVER_LIMIT: "The job passed a limit of the server.",
     Fault.INTERNAL: "The service met an internal error.",

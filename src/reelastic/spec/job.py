@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Literal
 
 from reelastic.spec.audio import AudioLabels, AudioSource, Dolby, Loudness, Matrix
+from reelastic.spec.captions import BurnIn, NamedTrack, TextStyle
 from reelastic.spec.encodes import (
     REFERENCE_WHITE,
     AudioCodec,
@@ -22,16 +23,18 @@ from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
 from reelastic.spec.scope import Scope
 from reelastic.spec.streaming import ContainerOptions, DashOptions, Streaming
+from reelastic.spec.times import Timecode
 from reelastic.spec.values import Value, find
 
 Container = Literal[
     "mp4", "fmp4", "ismv", "mov", "ts", "webm", "flv", "mpg", "mxf", "gif", "jpg",
     "aac", "ac3", "eac3", "mp3", "mp2", "flac", "oga", "ogg", "wav",
+    "srt", "scc", "vtt", "ttml",
 ]  # fmt: skip
 SizingPolicy = Literal["fit", "fill", "stretch", "keep", "shrink-to-fit", "shrink-to-fill"]
 Alignment = Literal["start", "centre", "end"]
 ImageFormat = Literal["jpg", "png"]
-CaptionFormat = Literal["mov-text", "cea-708", "srt", "scc", "webvtt", "dfxp"]
+CaptionFormat = Literal["mov-text", "cea-708", "srt", "scc", "webvtt", "dfxp", "imsc"]
 # Which track wins where a sidecar and the input have one language; or the sidecars alone.
 CaptionMerge = Literal["prefer-sidecar", "prefer-embedded", "sidecar-only"]
 ColourConversion = Literal["601-to-709", "709-to-601"]
@@ -66,9 +69,26 @@ class CaptionFile(Value, frozen=True):
     offset: Fraction | None = None
 
 
+class CaptionSource(Value, frozen=True):
+    """One of an input's tracks, or a file beside it, that outputs ask for by name.
+
+    With no file, channel or number, it is the best text track, in the language if there is one.
+    """
+
+    name: str
+    language: str | None = None
+    file: CaptionFile | None = None
+    on_timecode: bool = False  # the file's times are the input's timecodes, not counted from zero
+    scc_rate: Fraction | None = None  # None is 29.97
+    channel: int | None = None  # of closed captions
+    track: int | None = None  # among the subtitle tracks, from 1
+    stream: int | None = None  # among all tracks, from 1
+
+
 class CaptionSelector(Value, frozen=True):
     files: tuple[CaptionFile, ...] = ()
     merge: CaptionMerge | None = None  # an output's wins over an input's
+    named: tuple[CaptionSource, ...] = ()
 
 
 class InputSpec(Value, frozen=True):
@@ -226,11 +246,20 @@ class CaptionOutput(Value, frozen=True):
     format: CaptionFormat
     destination: Destination
     name: str = ""  # of a sidecar, less its extension; takes language
+    # In place of all that the selectors give. The name is then whole, and takes what is planned.
+    # An output with neither video nor audio is this one track, under its own names.
+    track: NamedTrack | None = None
+    channel: int = 1  # these two of cea-708
+    service: int | None = None
+    counting: Timecode | None = None  # of scc: one with the rate and kind of its timecodes
+    style: TextStyle | None = None  # of dfxp
+    accessible: bool = False  # see CaptionRendition
 
 
 class Captions(Value, frozen=True):
     outputs: tuple[CaptionOutput, ...]
     selector: CaptionSelector = CaptionSelector()  # its files go with the first input
+    burned: BurnIn | None = None
 
 
 class Artwork(Value, frozen=True):

@@ -87,6 +87,7 @@ class Rendition(Value, frozen=True, kw_only=True):
     duration: Fraction
     video: VideoTrack | None = None
     audio: AudioTrack | None = None  # the first track
+    text: CaptionRendition | None = None  # where it has neither
     other_audio_codecs: tuple[str, ...] = ()
     timescale: int = 0  # of a fragmented MP4's first track
     header_offset: int = 0  # of a fragmented MP4's initialisation part

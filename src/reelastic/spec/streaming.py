@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
+from reelastic.spec.captions import CaptionRendition
 from reelastic.spec.values import Value
 
 # The time of the first frame in a transport stream, in 90 kHz ticks. Starting late leaves room
@@ -42,6 +43,7 @@ class HlsOptions(Value, frozen=True, kw_only=True, omit_defaults=True):
     decimal_avc_levels: bool = False  # avc1.66.30 and avc1.77.30, as early iOS needs
     stereo_channels: bool = True  # CHANNELS is stated even where all audio is stereo
     closed_captions: Literal["listed", "omitted", "none"] = "listed"
+    caption_channels: tuple[CaptionRendition, ...] = ()  # listed in place of those that it has
     session_keys: bool = False
     # Each output of audio alone is a group and a variant, and each video gets one by bit rate.
     pair_audio: bool = False

@@ -123,8 +123,8 @@ class _Channel(Screen):
                 del cells[column]
 
 
-def decode(pairs: Iterable[tuple[Fraction, int, int]]) -> list[Cue]:
-    """The cues of the first of the field's two channels that has any."""
+def decode(pairs: Iterable[tuple[Fraction, int, int]]) -> tuple[list[Cue], list[Cue]]:
+    """The cues of the field's two channels."""
     channels = _Channel(), _Channel()
     current: _Channel | None = channels[0]
     repeatable, sent = (0, 0), Fraction(0)
@@ -144,16 +144,17 @@ def decode(pairs: Iterable[tuple[Fraction, int, int]]) -> list[Cue]:
             for byte in (high, low):
                 if byte in STANDARD:
                     current.put(time, STANDARD[byte])
-    return channels[0].finish() or channels[1].finish()
+    return channels[0].finish(), channels[1].finish()
 
 
-def read_scc(text: str, found: Collector) -> None:
-    lines = sorted(_scc_lines(text, found), key=lambda line: line[0])
-    for cue in decode(_scc_pairs(lines)):
+def read_scc(text: str, found: Collector, rate: Fraction = SCC_RATE) -> None:
+    lines = sorted(_scc_lines(text, found, rate), key=lambda line: line[0])
+    first, second = decode(_scc_pairs(lines, found.counting.rate if found.counting else rate))
+    for cue in first or second:
         found.add(0, cue)  # the screen is too small for a cue to be refused
 
 
-def _scc_lines(text: str, found: Collector) -> Iterator[tuple[int, bytes]]:
+def _scc_lines(text: str, found: Collector, rate: Fraction) -> Iterator[tuple[int, bytes]]:
     """Each line's first frame and its bytes."""
     frame = 0
     for number, line in enumerate(map(str.strip, io.StringIO(text)), 1):
@@ -161,7 +162,7 @@ def _scc_lines(text: str, found: Collector) -> Iterator[tuple[int, bytes]]:
             continue
         label, *words = line.split()
         try:
-            timecode = _scc_timecode(label)
+            timecode = _scc_timecode(label, rate)
         except ValueError:
             found.fault(number, "should start with a timecode, as 00:01:02;15")
             # With no time to act at, its commands are lost, and what it would have shown.
@@ -180,10 +181,10 @@ def _scc_lines(text: str, found: Collector) -> Iterator[tuple[int, bytes]]:
             yield frame, b"".join(bytes.fromhex(w) if _command_of(w) else forget for w in words)
 
 
-def _scc_timecode(label: str) -> Timecode:
+def _scc_timecode(label: str, rate: Fraction) -> Timecode:
     label, carried = _FRAME_30.subn("29", label)
-    timecode = parse_timecode(label, SCC_RATE)
-    return Timecode(timecode.frames + carried, SCC_RATE, timecode.drop_frame)
+    timecode = parse_timecode(label, rate)
+    return Timecode(timecode.frames + carried, timecode.rate, timecode.drop_frame)
 
 
 def _command_of(word: str) -> int | None:
@@ -197,11 +198,13 @@ def _forget(words: list[str]) -> bytes:
     return bytes([channel, Cea608.ENM])
 
 
-def _scc_pairs(lines: list[tuple[int, bytes]]) -> Iterator[tuple[Fraction, int, int]]:
+def _scc_pairs(
+    lines: list[tuple[int, bytes]], rate: Fraction
+) -> Iterator[tuple[Fraction, int, int]]:
     """One pair goes out with each frame, so a long line holds up the next."""
     frame = 0
     for first, data in lines:
         frame = max(frame, first)
         for high, low in zip(data[::2], data[1::2], strict=True):
-            yield Fraction(frame * SCC_RATE.denominator, SCC_RATE.numerator), high, low
+            yield Fraction(frame * rate.denominator, rate.numerator), high, low
             frame += 1

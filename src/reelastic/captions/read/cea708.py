@@ -185,13 +185,15 @@ def _blocks(packet: bytes) -> Iterator[tuple[int, bytes]]:
         at += 1 + size
 
 
-def read_cc_data(pictures: Pictures) -> tuple[Cue, ...]:
-    """The first channel that is not empty: CC1 to CC4, and then the CEA-708 services."""
+def read_cc_data(pictures: Pictures, channel: int | None = None) -> tuple[Cue, ...]:
+    """That channel, or the first with text. CEA-708's services count where CEA-608 is empty."""
+    channels: dict[int, tuple[Cue, ...]] = {}
     for number in (FIELD_1, FIELD_2):
         pairs = ((time, pair[0], pair[1]) for time, _, pair in _pairs(pictures, number))
-        if cues := cea608.decode(pairs):
-            return tuple(cues)
-    return next(filter(None, read_services(pictures).values()), ())
+        channels.update(enumerate(map(tuple, cea608.decode(pairs)), len(channels) + 1))
+    if not any(channels.values()):
+        channels = read_services(pictures)
+    return channels.get(channel, ()) if channel else next(filter(None, channels.values()), ())
 
 
 def read_services(pictures: Pictures) -> dict[int, tuple[Cue, ...]]:

@@ -1,7 +1,9 @@
 """Reads a caption file in whichever format its content shows."""
 
 import re
+from fractions import Fraction
 
+from reelastic.captions.codes import SCC_RATE
 from reelastic.captions.read import cea608, subrip, ttml
 from reelastic.captions.read.collector import Collector, Parsed, Unreadable
 from reelastic.spec.failures import Fault, JobError
@@ -10,7 +12,9 @@ _SCC = re.compile(r"\s*(Scenarist_SCC|\d\d(?:[:;.,]\d\d){3}[ \t]+[0-9a-f]{4}\b)"
 _XML = re.compile(r"\s*<")
 
 
-def read_captions(data: bytes, language: str, bucket: str, key: str) -> Parsed:
+def read_captions(
+    data: bytes, language: str, bucket: str, key: str, scc_rate: Fraction | None = None
+) -> Parsed:
     """`language` chooses among those of a TTML file."""
     try:
         text = data.decode("utf-8-sig")
@@ -22,13 +26,13 @@ def read_captions(data: bytes, language: str, bucket: str, key: str) -> Parsed:
         raise JobError(Fault.CAPTIONS_NOT_UTF8, "Save the file as UTF-8.", bucket=bucket, key=key)
     found = Collector(repr(key))
     try:
-        _parse(text, language, found)
+        _parse(text, language, scc_rate or SCC_RATE, found)
         return found.finish()
     except Unreadable as error:
         raise JobError(Fault.CAPTIONS_UNREADABLE, str(error), bucket=bucket, key=key) from None
 
 
-def _parse(text: str, language: str, found: Collector) -> None:
+def _parse(text: str, language: str, scc_rate: Fraction, found: Collector) -> None:
     # Joining files leaves byte order marks in the middle, and DOS ends one with Ctrl-Z.
     text = re.sub("\r{1,2}\n|\r", "\n", text).replace("\ufeff", "").rstrip("\0\x1a")
     if not text.strip():
@@ -36,6 +40,6 @@ def _parse(text: str, language: str, found: Collector) -> None:
     if _XML.match(text):
         ttml.read(text, language, found)
     elif _SCC.match(text):
-        cea608.read_scc(text, found)
+        cea608.read_scc(text, found, scc_rate)
     else:
         subrip.read(text, found)

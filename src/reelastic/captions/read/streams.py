@@ -50,9 +50,9 @@ def read_stream(stream: TextStream, picture_height: int) -> Parsed:
     return found.finish()
 
 
-def read_closed_captions(captions: FoundCaptions) -> Parsed:
+def read_closed_captions(captions: FoundCaptions, channel: int | None = None) -> Parsed:
     found = Collector("the input's closed captions", _packet_at)
-    for cue in read_cc_data(captions.cc_data):
+    for cue in read_cc_data(captions.cc_data, channel):
         found.add(round(cue.start * 1000), cue)
     for time in captions.damaged_cc_data:
         found.fault(round(time * 1000), "is damaged")

@@ -35,7 +35,7 @@ _NEAREST = dict(
 ) | {"œ": "oe", "Œ": "OE", "æ": "ae", "Æ": "AE", "€": "EUR", "\u2044": "/", "\n": "\n"}
 _TAB = 0x1720
 
-_SCC_LAST_FRAME = 100 * 3600 * 30000 // 1001 - 1  # a timecode has two digits for the hours
+_SCC_SECONDS = 100 * 3600  # a timecode has two digits for the hours
 _ON_TIME = (b"\x94\x2f", b"\x94\x2c")  # show and erase
 
 
@@ -153,9 +153,14 @@ def pop_ons(
         free = page.start + len(show)
 
 
-def scc(cues: Sequence[Cue]) -> tuple[str, int]:
-    """On CC1, in drop frame, which keeps to the clock. Also returns how many captions are late."""
-    frames, late = schedule([pop_ons(cues, SCC_RATE, _SCC_LAST_FRAME, channel=1)], _SCC_LAST_FRAME)
+def scc(cues: Sequence[Cue], counting: Timecode | None = None) -> tuple[str, int]:
+    """On CC1. Also returns how many captions are late.
+
+    Its timecodes are of the rate and kind of `counting`, or drop frame, which keeps to the clock.
+    """
+    rate, drop_frame = (counting.rate, counting.drop_frame) if counting else (SCC_RATE, True)
+    last = int(_SCC_SECONDS * rate) - 1
+    frames, late = schedule([pop_ons(cues, rate, last, channel=1)], last)
     lines = ["Scenarist_SCC V1.0"]
 
     # Timed commands get lines of their own, as some readers give a whole line one time.
@@ -166,5 +171,5 @@ def scc(cues: Sequence[Cue]) -> tuple[str, int]:
     for _, entries in groupby(enumerate(frames), line_of):
         numbers = [frame for _, frame in entries]
         words = " ".join(frames[frame].hex() for frame in numbers)
-        lines.append(f"{Timecode(numbers[0], SCC_RATE, drop_frame=True)}\t{words}")
+        lines.append(f"{Timecode(numbers[0], rate, drop_frame)}\t{words}")
     return "\n\n".join(lines) + "\n\n", late

@@ -1,7 +1,10 @@
 """The caption data of each frame: every track both as a CEA-708 service and as CEA-608."""
 
+import math
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from reelastic.captions.codes import (
     FIELD_1,
@@ -14,13 +17,35 @@ from reelastic.captions.codes import (
     Cea708,
 )
 from reelastic.captions.write import cea608
-from reelastic.captions.write.popon import COLUMNS, Burst, Page, PopOn, Row, paginate, schedule
+from reelastic.captions.write.popon import (
+    COLUMNS,
+    Burst,
+    Page,
+    PopOn,
+    Row,
+    Schedule,
+    paginate,
+    schedule,
+)
 from reelastic.spec.captions import CaptionTrack, Cue, FrameCaptions
+from reelastic.spec.times import nearest
 
 RATES = (Fraction(30000, 1001), Fraction(30))
 # The CEA-608 channel of each track. The first two have a field, and its bandwidth, to themselves.
 CHANNELS = (1, 3, 2, 4)
+SLOWEST, FASTEST = 20, 60  # frame rates whose frames can share out the data
 
+
+class Slot(NamedTuple):
+    """Where a track goes."""
+
+    channel: int
+    service: int | None
+
+
+_IN_ORDER = tuple(Slot(channel, service) for service, channel in enumerate(CHANNELS, 1))
+_TRIPLETS_A_SECOND, _MOST_TRIPLETS = 600, 31
+_FIELD_BYTES = 6  # a triplet for each of the two
 _PACKET_PAIRS = 18  # with the two fields, the 20 triplets that make 9,600 bit/s at these rates
 _LONGEST_BLOCK = 31
 _NO_CHARACTERS = b"\x80\x80"
@@ -93,19 +118,26 @@ def _pop_ons(
 
 
 def frame_captions(
-    tracks: Sequence[CaptionTrack], rate: Fraction, frames: int
+    tracks: Sequence[CaptionTrack], rate: Fraction, frames: int, slots: Sequence[Slot] = _IN_ORDER
 ) -> tuple[FrameCaptions, int]:
     """Also returns how many captions come too fast for CEA-608 to show on time."""
-    last = frames - 1
-    channels = [
-        cea608.pop_ons(track.cues, rate, last, CHANNELS[n], shared=len(tracks[n % 2 :: 2]) > 1)
-        for n, track in enumerate(tracks)
-    ]
-    first, second = schedule(channels[0::2], last), schedule(channels[1::2], last)
-    block_size = min((2 * _PACKET_PAIRS - 1) // len(tracks) - 1, _LONGEST_BLOCK)
+    if rate not in RATES:
+        ticks = math.floor((frames - 1) * RATES[0] / rate) + 1
+        captions, late = frame_captions(tracks, RATES[0], ticks, slots)
+        return _retimed(captions, rate), late
+    last, placed = frames - 1, list(zip(tracks, slots, strict=False))
+
+    def field(*channels: int) -> Schedule:
+        own = [(track.cues, slot.channel) for track, slot in placed if slot.channel in channels]
+        shared = len(own) > 1
+        return schedule([cea608.pop_ons(c, rate, last, n, shared) for c, n in own], last)
+
+    first, second = field(1, 2), field(3, 4)
+    numbered = [(track.cues, slot.service) for track, slot in placed if slot.service]
+    block_size = min((2 * _PACKET_PAIRS - 1) // max(len(numbered), 1) - 1, _LONGEST_BLOCK)
     services = [
-        schedule([_pop_ons(track.cues, rate, last, service, block_size)], last).frames
-        for service, track in enumerate(tracks, 1)
+        schedule([_pop_ons(cues, rate, last, service, block_size)], last).frames
+        for cues, service in numbered
     ]
     busy = {}
     packets = 0
@@ -116,6 +148,36 @@ def frame_captions(
         packets += bool(blocks)
     idle = _triplets(_NO_CHARACTERS, _NO_CHARACTERS, packet=b"")
     return FrameCaptions(rate, busy, idle), first.late + second.late
+
+
+def _retimed(captions: FrameCaptions, rate: Fraction) -> FrameCaptions:
+    """The same 9,600 bit/s in the frames of another rate.
+
+    CEA-608's pairs go in the nearest frame, and CEA-708's packets fill the room that is left.
+    """
+    size = 3 * min(nearest(_TRIPLETS_A_SECOND / rate), _MOST_TRIPLETS)
+    fields: dict[int, bytes] = defaultdict(bytes)
+    packets: dict[int, bytes] = defaultdict(bytes)
+    for tick, triplets in captions.busy.items():
+        frame = nearest(tick * rate / captions.rate)
+        fields[frame] += triplets[:_FIELD_BYTES]
+        packets[frame] += b"".join(
+            triplets[at : at + 3]
+            for at in range(_FIELD_BYTES, len(triplets), 3)
+            if triplets[at] != _PADDING[0]
+        )
+    busy, waiting, frame = {}, b"", 0
+    due = deque(fields)
+    while due or waiting:
+        frame = frame + 1 if waiting else due[0]
+        data = b""
+        if due and due[0] == frame:
+            data, waiting = fields[frame], waiting + packets[due.popleft()]
+        room = size - len(data)
+        data, waiting = data + waiting[:room], waiting[room:]
+        busy[frame] = data + _PADDING * ((size - len(data)) // 3)
+    idle = captions.idle[:_FIELD_BYTES] + _PADDING * ((size - _FIELD_BYTES) // 3)
+    return FrameCaptions(rate, busy, idle)
 
 
 def _packet(blocks: bytes, number: int) -> bytes:

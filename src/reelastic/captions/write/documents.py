@@ -1,12 +1,12 @@
 """SRT, WebVTT and DFXP files."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from xml.sax.saxutils import escape, quoteattr
 
 from reelastic.captions.text import plain
-from reelastic.spec.captions import Cue
+from reelastic.spec.captions import Cue, TextStyle
 from reelastic.spec.times import nearest
 
 # An invisible word joiner keeps players from taking text for markup that has no escape: ASS's,
@@ -20,7 +20,8 @@ _WORD_JOINER = "\u2060"
 
 _DFXP = """\
 <?xml version="1.0" encoding="UTF-8"?>
-<tt xmlns="http://www.w3.org/ns/ttml" xmlns:tts="http://www.w3.org/ns/ttml#styling" xml:lang={}>
+<tt xmlns="http://www.w3.org/ns/ttml" xmlns:tts="http://www.w3.org/ns/ttml#styling" \
+xml:lang={language}{profile}>
   <head>
     <layout>
       <region xml:id="bottom" tts:origin="10% 10%" tts:extent="80% 80%"
@@ -31,10 +32,14 @@ _DFXP = """\
   </head>
   <body>
     <div>
-{}    </div>
+{paragraphs}    </div>
   </body>
 </tt>
 """
+_IMSC = (
+    '\n    xmlns:ttp="http://www.w3.org/ns/ttml#parameter"'
+    ' ttp:profile="http://www.w3.org/ns/ttml/profile/imsc1/text"'
+)
 
 
 def clock(time: Fraction, separator: str = ".") -> str:
@@ -73,12 +78,39 @@ def webvtt(cues: Iterable[Cue], origin: int | None = None) -> str:
     )
 
 
-def dfxp(cues: Iterable[Cue], language: str) -> str:
+def dfxp(
+    cues: Iterable[Cue], language: str, style: TextStyle | None = None, imsc: bool = False
+) -> str:
+    attributes = "".join(f' tts:{name}="{value}"' for name, value in _ttml_style(style))
+    span = f"<span{attributes}>{{}}</span>" if attributes else "{}"
+    italics = '<span tts:fontStyle="italic">{}</span>'
+    if style and style.italic is not None:
+        italics = "{}"
     paragraphs = (
         f'      <p begin="{clock(cue.start)}" end="{clock(cue.end)}" '
         + ('region="top">' if cue.top else 'region="bottom">')
-        + _marked_up(cue, escape, '<span tts:fontStyle="italic">{}</span>').replace("\n", "<br/>")
+        + span.format(_marked_up(cue, escape, italics).replace("\n", "<br/>"))
         + "</p>\n"
         for cue in cues
     )
-    return _DFXP.format(quoteattr(plain(language)), "".join(paragraphs))
+    return _DFXP.format(
+        language=quoteattr(plain(language)),
+        profile=_IMSC if imsc else "",
+        paragraphs="".join(paragraphs),
+    )
+
+
+def _ttml_style(style: TextStyle | None) -> Iterator[tuple[str, str]]:
+    if style is None:
+        return
+    for name, colour in (("color", style.colour), ("backgroundColor", style.background)):
+        if colour:
+            yield name, f"#{bytes(colour).hex()}"
+    if style.size:
+        yield "fontSize", f"{style.size}px"
+    if style.italic:
+        yield "fontStyle", "italic"
+    if style.bold:
+        yield "fontWeight", "bold"
+    if style.underlined:
+        yield "textDecoration", "underline"

@@ -21,6 +21,7 @@ JOB_ERRORS = {
         (
             *(Fault.UNRECOGNISED, Fault.OVERLAY_UNREADABLE, Fault.CAPTIONS_UNREADABLE),
             *(Fault.CAPTIONS_NOT_UTF8, Fault.EMBEDDED_CAPTIONS_UNREADABLE, Fault.DECRYPTION_FAILED),
+            Fault.FONT_UNREADABLE,
         ),
         "Unreadable Input",
         "An input, caption or overlay file cannot be read, or is in no known format.",

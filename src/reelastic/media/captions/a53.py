@@ -1,14 +1,20 @@
 """ATSC A/53 caption data in coded pictures."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 _CC_DATA = b"GA94\x03"
 _T35_ATSC = b"\xb5\x00\x31"  # the United States, then ATSC
 _MPEG2_USER_DATA = b"\x00\x00\x01\xb2"
 _PROCESS_FLAG, _COUNT_MASK = 0x40, 0x1F
-_SEI, _REGISTERED_USER_DATA = 6, 4
+_REGISTERED_USER_DATA = 4
 _VALID, _IS_708 = 0x04, 0x02  # in the first byte of a triplet
-_SLICES = range(1, 6)
+_MPEG2_FIRST_SLICE = b"\x00\x00\x01\x01"
+# An SEI's header, where the extradata gives the size of lengths, and a test of a unit's first byte.
+_NAL_UNITS: dict[str, tuple[bytes, int, Callable[[int], bool]]] = {
+    "h264": (b"\x06", 4, lambda byte: 1 <= byte & 0x1F <= 5),
+    "hevc": (b"\x4e\x01", 21, lambda byte: byte >> 1 < 32),
+}
 
 # What stands before the caption data in a packet of each codec.
 MARKERS = {
@@ -44,12 +50,17 @@ def without_padding(cc_data: bytes) -> bytes:
     )
 
 
-def with_sei(picture: bytes, length_size: int, cc_data: bytes) -> bytes:
-    """A length-prefixed H.264 access unit with `cc_data` in an SEI before its first slice."""
+def with_cc_data(picture: bytes, codec: str, extradata: bytes, cc_data: bytes) -> bytes:
+    """A coded picture, as MP4 stores it, with `cc_data` before its first slice."""
     flags = 0x80 | _PROCESS_FLAG | len(cc_data) // 3
-    payload = MARKERS["h264"] + bytes([flags, 0xFF]) + cc_data + b"\xff"
-    unit = bytes([_SEI, _REGISTERED_USER_DATA, len(payload)]) + payload + b"\x80"
+    payload = MARKERS[codec] + bytes([flags, 0xFF]) + cc_data + b"\xff"
+    if codec == "mpeg2video":
+        at = picture.index(_MPEG2_FIRST_SLICE)
+        return picture[:at] + payload + picture[at:]
+    header, length_at, is_slice = _NAL_UNITS[codec]
+    length_size = (extradata[length_at] & 3) + 1
+    unit = header + bytes([_REGISTERED_USER_DATA, len(payload)]) + payload + b"\x80"
     at = 0
-    while picture[at + length_size] & 0x1F not in _SLICES:
+    while not is_slice(picture[at + length_size]):
         at += length_size + int.from_bytes(picture[at : at + length_size])
     return picture[:at] + len(unit).to_bytes(length_size) + unit + picture[at:]

@@ -12,7 +12,7 @@ from av.stream import Stream
 from av.subtitles.stream import SubtitleStream
 
 from reelastic.boxes import build
-from reelastic.media.captions.a53 import with_sei
+from reelastic.media.captions.a53 import with_cc_data
 from reelastic.media.demux import Packet
 from reelastic.spec.captions import (
     TX3G_ITALICS,
@@ -36,17 +36,17 @@ _DEFAULT_FONT_SIZE = 16
 def with_cea708(
     packets: Iterable[Packet], stream: Stream, captions: FrameCaptions | None
 ) -> Iterator[Packet]:
-    """H.264 packets, as MP4 stores them, each with the captions of the frame that it shows."""
+    """H.264, H.265 or MPEG-2 packets, each with the captions of the frame that it shows."""
     if captions is None:
         yield from packets
         return
-    assert stream.codec_context is not None and stream.codec_context.extradata
-    length_size = (stream.codec_context.extradata[4] & 3) + 1
+    assert stream.codec_context is not None
+    codec, extradata = stream.codec_context.name, stream.codec_context.extradata or b""
     for packet in packets:
         assert packet.pts is not None
         shown = packet.pts * packet.time_base
         cc_data = captions.busy.get(nearest(shown * captions.rate), captions.idle)
-        captioned: Packet = av.Packet(with_sei(bytes(packet), length_size, cc_data))
+        captioned: Packet = av.Packet(with_cc_data(bytes(packet), codec, extradata, cc_data))
         captioned.stream = packet.stream
         captioned.time_base = packet.time_base
         captioned.pts, captioned.dts, captioned.duration = packet.pts, packet.dts, packet.duration

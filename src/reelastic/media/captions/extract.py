@@ -68,6 +68,7 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
                     damaged.append(time)
             elif time is not None:
                 texts[packet.stream_index].packets.append(_text_packet(packet, time))
+        listed = tuple((s.index, _codec(s) or "unknown") for s in container.streams.subtitles)
         unsupported = tuple(
             (s.language or UNDETERMINED, _codec(s) or "unknown")
             for s in subtitles
@@ -83,6 +84,7 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
         unsupported,
         sorted(carried, key=lambda picture: picture[0]),
         [] if pictures else damaged,
+        listed,
     )
 
 

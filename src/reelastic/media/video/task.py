@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
+from reelastic.media.captions.burn import Burner
 from reelastic.media.copying import copy_video
 from reelastic.media.demux import Damage
 from reelastic.media.encoder_thread import EncoderThread
@@ -65,7 +66,11 @@ class VideoTask:
             source, facts = running.sources.inputs[0], running.plan.inputs[0]
             running.result.pieces[span.encode] = copy_video(source, facts, spec, path, self.damage)
         else:
-            self._encoders[span.encode] = EncoderThread(self._writer(span))
+            writer = self._writer(span)
+            if script := running.sources.scripts.get(span.encode):
+                fields = writer.stop // span.stop
+                writer.burner = Burner.load(script, running.folder, span, fields)
+            self._encoders[span.encode] = EncoderThread(writer)
 
     def _encode(self) -> None:
         running, encoders = self._running, list(self._encoders.values())

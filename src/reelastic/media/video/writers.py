@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 from av.video.frame import PictureType
 
+from reelastic.media.captions.burn import Burner
 from reelastic.media.images import write_image
 from reelastic.media.pieces import piece_name
 from reelastic.media.video.compositing import Finisher, Images, Weaver
@@ -26,6 +27,7 @@ class Writer(ABC):
     first: int
     stop: int
     timely: bool = False  # takes the picture showing at a slot's time, rather than the nearest
+    burner: Burner | None = None  # draws captions, on top of all else
 
     def __init__(self) -> None:
         self.written = 0
@@ -36,7 +38,8 @@ class Writer(ABC):
             self._finisher = cut, self._make_finisher(cut)
         picture = self._finisher[1](content)
         for _ in range(count):
-            self._write(picture)
+            slot = self.first + self.written
+            self._write(self.burner.draw(picture, slot) if self.burner else picture)
             self.written += 1
 
     @abstractmethod
