@@ -94,7 +94,7 @@ class Inputs:
         """Returns their sizes."""
         limit = self._job.settings.max_input_bytes
         cause = f"The limit is {limit} bytes (REELASTIC_MAX_INPUT_BYTES)."
-        sizes = [found.size for found in self._job.each(self._stat, files, AT_ONCE)]
+        sizes = [found.size for found in self._job.each(self.stat, files, AT_ONCE)]
         for file, size in zip(files, sizes, strict=True):
             if size > limit:
                 raise JobError(Fault.INPUT_TOO_LARGE, cause, bucket=file.bucket, key=file.key)
@@ -109,11 +109,16 @@ class Inputs:
     def check(self, file: Location, use: Literal["overlay", "artwork", "captions"]) -> Source:
         settings = self._job.settings
         limit = settings.max_caption_bytes if use == "captions" else settings.max_image_bytes
-        if (size := self._stat(file).size) > limit:
+        if (size := self.stat(file).size) > limit:
             where = {"bucket": file.bucket, "key": file.key}
             raise JobError(Fault.FILE_TOO_LARGE, "", use=use, size=size, maximum=limit, **where)
         self._verify(file)
         return self.source(file)
+
+    def stat(self, file: Location) -> ObjectInfo:
+        found = self._origin(file).stat(file.key)
+        self.versions.setdefault(file.path, found.version)
+        return found
 
     def source(self, file: Location) -> Source:
         """Of a file that has been checked. It is decrypted as it is read, and never stored so."""
@@ -147,11 +152,6 @@ class Inputs:
         from reelastic.storage.http_source import WebFile  # slow to load
 
         return WebFile(job.settings, file, job.spec.scope)
-
-    def _stat(self, file: Location) -> ObjectInfo:
-        found = self._origin(file).stat(file.key)
-        self.versions.setdefault(file.path, found.version)
-        return found
 
     def _stored(self, file: Location) -> Source:
         return self._origin(file).source(file.key, self.versions.get(file.path))

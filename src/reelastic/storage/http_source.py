@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
@@ -30,6 +31,12 @@ class _Version(NamedTuple):
     validator: str  # its ETag, or else its date; a server may give neither
 
 
+class _Reply(NamedTuple):
+    data: bytes
+    version: _Version
+    headers: Mapping[str, str]
+
+
 class WebFile:
     """It is read as a bucket is, and has one object. Making it checks the host and the scope."""
 
@@ -49,17 +56,20 @@ class WebFile:
         self._look(version)
 
     def _look(self, wanted: str | None) -> tuple[ObjectInfo, _Version]:
-        """By GET, since a signed URL holds for one method. The first bytes join the version."""
+        """By GET, since a signed URL holds for one method."""
         with self._endpoint.connect() as client:
-            head, version = self._backoff.run(
+            head = self._backoff.run(
                 lambda: _get(self._endpoint, client, 0, _HEAD_BYTES), outbound.is_transient
             )
-        info = ObjectInfo(
-            version.size, f"{version.size} {zlib.crc32(head):08x} {version.validator}"
-        )
-        if wanted not in (None, info.version):
+        size, validator = head.version
+        if not (version := head.headers.get("ETag", "")).startswith('"'):
+            # Only a strong ETag promises the same bytes, so the first ones stand in for it.
+            version = f"{size}-{zlib.crc32(head.data + validator.encode()):08x}"
+        if wanted not in (None, version):
             raise self._endpoint.error(Fault.HTTP_TRANSFER, CHANGED)
-        return info, version
+        date = parsedate_tz(head.headers.get("Last-Modified"))
+        kind = head.headers.get("Content-Type")
+        return ObjectInfo(size, version, date and mktime_tz(date), kind), head.version
 
 
 @dataclass(frozen=True)
@@ -73,10 +83,10 @@ class _Pinned:
 
         def attempt(start: int, length: int) -> bytes:
             # Each reply is compared, as many servers ignore If-Match and none takes a weak ETag.
-            data, version = _get(self.endpoint, client, start, length)
-            if version != self.version:
+            reply = _get(self.endpoint, client, start, length)
+            if reply.version != self.version:
                 raise self.endpoint.error(Fault.HTTP_TRANSFER, CHANGED)
-            return data
+            return reply.data
 
         def get(start: int, length: int) -> bytes:
             data = b""
@@ -88,12 +98,12 @@ class _Pinned:
         return read_ahead(self.version.size, get, client.close)
 
 
-def _get(endpoint: Endpoint, client: Client, start: int, length: int) -> tuple[bytes, _Version]:
+def _get(endpoint: Endpoint, client: Client, start: int, length: int) -> _Reply:
     """At least one byte, unless the file ends before `start`."""
     asked = {"Range": f"bytes={start}-{start + length - 1}", "Accept-Encoding": "identity"}
     with client.request("GET", asked, also=(416,)) as reply:
         if reply.status == 416:
-            return b"", _Version(0, "")
+            return _Reply(b"", _Version(0, ""), {})
         headers = reply.headers
         if (coding := headers.get("Content-Encoding", "").lower()) in _COMPRESSIONS:
             cause = f"The server sends it only compressed with {coding}; store it uncompressed."
@@ -105,7 +115,7 @@ def _get(endpoint: Endpoint, client: Client, start: int, length: int) -> tuple[b
         if len(data := reply.read(count + 1)) != count:
             raise client.broken_off()
         validator = headers.get("ETag", "").removeprefix("W/") or headers.get("Last-Modified", "")
-        return data, _Version(size, validator)
+        return _Reply(data, _Version(size, validator), headers)
 
 
 def _extent(

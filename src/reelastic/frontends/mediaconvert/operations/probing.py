@@ -27,8 +27,10 @@ _MOST_FILES = 20
 _RETRY_SECONDS = 5
 _STALL_SECONDS = 8  # a call may last five times as long, which is within an SDK's patience
 _REFUSALS = {
-    **dict.fromkeys((Fault.NOT_FOUND, Fault.NO_BUCKET), Refusal.NO_FILE),
-    Fault.READ_DENIED: Refusal.FILE_DENIED,
+    **dict.fromkeys((Fault.NOT_FOUND, Fault.NO_BUCKET, Fault.HTTP_NOT_FOUND), Refusal.NO_FILE),
+    **dict.fromkeys((Fault.READ_DENIED, Fault.HOST_NOT_ALLOWED), Refusal.FILE_DENIED),
+    **dict.fromkeys((Fault.HTTP_UNAUTHORISED, Fault.HTTP_FORBIDDEN), Refusal.FILE_DENIED),
+    Fault.URL_MALFORMED: Refusal.INVALID,
     **dict.fromkeys((Fault.STORAGE, Fault.INTERNAL), Refusal.UNAVAILABLE),
 }
 
@@ -75,7 +77,7 @@ class Prober:
 def _probe(job: JobContext, file: Location) -> Document:
     inputs = Inputs(job)
     inputs.check_media([file])
-    found = job.bucket(file.bucket).stat(file.key)
+    found = inputs.stat(file)
     metadata = {
         "eTag": '"' + found.version.strip('"') + '"',
         "fileSize": found.size,

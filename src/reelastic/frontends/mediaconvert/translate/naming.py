@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reelastic.frontends.mediaconvert.translate.inputs import s3_address
 from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Job, Node, Rules, each
+from reelastic.outbound import url_location
 from reelastic.spec.locations import Destination, Encryption, EncryptionMode
 from reelastic.spec.names import literal
 
@@ -93,7 +94,7 @@ class Naming:
 
 def _input_stem(job: Job) -> str:
     address: str = job.root.items("inputs")[0].get("fileInput", "")
-    path = address if address.startswith("s3://") else re.split("[?#]", address)[0]
+    path = address if address.startswith("s3://") else url_location(address).key
     return PurePosixPath(path).stem
 
 
