@@ -1,5 +1,7 @@
 """What a job and a chunk cost the service and its database, besides the media work."""
 
+import statistics
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -16,9 +18,31 @@ from tests.support.postgres import own_postgres
 from tests.support.service import Service, eventually
 
 _CHUNKS = 10  # with the audio, which is a task of its own, that is ten tasks more than one
+_TINY_JOBS = 40
+_SETTLE_SECONDS = 3
+
+
+def measure_floor(work: Path) -> Iterator[Figure]:
+    """What the service costs when it has next to nothing to do."""
+    with closing(default_service(work)) as service:
+        pipeline, main = service.start().pipeline(), psutil.Process(service.process.pid)
+        time.sleep(_SETTLE_SECONDS)
+        shares = (each.memory_full_info().pss for each in [main, *main.children()])
+        yield Figure("Idle memory, proportional set size", sum(shares) / 2**20, "MiB", at_most=179)
+        clip, millis = make_clip(service.bucket("in") / "tiny.mp4", 1), []
+        for number in range(_TINY_JOBS):
+            output = {"Key": f"{number}.mp4", "PresetId": SYSTEM + GENERIC_360P}
+            job = service.submit(pipeline, Input={"Key": clip.name}, Output=output)
+            time.sleep(0.15)  # polling would slow the job
+            timing = service.wait(job)["Timing"]
+            millis.append(timing["FinishTimeMillis"] - timing["SubmitTimeMillis"])
+        yield Figure(
+            "A tiny job, from CreateJob to its end", statistics.median(millis), "ms", at_most=68
+        )
 
 
 def measure_coordination(work: Path) -> Iterator[Figure]:
+    yield from measure_floor(work / "floor")
     with closing(default_service(work / "sqlite", chunk_seconds=1)) as service:
         yield from _costs(service.start(), {"`serve` on SQLite": None})
     try:

@@ -35,7 +35,8 @@ os.environ.update(
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=4, help="kill -9s in the run under load")
-    parser.addoption("--kill-seed", type=int, default=1, help="seed of that run")
+    parser.addoption("--fills", type=int, default=4, help="full disks in the run under load")
+    parser.addoption("--kill-seed", type=int, default=1, help="seed of those runs")
 
 
 @pytest.fixture(scope="session")

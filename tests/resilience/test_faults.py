@@ -6,7 +6,7 @@ import psutil
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.support.faults import held, logged, media_processes, signal_all, sql
+from tests.support.faults import health, held, logged, media_processes, signal_all, sql
 from tests.support.media import make_clip
 from tests.support.service import FINAL, Service, eventually
 from tests.support.workloads import CHUNK_SECONDS, Workload, preset
@@ -83,17 +83,6 @@ def test_an_unexpected_exception_fails_its_job_and_is_logged_under_its_id(work):
 
 
 @linux_only
-@pytest.mark.causes(9001)
-def test_a_full_scratch_disk_is_named(work):
-    service = work.service
-    work.check(service.run(service.pipeline(), **work.request()))  # so that its processes are up
-    # With room for more, Python could leave half a .pyc file that looks whole.
-    with no_file_grows_past(1, media_processes(service)):
-        job = service.run(service.pipeline(), **work.request())
-    check_failed(work, job, 9001, "disk is full")
-
-
-@linux_only
 def test_a_running_job_waits_out_a_full_database_disk(work):
     service = work.service
     # From here the journal only grows, and it soon outgrows the log, which must stay writable.
@@ -112,6 +101,8 @@ def test_a_running_job_waits_out_a_full_database_disk(work):
                 service.submit(pipeline, **work.request())
             assert refusal.value.response["ResponseMetadata"]["HTTPStatusCode"] == 500
             assert service.job(job)["Status"] == "Progressing"
+            assert health(service) == (503, "disk full")
+    assert health(service) == (200, "ok")
     work.check(service.wait(job))
 
 

@@ -1,6 +1,7 @@
 """Faults that a test brings on its own service, from outside."""
 
 import hashlib
+import http.client
 import json
 import os
 import sqlite3
@@ -65,6 +66,14 @@ def crash(service):
     """`kill -9` of the main process; the others must then end by themselves."""
     service.kill()
     eventually(lambda: not processes(service), "the media processes to end")
+
+
+def health(service):
+    """The status of `/healthz`, as a number and in words."""
+    with closing(http.client.HTTPConnection(service.url.removeprefix("http://"))) as connection:
+        connection.request("GET", "/healthz")
+        reply = connection.getresponse()
+        return reply.status, json.load(reply)["status"]
 
 
 def logged(service, message, **fields):

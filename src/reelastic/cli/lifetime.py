@@ -1,5 +1,6 @@
 """What `serve` and `worker` share: starting up, and the ways in which they end."""
 
+import itertools
 import logging
 import os
 import select
@@ -12,11 +13,13 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import TYPE_CHECKING, NoReturn
 
+from msgspec.structs import replace
 from sqlalchemy.exc import DBAPIError
 
 from reelastic import logs
 from reelastic.db.database import Database, DatabaseError, open_database
 from reelastic.db.installation import require_master_key
+from reelastic.engine.scratch import LAST_BYTES, Scratch
 from reelastic.frontends.registry import frontends
 from reelastic.notify.routes import check_topics
 from reelastic.outbound import listed_hosts
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _DRAIN_LOOK_SECONDS = 0.05
+_ROOM_LOOK_SECONDS = 0.5
 
 
 class Event(IntEnum):
@@ -119,7 +123,22 @@ class Lifetime:
                 return
 
 
+def _make_room(settings: Settings) -> None:
+    """SQLite cannot start on a full disk. Scratch can go, since a job encodes lost pieces again."""
+    scratch = Scratch(replace(settings, workers=0))  # so only the database's disk counts
+    for look in itertools.count():
+        if scratch.has_room(LAST_BYTES):
+            return
+        if job_id := scratch.culprit():
+            log.warning("The disk is full; removing a job's scratch", extra={"job_id": job_id})
+            scratch.clean(job_id)
+        elif look == 0:
+            log.warning("The disk is full; the start waits until it has room")
+        time.sleep(_ROOM_LOOK_SECONDS)
+
+
 def _open(settings: Settings) -> Database:
+    _make_room(settings)
     database = open_database(settings)
     require_master_key(database, settings)
     return database

@@ -45,6 +45,7 @@ class Database:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
         self._writer = threading.Lock()
+        self.was_full = False  # at this process's latest write
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -55,10 +56,15 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One durable transaction. Do not nest them, and do nothing slow inside."""
-        with _named_faults(), self._turn(), self.engine.begin() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        try:
+            with _named_faults(), self._turn(), self.engine.begin() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        except DatabaseFull:
+            self.was_full = True
+            raise
+        self.was_full = False
 
     def ping(self) -> None:
         with self.reading() as connection:

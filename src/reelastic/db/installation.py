@@ -1,6 +1,7 @@
 """Values that the first process makes and every process of the installation then shares."""
 
 from collections.abc import Callable
+from uuid import uuid4
 
 from sqlalchemy import Connection, select
 
@@ -10,6 +11,14 @@ from reelastic.settings import SettingError, Settings
 from reelastic.storage.master_key import has_master_key, master_key_fingerprint, master_key_path
 
 _MASTER_KEY = "master_key"  # the row of its fingerprint
+
+
+def check_writable(database: Database) -> None:
+    """Raises DatabaseError."""
+    with database.writing() as connection:
+        insert = upsert(connection, installation).values(name="write_check", value=uuid4().hex)
+        changed = {"value": insert.excluded.value}
+        connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_=changed))
 
 
 def shared_value(database: Database, name: str, make: Callable[[], str]) -> str:

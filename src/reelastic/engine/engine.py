@@ -38,11 +38,11 @@ class Engine:
         self._settings = settings
         self._pool = pool or Pool(settings, _NICENESS)
         self._buckets = buckets or {}
-        self._scratch = Scratch(settings)
+        self.scratch = Scratch(settings)
         self._tokens = CancelTokens()
 
     def start(self) -> None:
-        self._scratch.create()
+        self.scratch.create()
         self._pool.warm(_WARM)
 
     def close(self) -> None:
@@ -121,17 +121,17 @@ class Engine:
 
     def clean(self, job_id: str) -> None:
         """Removes all the scratch of a job that has ended."""
-        self._scratch.clean(job_id)
+        self.scratch.clean(job_id)
 
     def sweep(self, unfinished: Callable[[list[str]], Set[str]]) -> None:
         """Removes what crashes left. `unfinished` picks out the IDs of jobs that go on."""
-        self._scratch.sweep(unfinished)
+        self.scratch.sweep(unfinished)
 
     def _job(self, spec: JobSpec) -> JobContext:
         cancel = self._tokens.of(spec.id)
         cancel.check()
         return JobContext(
-            spec, self._settings, self._pool, self._scratch, cancel, dict(self._buckets)
+            spec, self._settings, self._pool, self.scratch, cancel, dict(self._buckets)
         )
 
 

@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar
 
 from reelastic.engine.cancellation import Cancelled
 from reelastic.spec.failures import Failure, Fault, JobError
+from reelastic.storage.disk import disk_cause
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,17 @@ def out_of_memory() -> JobError:
     )
 
 
+def disk_full() -> JobError:
+    cause = "The scratch disk is full; free some space and submit the job again."
+    return JobError(Fault.OVER_LIMIT, cause=cause)
+
+
+def is_disk_full(failure: Failure) -> bool:
+    """Whether it was the scratch disk or a folder bucket's."""
+    causes = disk_full().failure.cause, disk_cause(OSError(errno.ENOSPC, ""))
+    return any(cause in failure.cause for cause in causes)
+
+
 def ends_process(failure: Failure) -> bool:
     """A crash, or too much memory."""
     return failure.kind == Fault.CRASHED or failure == out_of_memory().failure
@@ -31,8 +43,7 @@ def _internal(error: Exception) -> JobError:
     if isinstance(error, MemoryError):
         return out_of_memory()
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        cause = "The scratch disk is full; free some space and submit the job again."
-        return JobError(Fault.OVER_LIMIT, cause=cause)
+        return disk_full()
     return JobError(Fault.INTERNAL, cause="The details are in the log, under this job's ID.")
 
 

@@ -1,5 +1,6 @@
 """Where unfinished work lies: a private folder, and for many machines a place that all reach."""
 
+import contextlib
 import logging
 import os
 import re
@@ -7,11 +8,12 @@ import secrets
 import shutil
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 from pathlib import Path
 
-from reelastic.settings import Settings
+from reelastic.settings import MIB, Settings
 from reelastic.spec.failures import JobError
 from reelastic.spec.job import JobSpec
 from reelastic.storage.bucket import BLOCK, Bucket
@@ -22,6 +24,10 @@ from reelastic.storage.url_files import sweep_url_files
 log = logging.getLogger(__name__)
 
 _JOB_ID = re.compile(r"\d{13}-\w{6}")  # whatever else lies in a chosen folder is not ours
+
+# Below this, or a sixteenth of a small disk, no job starts. It is also the database's room.
+ROOM_BYTES = 64 * MIB
+LAST_BYTES = MIB  # below this the database cannot be sure of its next commit
 
 
 class Scratch:
@@ -35,6 +41,11 @@ class Scratch:
         if (settings.database_url or "").startswith("postgres") and not in_bucket:
             name = f"reelastic-{os.getuid()}-{zlib.crc32(bytes(self._root)):08x}"
             self._private = Path(tempfile.gettempdir(), name)
+
+        # The disks that must have room: a worker's scratch, and SQLite's.
+        self._disks = {self._root, self._private} if settings.workers else set()
+        if settings.database_url is None:
+            self._disks.add(settings.data.absolute())
 
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
@@ -76,6 +87,29 @@ class Scratch:
             except JobError as error:
                 log.warning("Scratch is left for the next sweep: %s", error)
 
+    def trim(self, job_id: str, keep: Iterable[str]) -> None:
+        """Removes the job's attempts, apart from those that hold these paths."""
+        needed = {Path(path).parts[0] for path in keep}
+        for root in {self._private, self._root}:
+            for attempt in (root / job_id).glob("*"):
+                if attempt.name not in needed:
+                    shutil.rmtree(attempt, ignore_errors=True)
+
+    def has_room(self, wanted: int = ROOM_BYTES) -> bool:
+        return not any(_shortfall(folder, wanted) for folder in self._disks)
+
+    def culprit(self) -> str | None:
+        """The job with the most scratch on a full disk that would have room without any."""
+        for full in filter(lambda folder: _shortfall(folder, ROOM_BYTES), self._disks):
+            sizes: Counter[str] = Counter()
+            for root in {self._private, self._root}:
+                for folder in root.glob("*"):
+                    if _JOB_ID.fullmatch(folder.name):
+                        sizes[folder.name] += _bytes_on(_existing(full).stat().st_dev, folder)
+            if sizes.total() >= _shortfall(full, ROOM_BYTES) > 0:
+                return sizes.most_common(1)[0][0]
+        return None
+
     def sweep(self, unfinished: Callable[[list[str]], Set[str]]) -> None:
         sweep_url_files()
         # Listed before asking, so that a job that starts meanwhile is never taken for a dead one.
@@ -96,6 +130,29 @@ class Scratch:
     @cached_property
     def _bucket(self) -> tuple[Bucket, str] | None:
         return scratch_bucket(self._settings)
+
+
+def _existing(folder: Path) -> Path:
+    return next(each for each in (folder, *folder.parents) if each.exists())
+
+
+def _shortfall(folder: Path, wanted: int) -> int:
+    """How many bytes its disk lacks. One that cannot be asked says so when it is written to."""
+    with contextlib.suppress(OSError):
+        total, _, free = shutil.disk_usage(_existing(folder))
+        return max(0, min(wanted, total // 16) - free)
+    return 0
+
+
+def _bytes_on(device: int, folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):  # a stage has just removed it
+                found = Path(parent, name).stat()
+                # A second link is a published file, which stays.
+                total += found.st_size if found.st_dev == device and found.st_nlink == 1 else 0
+    return total
 
 
 def checksum(path: Path) -> int | None:

@@ -14,6 +14,7 @@ from reelastic.http.executors import Executor
 from reelastic.http.request_counts import RequestCounts
 from reelastic.http.throttle import Throttle
 from reelastic.notify.signing import certificate_of
+from reelastic.service.activity import can_write
 from reelastic.service.context import Context
 from reelastic.service.metrics import read_metrics
 
@@ -37,7 +38,8 @@ class Extras:
         if self._draining.is_set():
             return Reply(503, b'{"status":"draining"}')
         try:
-            await self._checks.run(self._context.database.ping)
+            if not await self._checks.run(partial(can_write, self._context)):
+                return Reply(503, b'{"status":"disk full"}')
         except DatabaseError:
             return Reply(503, b'{"status":"database unavailable"}')
         return Reply(200, b'{"status":"ok"}')

@@ -11,7 +11,9 @@ from sqlalchemy import Connection
 
 from reelastic.db import jobs, queues
 from reelastic.db.workers import total_slots
+from reelastic.scheduler.crashes import CrashGuard
 from reelastic.scheduler.delivery import Delivery
+from reelastic.scheduler.disk import DiskGuard
 from reelastic.scheduler.durable import FencedDatabase
 from reelastic.scheduler.jobs import JobRunner
 from reelastic.scheduler.tasks import QUEUES, Slots, TaskRunner
@@ -111,33 +113,39 @@ class Dispatcher:
         slots: Slots,
         admission: Admission,
         tasks: TaskRunner,
-        may_start: Callable[[], bool],
+        guard: CrashGuard,
+        disk: DiskGuard,
     ) -> None:
         self._slots = slots
         self._admission = admission
         self._tasks = tasks
-        self._may_start = may_start
+        self._guard = guard
+        self._disk = disk
         self._sources: list[Callable[[], bool]] = [self._admit]
         self._sources += (partial(self._claim, queue) for queue in QUEUES)
         self._waiting_since: dict[str, float] = {}  # by queue, of jobs or of tasks
         self.draining = False
 
     def fill(self) -> None:
-        while self._slots.has_room and self._may_start():
+        while self._slots.has_room and not self._guard.isolating:
             self._waiting_since.clear()
             if not (served := next((source for source in self._sources if source()), None)):
                 return
             self._sources.remove(served)
             self._sources.append(served)
-        if self._may_start():
+        if not self._guard.isolating:
             self._start_overdue()
 
+    @property
+    def _is_open(self) -> bool:
+        return not self.draining and self._disk.has_room()
+
     def _admit(self) -> bool:
-        return not self.draining and self._admission.admit_next()
+        return self._is_open and self._admission.admit_next()
 
     def _claim(self, queue: str) -> bool:
-        """A worker that drains goes on only for the sake of its own jobs."""
-        wanted = not self.draining or bool(self._tasks.waiters)
+        """A worker that drains, or whose disk is full, goes on only for its own jobs' sake."""
+        wanted = bool(self._tasks.waiters) or self._is_open
         return wanted and self._tasks.start_next(queue)
 
     def _start_overdue(self) -> None:
@@ -146,7 +154,7 @@ class Dispatcher:
         So what has nothing running starts all the same. The engine then lets a task that is far
         shorter than those in the slots run beside them, and gives any other the next free slot.
         """
-        idle = [] if self.draining else self._admission.in_turn(only_idle=True)
+        idle = self._admission.in_turn(only_idle=True) if self._is_open else []
         waiting = [*idle, *filter(self._tasks.has_waiting, QUEUES)]
         now = time.monotonic()
         self._waiting_since = {each: self._waiting_since.get(each, now) for each in waiting}

@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import partial
 from typing import Literal, TypeVar
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from reelastic.engine.publish import Name
 from reelastic.scheduler import durable
 from reelastic.scheduler.crashes import CrashGuard, crashed
 from reelastic.scheduler.delivery import Delivery
+from reelastic.scheduler.disk import DiskGuard, encode_failures
 from reelastic.scheduler.durable import Abandoned, FencedDatabase, Workflows
 from reelastic.scheduler.tasks import OpenTasks, Slots, TaskRunner, cancel_tasks, is_chunk
 from reelastic.service.jobs import Event, Frontend, change_status, post_notifications
@@ -139,6 +141,7 @@ class JobRunner:
         frontends: Mapping[str, Frontend],
         slots: Slots,
         guard: CrashGuard,
+        disk: DiskGuard,
         tasks: TaskRunner,
         delivery: Delivery,
     ) -> None:
@@ -147,6 +150,7 @@ class JobRunner:
         self._frontends = frontends
         self._slots = slots
         self._guard = guard
+        self._disk = disk
         self._tasks = tasks
         self._delivery = delivery
         self._workflow = workflows.register(WORKFLOW, self._run)
@@ -217,22 +221,37 @@ class JobRunner:
             run.phase = "encoding"
             encoded = self._encode(run, prepared)
         except JobError as error:
-            # `finish` is also where a job undoes what an earlier run of it began to publish.
-            failures = dict.fromkeys(range(len(run.spec.outputs)), error.failure)
-            prepared, encoded = Prepared(run.spec, run.job.result, failures), []
+            prepared, encoded = _failed(run, error.failure), []
         self._slots.free(run.job.id)  # the next job encodes while this one is uploaded
         run.report(1)
         run.phase = "publishing"
         # No step: it is safe to repeat, and its result is stored with the job.
-        result = attempt(self._engine.finish, prepared, encoded, run)
+        result = attempt(self._finish, run, prepared, encoded) if encoded else None
+        if result is None or isinstance(result, Failure):
+            # `finish` is also where a job undoes what an earlier try of it began to publish.
+            failed = _failed(run, result) if result else prepared
+            result = attempt(self._engine.finish, failed, [], run)
         return run.job.result.failed(run.spec, result) if isinstance(result, Failure) else result
 
-    def _step(self, run: Run, name: str, kind: type[T], stage: Callable[[], T]) -> T:
+    def _finish(self, run: Run, prepared: Prepared, encoded: list[Encoded]) -> JobResult:
+        finish = partial(self._engine.finish, prepared, encoded, run)
+        return self._disk.run(
+            run.job.id, finish, lambda result: result.failures, run.pause, encoded
+        )
+
+    def _step(
+        self,
+        run: Run,
+        name: str,
+        kind: type[T],
+        stage: Callable[[], T],
+        failures: Callable[[T], Iterable[Failure]],
+    ) -> T:
         ran = []
 
         def work() -> T:
             ran.append(True)
-            return need(attempt(stage))
+            return need(attempt(self._disk.run, run.job.id, stage, failures, run.pause, []))
 
         result = durable.step(name, kind, work)
         if ran:
@@ -240,7 +259,8 @@ class JobRunner:
         return result
 
     def _prepare(self, run: Run) -> Prepared:
-        prepared = self._step(run, "prepare", Prepared, lambda: self._engine.prepare(run.spec))
+        prepare = partial(self._engine.prepare, run.spec)
+        prepared = self._step(run, "prepare", Prepared, prepare, lambda it: it.failures.values())
         job = replace(run.job, result=prepared.result)
         # The stored result tells that an earlier run has announced it.
         first = any(job.result.inputs) and not run.job.result.inputs
@@ -260,9 +280,8 @@ class JobRunner:
         if any(is_chunk(plan, task) for task in plan.tasks):
             return self._encode_queued(run, prepared, plan)
         # It keeps the slot that it was admitted to, and its pieces need not travel.
-        return self._step(
-            run, "encode", list[Encoded], lambda: self._engine.encode_all(prepared, run.report)
-        )
+        encode = partial(self._engine.encode_all, prepared, run.report)
+        return self._step(run, "encode", list[Encoded], encode, encode_failures)
 
     def _encode_queued(self, run: Run, prepared: Prepared, plan: Plan) -> list[Encoded]:
         tasks = self._tasks.tasks_of(run.job, plan)
@@ -291,6 +310,8 @@ class JobRunner:
             run.wait_for_others()
 
     def _conclude(self, job: JobRecord) -> None:
+        if not self._disk.has_room():
+            self._engine.clean(job.id)  # the database may need that room to store the end
         job = self._database.write(self._store_end, job)
         self._delivery.wake_for(job)
         number = self._frontends[job.frontend].error_number
@@ -308,3 +329,7 @@ class JobRunner:
             self._delivery.enqueue_for(connection, job)
         reservations.release(connection, job.id)
         return job
+
+
+def _failed(run: Run, failure: Failure) -> Prepared:
+    return Prepared(run.spec, run.job.result, dict.fromkeys(range(len(run.spec.outputs)), failure))

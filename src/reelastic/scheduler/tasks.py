@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from dbos import DBOS, WorkflowHandle
@@ -23,6 +24,7 @@ from reelastic.engine.failures import attempt
 from reelastic.engine.prepare import Prepared
 from reelastic.scheduler import durable
 from reelastic.scheduler.crashes import CrashGuard, crashed
+from reelastic.scheduler.disk import DiskGuard, encode_failures
 from reelastic.scheduler.durable import Abandoned, FencedDatabase, Workflows, typed, unrecorded
 from reelastic.settings import Settings
 from reelastic.spec.failures import Failure
@@ -39,6 +41,7 @@ WHOLE, CHUNKS = QUEUES = ("whole tasks", "chunks")
 
 _NEVER = 365 * 86_400  # seconds between the polls that DBOS makes unasked
 _CLAIM_WAITS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)  # for DBOS to hand a claim over
+_PAUSE_SECONDS = 0.25
 _EMPTY_SECONDS = 0.4  # for which a queue that was empty is not looked at again
 _EPOCH = 1_600_000_000  # keeps priorities within DBOS's 31 bits until 2080
 _PRIORITY_SECONDS = 2 * 86_400
@@ -102,6 +105,7 @@ class TaskRunner:
         engine: Engine,
         slots: Slots,
         guard: CrashGuard,
+        disk: DiskGuard,
         wake_dispatcher: Callable[[], None],
     ) -> None:
         self._settings = settings
@@ -109,6 +113,7 @@ class TaskRunner:
         self._engine = engine
         self._slots = slots
         self._guard = guard
+        self._disk = disk
         self._wake_dispatcher = wake_dispatcher
         self._claimed = threading.Event()
         self._empty_until: dict[str, float] = {}
@@ -207,11 +212,11 @@ class TaskRunner:
             # it is queued again, at the front.
             self.enqueue(replace(task, attempt=task.attempt + 1, priority=1))
             return Outcome()
-        self.running[task.id] = 0
+        self.running[task.id], pause = 0, partial(self._pause, task)
         try:
             with logs.about(job_id=task.job_id):
                 self._require_wanted(task)
-                if task.attempt and self._enter_guard(task) <= 0:
+                if task.attempt and self._guard.enter(task.job_id, task.index, pause) <= 0:
                     return Outcome(failure=crashed())
                 log.info("Chunk started", extra={"task": task.index})
                 made = attempt(self._run, task, self._prepared(task.job_id))
@@ -226,12 +231,9 @@ class TaskRunner:
         if self._database.read(running.unfinished, [task.job_id]).get(task.job_id, True):
             raise Cancelled
 
-    def _enter_guard(self, task: QueuedTask) -> int:
-        def pause() -> None:
-            time.sleep(0.25)
-            self._require_wanted(task)
-
-        return self._guard.enter(task.job_id, task.index, pause)
+    def _pause(self, task: QueuedTask) -> None:
+        time.sleep(_PAUSE_SECONDS)
+        self._require_wanted(task)
 
     def _prepared(self, job_id: str) -> Prepared:
         """The plan is stored once, as the first step of its job."""
@@ -244,8 +246,13 @@ class TaskRunner:
         def report(fraction: float) -> None:
             self.running[task.id] = fraction
 
-        # The next task encodes while this one is uploaded.
-        return self._engine.encode(prepared, task.index, report, lambda: self._slots.free(task.id))
+        def encode() -> list[Encoded]:
+            # The next task encodes while this one is uploaded.
+            free = partial(self._slots.free, task.id)
+            return [self._engine.encode(prepared, task.index, report, free)]
+
+        pause = partial(self._pause, task)
+        return self._disk.run(task.job_id, encode, encode_failures, pause, keep=None)[0]
 
 
 class OpenTasks:

@@ -19,6 +19,7 @@ from reelastic.notify.sender import Sender
 from reelastic.scheduler import delivery, durable
 from reelastic.scheduler.admission import Admission, Dispatcher
 from reelastic.scheduler.crashes import CrashGuard
+from reelastic.scheduler.disk import DiskGuard
 from reelastic.scheduler.durable import Abandoned, FencedDatabase, Workflows, unrecorded
 from reelastic.scheduler.heartbeat import BEATS, Heartbeat, Takeover
 from reelastic.scheduler.jobs import WORKFLOW, JobRunner, Run
@@ -31,6 +32,7 @@ from reelastic.spec.times import now_millis
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.5  # between looks at the database; what happens in this process needs no look
+DISK_SECONDS = 1
 SWEEP_SECONDS = 60
 
 _HOUSEKEEPING = "housekeeping"
@@ -55,16 +57,17 @@ class Worker:
         self._database = fenced = FencedDatabase(database, self.id)
         self._workflows = workflows = Workflows(database, self.id)
         self._guard = guard = CrashGuard(fenced)
+        self._disk = disk = DiskGuard(engine.scratch)
         slots = Slots(settings.workers, on_free=self.wake)
         self._delivery = delivery.Delivery(settings, fenced, workflows, sender)
         self._tasks = tasks = TaskRunner(
-            settings, fenced, workflows, engine, slots, guard, self.wake
+            settings, fenced, workflows, engine, slots, guard, disk, self.wake
         )
         self._jobs = JobRunner(
-            fenced, workflows, engine, frontends, slots, guard, tasks, self._delivery
+            fenced, workflows, engine, frontends, slots, guard, disk, tasks, self._delivery
         )
         admission = Admission(settings, fenced, frontends, self._jobs, self._delivery)
-        self._dispatcher = Dispatcher(slots, admission, tasks, self._may_start)
+        self._dispatcher = Dispatcher(slots, admission, tasks, guard, disk)
         self._housekeeping = workflows.register(_HOUSEKEEPING, self._keep_house)
         monitor = Monitor(fenced, engine, self._jobs, tasks)
 
@@ -79,6 +82,7 @@ class Worker:
             self._dispatching,
             Loop("outbox", LOOK_SECONDS, self._delivery.look),
             Loop("monitor", LOOK_SECONDS, monitor.look),
+            Loop("disk", DISK_SECONDS, disk.look),
             Loop("sweep", SWEEP_SECONDS, self._sweep),  # no schedule: each machine has its disk
         ]
 
@@ -123,11 +127,10 @@ class Worker:
             log.warning("The others will take this worker's jobs once they miss it: %s", error)
         self._engine.close()
 
-    def _may_start(self) -> bool:
-        return not self._guard.isolating
-
     def _sweep(self) -> None:
         self._engine.sweep(lambda ids: set(self._database.read(running.unfinished, ids)))
+        if evicted := set(self._disk.evicted):
+            self._disk.evicted -= evicted - set(self._database.read(running.unfinished, evicted))
 
     def _keep_house(self, scheduled_at: object, context: object) -> None:
         """Deletes the records of ended workflows, and the jobs that have been kept long enough."""

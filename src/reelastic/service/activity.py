@@ -5,8 +5,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from reelastic.db import jobs, outbox, workers
+from reelastic.db.database import DatabaseFull
 from reelastic.db.gauges import SILENCE_MILLIS
+from reelastic.db.installation import check_writable
 from reelastic.db.keys import AccessKey
+from reelastic.engine.scratch import Scratch
 from reelastic.service.context import Context
 from reelastic.service.rights import READ_METRICS, require
 from reelastic.spec.times import now_millis
@@ -15,6 +18,19 @@ from reelastic.spec.times import now_millis
 class Worker(NamedTuple):
     member: workers.Member
     alive: bool
+
+
+def can_write(context: Context) -> bool:
+    """False while a disk that this process needs is full. Raises if the database is away."""
+    if not Scratch(context.settings).has_room():
+        return False
+    try:
+        context.database.ping()
+        if context.database.was_full:
+            check_writable(context.database)
+    except DatabaseFull:
+        return False
+    return True
 
 
 def list_workers(context: Context, key: AccessKey) -> list[Worker]:

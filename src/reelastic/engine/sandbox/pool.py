@@ -101,15 +101,19 @@ class Pool:
     ) -> T:
         """Runs a function of an importable module in a media process. Take a turn first."""
         for number in range(1, TRIES + 1):
-            process = self._take(options.cancel)
+            process, tainted = self._take(options.cancel), False
             try:
                 return cast(T, process.call(Call(function, args), options))
+            except JobError as error:
+                # It may still hold the file that filled the disk, and with it the space.
+                tainted = error.failure.kind in (Fault.OVER_LIMIT, Fault.INTERNAL)
+                raise
             except Crashed as crash:
                 options.cancel.check()
                 log.warning("A media process crashed on try %d of %d: %s", number, TRIES, crash)
                 how = str(crash)
             finally:
-                self._put_back(process)
+                self._put_back(process, tainted)
         cause = f"The media process crashed on each of {TRIES} tries ({how}); check the input."
         raise JobError(Fault.CRASHED, cause=cause)
 
@@ -138,8 +142,8 @@ class Pool:
             finally:
                 self._waiting -= 1
 
-    def _put_back(self, process: Process) -> None:
-        spent = process.in_call or process.memory > BLOATED
+    def _put_back(self, process: Process, tainted: bool) -> None:
+        spent = tainted or process.in_call or process.memory > BLOATED
         with self._changed:
             if spent:
                 self._discard(process)
