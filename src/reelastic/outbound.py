@@ -213,6 +213,8 @@ class Client:
 
     def _fault(self, error: Exception) -> JobError:
         reason = error.args[0] if error.args else None
+        if isinstance(error, exceptions.ClosedPoolError):  # a read ahead that outlived its reader
+            return self._error(Fault.HTTP_TRANSFER, "It was no longer needed.", False)
         if isinstance(error, exceptions.ProxyError):
             return self._error(Fault.HTTP_CONNECTION, "The proxy does not connect to it.", True)
         if isinstance(error, exceptions.NameResolutionError):

@@ -4,16 +4,21 @@ import socket
 from types import SimpleNamespace
 from uuid import uuid4
 
+import av
 import pytest
 from botocore.exceptions import ClientError
 from msgspec.structs import replace
 
-from reelastic.engine.engine import Engine
+from reelastic.engine.engine import Engine, run_job
 from reelastic.engine.publish import NoReservations
+from reelastic.outbound import url_location
 from reelastic.spec.failures import Fault
+from reelastic.spec.locations import Location
+from reelastic.spec.values import mapped
 from tests.support.converting import Api
-from tests.support.media import decode, make_clip
+from tests.support.media import decode, make_clip, make_image
 from tests.support.mediaconvert import Converter, file_group, job_settings, source
+from tests.support.presets import SMALL_MP4
 from tests.support.service import Service
 from tests.support.web import Reply, WebServer, make_certificate
 
@@ -122,6 +127,37 @@ def test_urls_that_differ_in_their_query_are_different_files(tmp_path):
         jobs = Converter(tmp_path, allowed_hosts=web.host)
         jobs.converted(job_settings([source("", fileInput=web.url + name) for name in web.files]))
     assert decode(jobs.outputs / "get.mp4").numbers == list(range(50))
+
+
+def test_sidecars_and_overlays_are_read_over_http(tmp_path):
+    with WebServer() as web:
+        web.files = {
+            "/a.mp4": make_clip(tmp_path / "a.mp4", 0.4).read_bytes(),
+            "/a.png": make_image(tmp_path / "a.png").read_bytes(),
+            "/a.srt": b"1\n00:00:00,100 --> 00:00:00,300\nWords\n",
+        }
+        jobs = Converter(tmp_path, allowed_hosts=web.host)
+        output = {
+            "Key": "b.mp4",
+            "PresetId": SMALL_MP4,
+            "Watermarks": [{"PresetWatermarkId": "TopLeft", "InputKey": "a.png"}],
+            "Captions": {
+                "CaptionSources": [{"Key": "a.srt", "Language": "en"}],
+                "CaptionFormats": [{"Format": "webvtt", "Pattern": "{language}"}],
+            },
+        }
+        spec = jobs.spec(Input={"Key": "a.mp4"}, Output=output)
+        spec = mapped(spec, Location, lambda file: url_location(f"{web.url}/{file.key}?hush"))
+        assert run_job(jobs.engine, spec).failures == []
+        assert "Words" in (jobs.outputs / "en.vtt").read_text()
+        with av.open(str(jobs.outputs / "b.mp4")) as container:
+            picture = next(container.decode(video=0)).to_ndarray(format="rgb24").astype(int)
+        assert (picture[..., 0] - picture[..., 1]).max() > 150  # the clip itself is grey
+
+        web.files["/a.png"] = b"no image"
+        [failure] = run_job(jobs.engine, replace(spec, id="another", overwrite=True)).failures
+    assert failure.kind == Fault.OVERLAY_UNREADABLE
+    assert "a.png" in failure.message and "hush" not in failure.message
 
 
 @pytest.mark.parametrize("change", ["file", "hosts"])

@@ -130,6 +130,14 @@ def test_a_lasting_refusal_is_not_tried_again(web):
     assert len(web.requests) == 1
 
 
+def test_a_closed_client_ends_its_retries(web):
+    with outbound.allowed(Settings(allowed_hosts=web.host), f"{web.url}/a").connect() as client:
+        pass
+    with pytest.raises(JobError) as raised, client.request("GET", {}):
+        pass
+    assert not outbound.is_transient(raised.value)
+
+
 @pytest.mark.parametrize("validator", ["strong", "weak", "date", "none"])
 def test_a_file_that_changes_is_never_read_in_two_versions(web, validator):
     def alter(request, reply):
