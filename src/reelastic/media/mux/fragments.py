@@ -205,22 +205,25 @@ def _recut(
     """
     scale, path = written.timescale, written.paths[0].with_suffix(".m4a")
     ticks = [math.ceil((cut + priming) * scale) for cut in cuts[1:]]
-    index_size = len(_index([Segment(end, Fraction(0), 0, 0)] * len(cuts), scale)) if indexed else 0
+    room = len(_index([Segment(end, Fraction(0), 0, 0)] * len(cuts), scale)) if indexed else 0
     marks = []
     with path.open("wb") as out:
         _copy(source, 0, written.header_size, out)
-        out.write(bytes(index_size))
+        out.write(bytes(room))
         runs = groupby(_samples(source), lambda sample: bisect_right(ticks, sample[0]))
         for number, (_, run) in enumerate(runs, 1):
             samples, offset = list(run), out.tell()
             size = out.write(_audio_fragment(number, samples))
             marks.append(Mark(max(Fraction(samples[0][0], scale) - priming, cuts[0]), offset, size))
-        verify_keyframes(len(marks), len(cuts))
-        fragments = timed(marks, end)
-        if indexed:
-            out.seek(written.header_size)
-            out.write(_index(fragments, scale))
-    return written._replace(paths=[path], segments=fragments, index_size=index_size)
+        written = written._replace(paths=[path], segments=timed(marks, end))
+        if not indexed:
+            return written
+        index = _index(written.segments, scale)
+        out.seek(written.header_size)
+        if spare := room - len(index):  # no packet started in some short last fragment
+            out.write(boxes.build(b"free", bytes(spare - 8)))
+        out.write(index)
+    return written._replace(header_size=written.header_size + spare, index_size=len(index))
 
 
 def _samples(file: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
