@@ -5,6 +5,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.browser import browser, npm_file, page, serving  # noqa: F401
+from tests.support.mediaconvert import (
+    Converter,
+    h264,
+    job_settings,
+    output,
+    streaming_group,
+)
 from tests.support.streams import HEIGHTS, RATE, SECONDS, make_stream, numbered_jobs, stream_request
 
 PLAYERS = {
@@ -42,16 +49,24 @@ def site(tmp_path_factory):
         yield jobs, url
 
 
+def open_player(page, url, player):  # noqa: F811
+    page.goto(f"{url}/pages/player.html")
+    page.add_script_tag(path=npm_file(PLAYERS[player]))
+
+
 @pytest.mark.parametrize(("stream", "player"), CASES)
 def test_it_plays_seeks_and_switches(page, site, stream, player):  # noqa: F811
     jobs, url = site
-    page.goto(f"{url}/pages/player.html")
-    page.add_script_tag(path=npm_file(PLAYERS[player]))
+    open_player(page, url, player)
     kind, container, fields = STREAMS[stream]
     if not (jobs.outputs / stream).exists():
         make_stream(jobs, stream, kind, container, **fields)
     manifest = f"{url}/media/{stream}/{MANIFESTS[kind]}"
 
+    assert_plays(page, player, manifest, container)
+
+
+def assert_plays(page, player, manifest, container):  # noqa: F811
     seen = page.evaluate("args => watch(...args)", [player, manifest, *HEIGHTS.values()])
 
     assert seen["errors"] == []
@@ -60,18 +75,23 @@ def test_it_plays_seeks_and_switches(page, site, stream, player):  # noqa: F811
     assert seen["stretches"] == 1
     assert seen["heard"]
     # Shaka starts a transport stream's timeline at its first decoding time, before any B-frames.
-    frames = 3 if (player, container) == ("shaka", "ts") else 1
+    # So does hls.js where the first rung has them and no audio.
+    frames = 3 if (player, container) in (("shaka", "ts"), ("hls.js", "M3U8")) else 1
     for still in seen["stills"]:
         assert still["number"] == pytest.approx(still["time"] * RATE, abs=frames)
 
 
 @pytest.mark.parametrize(
-    ("stream", "player"), [("v3", "hls.js"), ("fmp4", "hls.js"), ("dash", "shaka")]
+    ("stream", "player", "manifest"),
+    [
+        ("v3", "hls.js", "index.m3u8"),
+        ("fmp4", "hls.js", "index.m3u8"),
+        ("fmp4", "shaka", "dash.mpd"),
+    ],
 )
-def test_subtitles_are_offered_and_come_on_time(page, site, stream, player):  # noqa: F811
+def test_subtitles_are_offered_and_come_on_time(page, site, stream, player, manifest):  # noqa: F811
     jobs, url = site
-    page.goto(f"{url}/pages/player.html")
-    page.add_script_tag(path=npm_file(PLAYERS[player]))
+    open_player(page, url, player)
     kind, container, fields = STREAMS[stream]
     request = stream_request(jobs, f"{stream}-text", kind, container, **fields)
     key = jobs.add(b"1\n00:00:03,000 --> 00:00:03,500\nBeep\n", "en.srt")
@@ -79,11 +99,52 @@ def test_subtitles_are_offered_and_come_on_time(page, site, stream, player):  # 
         "MergePolicy": "Override",
         "CaptionSources": [{"Key": key, "Language": "en", "Label": "English, <SDH>"}],
     }
-    for output in request["Outputs"][: len(HEIGHTS)]:
-        output["Captions"] = {"CaptionFormats": [{"Format": "webvtt", "Pattern": "t/{language}"}]}
-    jobs.complete(**request)
+    for rung in request["Outputs"][: len(HEIGHTS)]:
+        rung["Captions"] = {"CaptionFormats": [{"Format": "webvtt", "Pattern": "t/{language}"}]}
+    if container == "fmp4":
+        request["Playlists"].append(
+            request["Playlists"][0] | {"Name": "dash", "Format": "MPEG-DASH"}
+        )
+    if not (jobs.outputs / f"{stream}-text").exists():
+        jobs.complete(**request)
 
-    manifest = f"{url}/media/{stream}-text/{MANIFESTS[kind]}"
+    manifest = f"{url}/media/{stream}-text/{manifest}"
     seen = page.evaluate("async ([p, url]) => (await players[p](url)).cues()", [player, manifest])
 
     assert seen == {"label": "English, <SDH>", "cues": [[pytest.approx(3, abs=0.04), "Beep"]]}
+
+
+def converted_ladder(jobs, name, kind, container, audios, inputs="clip.mp4", **fields):
+    """Makes `<name>/index.*` through MediaConvert's settings, unless it is there."""
+    if (jobs.outputs / name).exists():
+        return
+    videos = [
+        output(
+            container,
+            nameModifier=f"_{rung}",
+            videoDescription=h264(h * 16 // 9, h),
+            audioDescriptions=None,
+        )
+        for rung, h in HEIGHTS.items()
+    ]
+    videos[1]["videoDescription"]["codecSettings"]["h264Settings"]["bitrate"] *= 2
+    audios = [output(container, videoDescription=None, **each) for each in audios]
+    group = streaming_group(
+        kind, *videos, *audios, destination=f"s3://out/{name}/index", segmentLength=2, **fields
+    )
+    Converter(jobs.settings.data.parent, chunk_seconds=2).converted(job_settings(inputs, group))
+
+
+@pytest.mark.parametrize(
+    ("kind", "container", "player", "manifest"),
+    [
+        ("hls", "M3U8", "hls.js", "index.m3u8"),
+        ("cmaf", "CMFC", "shaka", "index.mpd"),
+    ],
+)
+def test_segment_files_with_separate_audio_play(page, site, kind, container, player, manifest):  # noqa: F811
+    jobs, url = site
+    open_player(page, url, player)
+    audios = [{"nameModifier": "_audio"}]
+    converted_ladder(jobs, kind, kind, container, audios, segmentControl="SEGMENTED_FILES")
+    assert_plays(page, player, f"{url}/media/{kind}/{manifest}", container)
