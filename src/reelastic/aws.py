@@ -179,6 +179,10 @@ def _assume(role: str, region: str) -> dict[str, str]:
             if error_code(error) in ("AccessDenied", "403")  # the SDK finds no code in Ceph's reply
             else "Check the server's credentials; without STS, set REELASTIC_ASSUME_ROLE=false."
         )
+        # AWS's own STS denies a role that is missing, and does not say so.
+        if error_code(error) in ("NoSuchEntity", "404"):
+            cause = "It does not exist, or the server has no STS (REELASTIC_ASSUME_ROLE=false)."
+            raise JobError(Fault.ROLE_REFUSED, cause, role=role, reason="missing") from error
         raise JobError(
             Fault.ROLE_REFUSED, f"{describe(error, 'STS')} {remedy}", role=role
         ) from error

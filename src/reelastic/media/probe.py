@@ -92,7 +92,9 @@ def _probe(
             # Going on without a track that is there would lose it silently.
             if not chosen and _has_packets(source, container, kind):
                 raise JobError(
-                    Fault.DAMAGED, f"None of its {kind} can be decoded; upload it again."
+                    Fault.DAMAGED,
+                    f"None of its {kind} can be decoded; upload it again.",
+                    track=kind,
                 )
         if not tracks:
             truncation.check_length(declared, Fraction(0))

@@ -75,6 +75,7 @@ class Watchdog:
                 cause=f"Processing the media made no progress for "
                 f"{self._settings.task_stall_seconds} seconds; check the input, or raise "
                 "REELASTIC_TASK_STALL_SECONDS.",
+                reason="timeout",
             )
         if self._elapsed > self._seconds:
             raise JobError(
@@ -82,6 +83,7 @@ class Watchdog:
                 cause=f"Processing the media passed its time limit of {self._seconds:.0f} "
                 "seconds; check the input, or raise REELASTIC_TASK_STALL_SECONDS, on which the "
                 "limit is based.",
+                reason="timeout",
             )
 
 

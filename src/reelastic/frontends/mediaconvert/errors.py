@@ -30,7 +30,7 @@ JOB_ERRORS = {
     1020: Entry(
         (),
         "No Video",
-        "An output needs video, and the input has none.",
+        "An output needs video, and the input has none that decodes.",
         "Leave out the output's videoDescription, or use another input.",
     ),
     1021: Entry(
@@ -84,6 +84,12 @@ JOB_ERRORS = {
         "A file or a bucket does not exist.",
         "Check the address. A key is taken as it is written, and is not URL-decoded.",
     ),
+    1433: Entry(
+        (),
+        "No Such Role",
+        "The job's role does not exist. AWS's own STS does not tell, so there it is 1434.",
+        "Check the role's ARN.",
+    ),
     1434: Entry(
         (Fault.ROLE_REFUSED,),
         "Cannot Assume Role",
@@ -95,6 +101,13 @@ JOB_ERRORS = {
         "Write Failed",
         "An output could not be stored, or another job is writing it.",
         "Mend what the message names, then send the job again.",
+        retry=True,
+    ),
+    1522: Entry(
+        (),
+        "Timed Out",
+        "The media process made no progress, or passed its time limit.",
+        "Check the input, or raise REELASTIC_TASK_STALL_SECONDS.",
         retry=True,
     ),
     INTERNAL: Entry(
@@ -194,6 +207,16 @@ JOB_ERRORS = {
 }
 _NUMBERS = {fault: number for number, entry in JOB_ERRORS.items() for fault in entry.faults}
 
+# Where a field tells a kind's causes apart.
+_FINER = {
+    (Fault.NO_TRACK, "track", "video"): 1020,
+    (Fault.DAMAGED, "track", "video"): 1020,
+    (Fault.DAMAGED, "track", "audio"): 1021,
+    (Fault.STORAGE, "access", "read"): 1010,
+    (Fault.ROLE_REFUSED, "reason", "missing"): 1433,
+    (Fault.OVER_LIMIT, "reason", "timeout"): 1522,
+}
+
 # Applications match on AWS's forms. `text` is the failure in our own words.
 _OPENING = "Unable to open input file [{url}]: [Failed probe/open: [%s]]"
 _READING = _OPENING % "Can't read input stream: [Failed to read data: %s]"
@@ -210,10 +233,9 @@ MESSAGES = {
 
 def error_number(failure: Failure) -> int:
     """A kind with no number of its own is a conflict between the settings and the input."""
-    if failure.kind == Fault.NO_TRACK and failure.fields["track"] == "video":
-        return 1020
-    if failure.kind == Fault.STORAGE and failure.fields.get("access") == "read":
-        return 1010
+    for (kind, field, value), number in _FINER.items():
+        if failure.kind == kind and failure.fields.get(field) == value:
+            return number
     return _NUMBERS.get(failure.kind, INVALID)
 
 
@@ -223,6 +245,9 @@ def error_message(failure: Failure, unread_input: str | None) -> str:
     if "bucket" in fields and "key" in fields:
         url = f"{fields['bucket']}/{fields['key']}"
         url = url if "://" in fields["bucket"] else f"s3://{url}"
+    if failure.kind == Fault.UNSUPPORTED and (codec := fields.get("codec")):
+        track = fields["track"]
+        return f"{track.capitalize()} codec [{codec}] is not a supported input {track} codec"
     form = MESSAGES.get(failure.kind) if url else None
     return form.format(url=url, text=failure.message) if form else failure.message
 

@@ -9,6 +9,7 @@ from reelastic.db.queues import Queue
 from reelastic.frontends.mediaconvert import errors, events
 from reelastic.frontends.mediaconvert.stored import accepted, unseal
 from reelastic.notify.message import Notification
+from reelastic.notify.routes import rule_topic
 from reelastic.service.jobs import Event
 from reelastic.settings import Settings
 from reelastic.spec.failures import Failure, Fault, JobError
@@ -36,6 +37,7 @@ class MediaConvert:
         return replace(
             spec,
             atomic=True,
+            topics={name: rule_topic(name) for name in self.settings.event_rules},
             list_tracks=bool(wanted("INPUT_INFORMATION")),
             progress_seconds=events.update_seconds(request) if wanted("STATUS_UPDATE") else None,
         )

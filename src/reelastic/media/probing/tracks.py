@@ -170,7 +170,10 @@ def find_tracks(container: InputContainer) -> Tracks:
         if undecodable and not found:
             name = undecodable[0].name or "unknown"
             raise JobError(
-                Fault.UNSUPPORTED, f"Its {streams[0].type} codec ({name}) has no decoder here."
+                Fault.UNSUPPORTED,
+                f"Its {streams[0].type} codec ({name}) has no decoder here.",
+                track=streams[0].type,
+                codec=name,
             )
     # A broadcast may carry several channels, each with its own audio.
     leader = (video or audio[0]).stream.index if video or audio else None
