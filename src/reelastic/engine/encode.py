@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from reelastic.engine.audio import audio_files
 from reelastic.engine.captions import burn_in_scripts
 from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.failures import attempt, ends_process
@@ -126,6 +127,7 @@ def _sources(job: JobContext, plan: Plan, task: Task, inputs: Inputs) -> Sources
         ],
         {key: inputs.source(images[key]) for key in keys},
         scripts=burn_in_scripts(job, plan, task, inputs),
+        audio_files=audio_files(job.spec, (plan.audio[name] for name in task.audio), inputs),
     )
 
 

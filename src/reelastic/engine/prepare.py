@@ -6,6 +6,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from reelastic.engine.audio import LEAST_BYTE_RATE, probe_audio_files, with_gains
 from reelastic.engine.captions import job_captions
 from reelastic.engine.context import AT_ONCE, Inputs, JobContext
 from reelastic.engine.failures import attempt
@@ -20,6 +21,7 @@ from reelastic.engine.uploads import (
 )
 from reelastic.packaging.names import first_keys
 from reelastic.plan.build import pruned
+from reelastic.plan.mixes import audio_selectors
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.facts import MediaFacts, Size
 from reelastic.spec.failures import Failure, Fault, need
@@ -32,7 +34,6 @@ from reelastic.spec.tasks import Artifact, Encoded, first_failure
 from reelastic.spec.values import Value, find, mapped
 from reelastic.storage.checks import email_grantee_problem
 
-_LEAST_BYTE_RATE = 1000  # bounds the length of a file whose length is not yet known
 _PLAYREADY_IV_BYTES = 8
 
 
@@ -85,7 +86,7 @@ class Preparation:
         facts = self._probe()
         if job.spec.encrypted:
             self._make_keys()
-        analysis = self._analyse()
+        analysis = self._analyse(facts)
         whole = job.call(0, calls.make_plan, job.spec, facts, analysis, job.limits)
         self._lose(whole.failures)
         plan = pruned(whole, self._failures)
@@ -110,9 +111,10 @@ class Preparation:
                 self._inputs.source(inputs[number].location),
                 inputs[number].overrides,
             )
-            longest = min(sizes[number] / _LEAST_BYTE_RATE, job.settings.max_input_seconds)
+            own = [each for each in audio_selectors(job.spec, number) if not each.file]
+            longest = min(sizes[number] / LEAST_BYTE_RATE, job.settings.max_input_seconds)
             return job.call(
-                longest / 100, calls.probe, source, overrides, job.limits, job.spec.copy
+                longest / 100, calls.probe, source, overrides, job.limits, job.spec.copy, own
             )
 
         found = job.each(lambda number: attempt(probe, number), range(len(inputs)))
@@ -134,7 +136,7 @@ class Preparation:
             else result
         )
 
-    def _analyse(self) -> Analysis:
+    def _analyse(self, facts: Sequence[MediaFacts]) -> Analysis:
         """Decodes what the plan depends on, each thing once for all outputs."""
         job = self._job
 
@@ -144,7 +146,9 @@ class Preparation:
 
         images = {each.image.path: each.image for each in find(job.spec.outputs, Overlay)}
         sizes = job.each(lambda image: attempt(measure, image), list(images.values()))
-        return Analysis(dict(zip(images, sizes, strict=True)))
+        files = probe_audio_files(job, self._inputs)
+        analysis = Analysis(dict(zip(images, sizes, strict=True)), audio_files=files)
+        return with_gains(job, self._inputs, facts, analysis)
 
     def _make_keys(self) -> None:
         job, outputs = self._job, list(self._job.spec.outputs)

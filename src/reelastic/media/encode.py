@@ -1,5 +1,6 @@
 """Runs one task of a plan: one decode of its pictures and one of its audio, for all encodes."""
 
+import dataclasses
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -31,13 +32,13 @@ def run_task(
     shutil.rmtree(own, ignore_errors=True)
     own.mkdir(parents=True)
     inputs = list(map(with_all_tracks, sources.inputs, plan.inputs))
-    running = RunningTask(plan, plan.tasks[index], Sources(inputs, sources.images), own)
+    running = RunningTask(plan, plan.tasks[index], dataclasses.replace(sources, inputs=inputs), own)
     video, audio = VideoTask(running, threads), AudioTask(running)
     with ThreadPoolExecutor(2) as executor:
         halves = [executor.submit(video.run), executor.submit(audio.run)]
         seen = None
         while wait(halves, _PROGRESS_INTERVAL).not_done:
-            state = (video.done, video.damage.packets, audio.done, audio.damage.packets)
+            state = (video.done, video.damage.packets, audio.done, audio.activity)
             if state != seen:
                 seen = state
                 progress(min(video.done, audio.done))

@@ -1,6 +1,7 @@
 """Finds out what a file holds, with the request's overrides in place of what they replace."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -20,6 +21,7 @@ from reelastic.media.probing.scan import scan
 from reelastic.media.probing.timecode import start_timecode
 from reelastic.media.probing.tracks import candidates, find_tracks
 from reelastic.settings import Settings
+from reelastic.spec.audio import AudioSelector
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
@@ -39,15 +41,26 @@ _MAY_JUMP = ("matroska", "flv", "mov", "asf")
 
 
 def probe(
-    source: Source, overrides: InputOverrides, settings: Settings, copy: bool = False
+    source: Source,
+    overrides: InputOverrides,
+    settings: Settings,
+    copy: bool = False,
+    selectors: Sequence[AudioSelector] = (),
 ) -> MediaFacts:
-    """`copy` also finds out what decides whether a stream can be copied."""
+    """`copy` also finds out what decides whether a stream can be copied.
+
+    The audio tracks that `selectors` find are measured as exactly as those of the default mix.
+    """
     named = overrides.container
     layout = layout_of(source)
     try:
-        return _probe(source, layout, _DEMUXERS.get(named or "", named), overrides, settings, copy)
+        demuxer = _DEMUXERS.get(named or "", named)
+        facts = _probe(source, layout, demuxer, overrides, settings, copy)
+        if chosen := _selected(facts, selectors):
+            return _probe(source, layout, demuxer, overrides, settings, copy, chosen=chosen)
+        return facts
     except late_tracks.LateTrackError as late:
-        return probe(late.source, overrides, settings, copy)
+        return probe(late.source, overrides, settings, copy, selectors)
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):
             raise
@@ -59,6 +72,15 @@ def probe(
     raise JobError(Fault.UNRECOGNISED, "It is not a video or audio file in a known format.")
 
 
+def _selected(facts: MediaFacts, selectors: Sequence[AudioSelector]) -> set[int]:
+    """The indices of the tracks that they find outside the default mix."""
+    found: set[int] = set()
+    for selector in selectors:
+        with suppress(JobError):  # planning fails the outputs that need it
+            found.update(each.index for tracks in selector.select(facts, "") for each in tracks)
+    return found - {track.index for track in facts.audio}
+
+
 def _probe(
     whole: Source,
     layout: Layout,
@@ -67,8 +89,9 @@ def _probe(
     settings: Settings,
     copy: bool,
     also: Collection[int] = (),
+    chosen: Collection[int] = (),
 ) -> MediaFacts:
-    """`also` has the indices of audio tracks to mix in."""
+    """`also` has the indices of audio tracks to mix in, and `chosen` of others to measure."""
     source = part_of(whole, layout.parts[0])  # its tracks stand for those of any later parts
     with open_media(source, demuxer) as container:
         if demuxer and not len(container.streams):
@@ -84,13 +107,15 @@ def _probe(
         decodable = find_tracks(container)
         mix = default_mix(source, decodable.audio, also)
         video, audio = decodable.video, [each.track for each in mix]
-        tracks = [track for track in (video, *audio) if track]
+        others = [t for t in (*decodable.audio, *decodable.foreign_audio) if t not in audio]
+        selected = [track for track in others if track.stream.index in chosen]
+        tracks = [track for track in (video, *audio, *selected) if track]
         indices = [track.stream.index for track in tracks]
         late_tracks.require(whole, container, known, indices)
         found = scan(whole, container.format.name, layout, indices, copy)
-        for kind, chosen in (("video", video), ("audio", audio)):
+        for kind, used in (("video", video), ("audio", audio)):
             # Going on without a track that is there would lose it silently.
-            if not chosen and _has_packets(source, container, kind):
+            if not used and _has_packets(source, container, kind):
                 raise JobError(
                     Fault.DAMAGED,
                     f"None of its {kind} can be decoded; upload it again.",
@@ -119,7 +144,9 @@ def _probe(
         )
         facts = with_tracks(facts, decodable, mix, lambda track: audio_facts(track, found, origin))
         if not also and (more := successors(facts, decodable)):
-            return _probe(whole, layout, demuxer, overrides, settings, copy, more)
+            return _probe(whole, layout, demuxer, overrides, settings, copy, more, chosen)
+        marked = (replace(track, selected=track.index in chosen) for track in facts.other_audio)
+        facts = replace(facts, other_audio=tuple(marked))
         facts = late_tracks.announcing(facts, source, {t.stream.index: t.position for t in tracks})
         if video and facts.video:
             timecode = start_timecode(video.stream, video.frame, facts.video.rate)

@@ -1,16 +1,24 @@
 """The audio tracks that an output makes of the inputs."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from reelastic.plan.mixes import AudioFiles, Selection, Signal, channels_in, mixed, selections
 from reelastic.plan.timeline import Timeline
+from reelastic.spec.analysis import Analysis
+from reelastic.spec.audio import AudioRole, AudioSelector, MixPart
 from reelastic.spec.encodes import AudioEncode
-from reelastic.spec.failures import JobWarning, WarningKind
+from reelastic.spec.facts import AudioFacts, MediaFacts
+from reelastic.spec.failures import JobWarning, WarningKind, need
 from reelastic.spec.job import AudioSpec, Container
+from reelastic.spec.plan import Cut
+from reelastic.spec.streaming import Streaming
 from reelastic.spec.times import nearest
+
+T = TypeVar("T")
 
 _MOST_CHANNELS = 8
 _SILENT_CHANNELS, _SILENT_RATE = 2, 48000  # where the input has no audio to follow
@@ -27,20 +35,47 @@ _CHANNEL_KILOBITS = {
 
 
 def plan_audio(
-    audio: AudioSpec, container: Container, timeline: Timeline
+    audio: AudioSpec, container: Container, timeline: Timeline, files: AudioFiles
 ) -> tuple[list[AudioEncode], list[JobWarning]]:
     """An encode for each track, and warnings."""
-    tracks = timeline.inputs[0].audio
-    found = timeline.inputs[0].audio_channels if tracks else 0
-    mix = audio.channels or _channels(audio, found or _SILENT_CHANNELS)
-    sample_rate = audio.sample_rate or (tracks[0].sample_rate if tracks else _SILENT_RATE)
+    encodes: list[AudioEncode] = []
+    warnings = list(audio.warnings)
+    for selected in selections(audio, timeline.inputs, files):
+        found = next((channels_in(each) for each in selected if each), _SILENT_CHANNELS)
+        mix = audio.channels or _channels(audio, len(audio.remix) if audio.remix else found)
+        signals = [mixed(each, audio.remix, mix) for each in selected]
+        whole = _encode(audio, container, timeline, signals, mix)
+        if audio.sources is not None:
+            warnings += _about_sources(selected, files)
+        if (first := next((each.channels for each in signals if each.parts), 0)) > mix:
+            warnings.append(_downmixed(first, mix))
+        picks: list[int | Literal["all", "silence"]] = ["all"]
+        if audio.mono_tracks:
+            picks = [*range(mix)]
+            picks.extend("silence" for _ in range(audio.least_tracks - mix))
+        encodes += (replace(whole, pick=pick) for pick in picks)
+    return encodes, warnings
+
+
+def _encode(
+    audio: AudioSpec, container: Container, timeline: Timeline, signals: Sequence[Signal], mix: int
+) -> AudioEncode:
+    """`signals` has one for each input."""
+    sources = tuple(signal.parts for signal in signals)
+    leading = [parts[0].track for parts in sources if parts]
+    sample_rate = audio.sample_rate or (leading[0].sample_rate if leading else _SILENT_RATE)
     rates = _sample_rates(audio.codec, audio.profile, container, audio.bit_rate or 0)
     if rates and not audio.sample_rate:
         sample_rate = rates[min(bisect_left(rates, sample_rate), len(rates) - 1)]
-    last = timeline.inputs[-1]
-    length = timeline.length(max((track.end for track in last.audio), default=last.duration))
-    languages = {facts.audio_language for facts in timeline.inputs} - {None}
-    whole = AudioEncode(
+    # Audio that is moved, or from another file, lasts as long as the input.
+    whole = timeline.inputs[-1].duration
+    ends = (whole if part.file or part.offset else part.track.end for part in sources[-1])
+    length = timeline.length(max(ends, default=whole))
+    by_default = tuple(tuple(map(MixPart, facts.audio)) for facts in timeline.inputs)
+    labels = audio.labels
+    language = _agreed(track.language for track in leading)
+    role = _agreed(_role(track) for track in leading) if audio.sources is not None else None
+    return AudioEncode(
         codec=audio.codec,
         sample_rate=sample_rate,
         samples=max(1, nearest(length * sample_rate)),
@@ -51,14 +86,66 @@ def plan_audio(
         profile=audio.profile,
         bit_depth=audio.bit_depth,
         signed=audio.signed,
-        language=languages.pop() if len(languages) == 1 else None,
+        sources=None if sources == by_default else sources,
+        loudness=audio.loudness,
+        language=labels.language if labels.force_language else language or labels.language,
+        role=labels.role if labels.force_role else role or labels.role,
+        name=labels.name,
     )
-    warnings = [*audio.warnings, *[_downmixed(found, mix)] * (found > mix)]
-    if not audio.mono_tracks:
-        return [whole], warnings
-    picks: list[int | Literal["silence"]] = [*range(mix)]
-    picks.extend("silence" for _ in range(audio.least_tracks - mix))
-    return [replace(whole, pick=pick) for pick in picks], warnings
+
+
+def _agreed(values: Iterable[T | None]) -> T | None:
+    stated = {value for value in values if value}
+    return stated.pop() if len(stated) == 1 else None
+
+
+def _role(track: AudioFacts) -> AudioRole | None:
+    return next((role for role in get_args(AudioRole) if role in track.dispositions), None)
+
+
+def _about_sources(selected: Sequence[Selection], files: AudioFiles) -> Iterator[JobWarning]:
+    if silent := [f"#{number}" for number, each in enumerate(selected, 1) if not each]:
+        whose = "The input" if len(selected) == 1 else f"Input {', '.join(silent)}"
+        text = f"{whose} has no audio for a track of the output, which is silent there."
+        yield JobWarning(WarningKind.NO_AUDIO, text)
+    parts = (part for each in selected for signal in each for part in signal.parts)
+    for path in dict.fromkeys(part.file for part in parts if part.file):
+        yield from (replace(w, text=f"{path}: {w.text}") for w in need(files[path]).warnings)
+
+
+def track_warnings(facts: MediaFacts, selectors: Sequence[AudioSelector]) -> Iterator[JobWarning]:
+    """Of an input, for which the job has these selectors. What it chose is no news to it."""
+    chose = any(each.by != "default" for each in selectors) or (
+        bool(selectors) and all(each.file for each in selectors)
+    )
+    for track in facts.audio:
+        yield from (
+            w for w in track.warnings if not (chose and w.kind == WarningKind.TRACK_LEFT_OUT)
+        )
+
+
+def with_role(streaming: Streaming, audio: Sequence[AudioEncode]) -> Streaming:
+    """Manifests mark an audio description as the track itself does."""
+    if streaming.audio and any(track.role == "visual_impaired" for track in audio):
+        return replace(streaming, audio=replace(streaming.audio, describes_video=True))
+    return streaming
+
+
+def normalised(
+    encodes: Sequence[AudioEncode], cuts: tuple[Cut, ...], analysis: Analysis
+) -> tuple[list[AudioEncode], list[JobWarning]]:
+    """With the gains that were measured for them."""
+    tracks, warnings = [], []
+    for encode in encodes:
+        gain = need(analysis.gains.get((cuts, encode), 0.0))
+        if gain is not None:
+            tracks.append(replace(encode, gain=gain))
+            continue
+        assert encode.loudness
+        tracks.append(replace(encode, loudness=replace(encode.loudness, target=None)))
+        text = f"The audio is below {encode.loudness.floor:g} LUFS, so its level was left as it is."
+        warnings.append(JobWarning(WarningKind.AUDIO_LEVEL, text))
+    return tracks, warnings
 
 
 def _downmixed(found: int, wanted: int) -> JobWarning:

@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from reelastic.plan.audio import plan_audio
+from reelastic.plan.audio import normalised, plan_audio, track_warnings, with_role
 from reelastic.plan.chunks import make_tasks
 from reelastic.plan.copying import can_copy_audio, can_copy_video
+from reelastic.plan.mixes import audio_selectors
 from reelastic.plan.stills import plan_poster, plan_sprites, plan_thumbnails, plan_trick_play
 from reelastic.plan.streaming import as_long_as, name_fields, resolved, segmented
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
@@ -24,6 +25,20 @@ from reelastic.spec.plan import Cut, OutputPlan, Plan, StillFiles, Task
 
 E = TypeVar("E")
 
+_ONE_TRACK = (
+    "aac",
+    "ac3",
+    "eac3",
+    "flac",
+    "flv",
+    "fmp4",
+    "ismv",
+    "mp2",
+    "mp3",
+    "oga",
+    "ogg",
+    "wav",
+)
 _NO_AUDIO = JobWarning(WarningKind.NO_AUDIO, "The input has no audio, so the output has none.")
 _SILENCE = JobWarning(WarningKind.OTHER, "The input has no audio, so this rendition is silence.")
 
@@ -57,6 +72,7 @@ class _Planner:
         self._spec, self._inputs, self._analysis, self._settings = spec, inputs, analysis, settings
         self._video = _Shared[VideoEncode]("video")
         self._audio = _Shared[AudioEncode]("audio")
+        self._audio_selectors = [audio_selectors(spec, n) for n in range(len(inputs))]
         self._stills = _Shared[StillEncode]("stills")
         self._first_videos: dict[int, VideoEncode] = {}  # by group
 
@@ -86,6 +102,11 @@ class _Planner:
         ]
         return Plan(
             inputs=tuple(self._inputs),
+            audio_files={
+                path: f
+                for path, f in self._analysis.audio_files.items()
+                if isinstance(f, MediaFacts)
+            },
             timelines=timelines,
             video=self._video.encodes(),
             audio=self._audio.encodes(),
@@ -110,7 +131,7 @@ class _Planner:
             if output.thumbnails:
                 thumbnails = plan_thumbnails(output.thumbnails, video, pictures, overlays)
         audio, warnings = self._audio_tracks(index, output, timeline)
-        streaming = output.streaming
+        streaming = output.streaming and with_role(output.streaming, audio)
         lead = video or (self._first_videos.get(output.group) if streaming else None)
         if lead and output.container_options.match_video_duration:
             audio = as_long_as(lead, audio)
@@ -120,10 +141,12 @@ class _Planner:
             raise JobError(
                 Fault.INVALID, "The preset has no video and no audio channels, so it makes nothing."
             )
-        for facts in self._inputs:
+        audio, about_level = normalised(audio, timeline.cuts, self._analysis)
+        warnings += about_level
+        for facts, selectors in zip(self._inputs, self._audio_selectors, strict=True):
             warnings += facts.warnings
             warnings += facts.video.warnings if video and facts.video else ()
-            warnings += (each for track in facts.audio if audio for each in track.warnings)
+            warnings += track_warnings(facts, selectors) if audio else ()
         cuts, stills = timeline.cuts, []
         if thumbnails and output.thumbnails:
             size = thumbnails.size
@@ -152,7 +175,7 @@ class _Planner:
     ) -> tuple[list[AudioEncode], list[JobWarning]]:
         encodes: list[AudioEncode] = []
         warnings: list[JobWarning] = []
-        if output.audio and not self._inputs[0].audio:
+        if output.audio and not (self._inputs[0].audio or self._spec.fill_gaps):
             if self._spec.require_audio or not (output.video or self._plays_with_video(index)):
                 cause = "Use a preset without audio for this input."
                 raise JobError(Fault.NO_TRACK, cause, track="audio")
@@ -160,11 +183,18 @@ class _Planner:
                 return [], [_NO_AUDIO]
             warnings.append(_SILENCE)
         for audio in output.audio:
-            tracks, about = plan_audio(audio, output.container, timeline)
-            if self._spec.copy and can_copy_audio(tracks[0], timeline):
+            tracks, about = plan_audio(
+                audio, output.container, timeline, self._analysis.audio_files
+            )
+            if self._spec.copy and len(tracks) == 1 and can_copy_audio(tracks[0], timeline):
                 tracks = [replace(tracks[0], copy=True)]
             encodes += tracks
             warnings += about
+        if output.audio and not (encodes or output.video):
+            raise JobError(Fault.NO_TRACK, "Its selector finds no track.", track="audio")
+        if sum(each.pick == "all" for each in encodes) > 1 and output.container in _ONE_TRACK:
+            cause = f"{output.container} holds one audio track, and {len(encodes)} were selected."
+            raise JobError(Fault.INVALID, cause)
         return encodes, warnings
 
     def _plays_with_video(self, index: int) -> bool:

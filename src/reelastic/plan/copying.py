@@ -49,6 +49,7 @@ def can_copy_audio(encode: AudioEncode, timeline: Timeline) -> bool:
     source = facts.audio[0]
     return (
         source.copyable
+        and not (encode.sources or encode.loudness)
         and encode.profile == "AAC-LC"
         and (source.sample_rate, source.channels) == (encode.sample_rate, encode.mix)
         and source.bit_rate <= (encode.bit_rate or 0) * _OVERSHOOT

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal
 
-from reelastic.spec.audio import AudioRole, Dolby, Loudness, MixSources
+from reelastic.spec.audio import AudioMix, AudioRole, Dolby, Level, Loudness, MixSources
 from reelastic.spec.captions import BurnIn
 from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, Orientation, Rect, Size
 from reelastic.spec.times import Timecode
@@ -18,6 +18,9 @@ Effort = Literal["fast", "balanced", "best"]
 RateMode = Literal["vbr", "cbr", "qvbr"]
 VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
 AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm", "ac3", "eac3"]
+
+# In dB under a true-peak limit: for the error of meters, and for what a lossy codec adds.
+_LOSSLESS_HEADROOM, _LOSSY_HEADROOM = 0.3, 2.0
 
 
 class Showing(Value, frozen=True):
@@ -146,6 +149,18 @@ class AudioEncode(Value, frozen=True, kw_only=True):
     @property
     def channels(self) -> int:
         return self.mix if self.pick == "all" else 1
+
+    @property
+    def audio_mix(self) -> AudioMix:
+        return AudioMix(self.sample_rate, self.mix, self.samples, self.sources)
+
+    @property
+    def level(self) -> Level | None:
+        """For the first attempt, if it is normalised."""
+        if not self.loudness or self.loudness.target is None:
+            return None
+        headroom = _LOSSLESS_HEADROOM if self.codec in ("pcm", "flac") else _LOSSY_HEADROOM
+        return Level(self.gain, self.loudness.peak - headroom, self.loudness.target)
 
 
 class StillEncode(Value, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """What probing finds out about a file. Times count from the start of its earlier track."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
@@ -189,13 +190,22 @@ class AudioFacts(Value, frozen=True, kw_only=True):
     bit_rate: int
     copyable: bool = False  # AAC-LC from time zero, without gaps
     number: int = 1  # among the file's audio tracks
+    id: int = 0  # the container's, such as a PID
+    selected: bool = False  # by the job, beside the default mix; it is then measured as exactly
     language: str | None = None  # as the file spells it
     title: str | None = None
     layout: str = ""  # FFmpeg's name
     dispositions: tuple[str, ...] = ()  # likewise, such as "default" and "comment"
     speakers: tuple[str, ...] = ()  # where its channels go, if it is one part of a layout
     gain: float = 1.0  # with which it enters the mix
+    gain_alone: float = 1.0  # the part of that which brings it under full scale
     warnings: tuple[JobWarning, ...] = ()  # for every output that has this track
+
+
+def channels_of(tracks: Sequence[AudioFacts]) -> int:
+    """Of tracks that are mixed."""
+    speakers = {speaker for track in tracks for speaker in track.speakers}
+    return max([len(speakers), *(track.channels for track in tracks)])
 
 
 class MediaFacts(Value, frozen=True, kw_only=True):
@@ -216,7 +226,8 @@ class MediaFacts(Value, frozen=True, kw_only=True):
 
     @property
     def duration(self) -> Fraction:
-        ends = [track.end for track in self.audio]
+        selected = (track for track in self.other_audio if track.selected)
+        ends = [track.end for track in (*self.audio, *selected)]
         return max([*ends, self.video.end] if self.video else ends)
 
     @property
@@ -227,8 +238,7 @@ class MediaFacts(Value, frozen=True, kw_only=True):
     @property
     def audio_channels(self) -> int:
         """Of the default mix."""
-        speakers = {speaker for track in self.audio for speaker in track.speakers}
-        return max([len(speakers), *(track.channels for track in self.audio)])
+        return channels_of(self.audio)
 
     @property
     def audio_language(self) -> str | None:

@@ -79,6 +79,7 @@ class OutputPlan(Value, frozen=True, kw_only=True):
 
 class Plan(Value, frozen=True, kw_only=True):
     inputs: tuple[MediaFacts, ...]
+    audio_files: dict[str, MediaFacts] = {}  # by bucket and key
     timelines: tuple[tuple[Cut, ...], ...]
     video: dict[str, VideoEncode]
     audio: dict[str, AudioEncode]

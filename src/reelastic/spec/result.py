@@ -19,7 +19,7 @@ Status = Literal["Submitted", "Progressing", "Complete", "Error", "Canceled"]
 UNFINISHED = ("Submitted", "Progressing")
 # A playlist lists one output's segments; a manifest lists outputs.
 FileRole = Literal[
-    "media", "playlist", "manifest", "caption", "thumbnail", "poster", "sprites", "key"
+    "media", "playlist", "manifest", "caption", "thumbnail", "poster", "sprites", "key", "log"
 ]
 
 

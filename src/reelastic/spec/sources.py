@@ -26,3 +26,4 @@ class Sources:
     inputs: Sequence[Source]  # in request order
     images: Mapping[str, Source] = field(default_factory=dict)  # by key
     scripts: Mapping[str, Path] = field(default_factory=dict)  # of burned-in captions, by encode
+    audio_files: Mapping[str, Source] = field(default_factory=dict)  # by bucket and key

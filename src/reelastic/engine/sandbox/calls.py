@@ -5,20 +5,36 @@ from pathlib import Path
 
 from reelastic.settings import Settings
 from reelastic.spec.analysis import Analysis
+from reelastic.spec.audio import AudioSelector
 from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.encodes import AudioEncode
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
 from reelastic.spec.headers import Headers
 from reelastic.spec.job import AlbumArt, JobSpec
-from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.plan import Cut, OutputPlan, Plan
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.sources import Source, Sources
 from reelastic.spec.tasks import Artifact, TaskResult
 
 
-def probe(source: Source, overrides: InputOverrides, settings: Settings, copy: bool) -> MediaFacts:
+def probe(
+    source: Source,
+    overrides: InputOverrides,
+    settings: Settings,
+    copy: bool,
+    selectors: Sequence[AudioSelector] = (),
+) -> MediaFacts:
     from reelastic.media.probe import probe
 
-    return probe(source, overrides, settings, copy)
+    return probe(source, overrides, settings, copy, selectors)
+
+
+def find_gains(
+    plan: Plan, cuts: Sequence[Cut], encodes: Sequence[AudioEncode], sources: Sources
+) -> list[float | None]:
+    from reelastic.media.audio.normalising import find_gains
+
+    return find_gains(plan, cuts, encodes, sources)
 
 
 def read_headers(source: Source) -> Headers:

@@ -1,14 +1,17 @@
 """Turns a mix down around the peaks that would clip, and leaves every other sample as it is."""
 
-from collections.abc import Iterable, Iterator
+import struct
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import cache
+from itertools import zip_longest
 
 import av
-import numpy as np
 
 from reelastic.media.audio.matrix import frame_like
 from reelastic.media.filters import Chain
-from reelastic.spec.facts import MediaFacts
+from reelastic.spec.audio import MixPart
+from reelastic.spec.facts import channels_of
 
 # -1 dBFS, which leaves room for the overshoot of a lossy encoder.
 HEADROOM = 10 ** (-1 / 20)
@@ -18,14 +21,39 @@ _HIGHEST = 64
 _ALIMITER = "alimiter=limit={ceiling}:attack=5:release=100:level=0:latency=1"
 
 
-def ceiling_for(inputs: Iterable[MediaFacts], channels: int) -> float:
+def ceiling_for(mixes: Iterable[Sequence[MixPart]], channels: int) -> float:
     """Full scale where the channels only pass through, so that lossless outputs stay so."""
-    for facts in inputs:
-        added = len(facts.audio) > 1 and not all(track.speakers for track in facts.audio)
-        scaled = any(track.gain != 1 for track in facts.audio)
-        if added or scaled or facts.audio_channels > max(channels, 2):
+    for parts in mixes:
+        tracks = [part.track for part in parts if not part.remix]
+        added = len(tracks) > 1 and not all(track.speakers for track in tracks)
+        scaled = any(part.track.gain != 1 for part in parts)
+        remixed = [part.remix for part in parts if part.remix]
+        sums = (sum(map(sum, rows)) for rows in zip_longest(*remixed, fillvalue=()))
+        found = max([channels_of(tracks), *map(len, remixed)])
+        if added or scaled or found > max(channels, 2) or any(gain > 1 for gain in sums):
             return HEADROOM
     return 1
+
+
+def _may_pass(block: av.AudioFrame, ceiling: float) -> bool:
+    """A quick look at the two high bytes of each float, which spares most jobs loading numpy."""
+    high, low = _marks(ceiling)
+    for plane in block.planes:
+        data = bytes(plane)[: 4 * block.samples]
+        highs = data[3::4].translate(high)
+        if 2 in highs:
+            return True
+        if 1 in highs and int.from_bytes(highs) & int.from_bytes(data[2::4].translate(low)):
+            return True
+    return False
+
+
+@cache
+def _marks(ceiling: float) -> tuple[bytes, bytes]:
+    """Tables that mark a first byte above the ceiling's with 2, and what only reaches it with 1."""
+    first, second = struct.pack(">f", ceiling)[:2]
+    high = bytes((byte & 0x7F >= first) + (byte & 0x7F > first) for byte in range(256))
+    return high, bytes(byte >= second for byte in range(256))
 
 
 class Limiter:
@@ -44,7 +72,9 @@ class Limiter:
     def feed(self, block: av.AudioFrame | None) -> Iterator[av.AudioFrame]:
         """Runs one block behind; None ends the stream."""
         over = False
-        if block:
+        if block and _may_pass(block, self._ceiling):
+            import numpy as np
+
             samples = block.to_ndarray()
             # Floating-point files may hold what is not a number, which encoders refuse.
             if over := not np.abs(samples).max() <= self._ceiling:

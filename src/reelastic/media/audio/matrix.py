@@ -1,22 +1,23 @@
 """A mix is some tracks, each through a matrix from its channels to the output's, added up."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from operator import mul
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import av
-from numpy.typing import NDArray
 
 from reelastic.media.filters import Chain
+from reelastic.spec.audio import Matrix
 from reelastic.spec.facts import AudioFacts
 from reelastic.spec.failures import Fault, JobError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 # What so many channels are in an output, and in an input that does not say.
 LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 HALF_POWER = 0.5**0.5
 _MOST_CHANNELS = 64  # that FFmpeg mixes
-
-# The gain from each input channel, in a row for each output channel.
-Matrix = list[list[float]]
 
 # Where a speaker's signal goes if the output lacks it: to the first set of speakers that the
 # output has, or else by way of the last. These are the gains of ITU-R BS.775, which keep the
@@ -70,12 +71,20 @@ class Route(NamedTuple):
 
     speakers: tuple[str, ...] = ()  # in place of those that its frames name
     gain: float = 1.0
+    remix: Matrix | None = None  # comes first, and gives the usual layout of so many channels
 
     @classmethod
-    def of(cls, track: AudioFacts) -> "Route":
-        return cls(track.speakers, track.gain)
+    def of(cls, track: AudioFacts, remix: Matrix | None = None) -> "Route":
+        return cls(track.speakers, track.gain, remix)
 
-    def matrix(self, layout: av.AudioLayout, channels: int) -> Matrix:
+    def matrix(self, layout: av.AudioLayout, channels: int) -> list[list[float]]:
+        if self.remix:
+            between = av.AudioLayout(f"{len(self.remix)} channels")
+            columns = list(zip(*self.remix, strict=True))[: layout.nb_channels]
+            return [
+                [sum(map(mul, row, column)) for column in columns]
+                for row in Route(gain=self.gain).matrix(between, channels)
+            ]
         is_part = len(self.speakers) == layout.nb_channels
         inputs = self.speakers if is_part else speakers_of(layout)
         if not is_part and len(inputs) == 2:
@@ -121,7 +130,7 @@ def summed(tracks: Sequence[Iterable[av.AudioFrame]]) -> Iterator[av.AudioFrame]
             yield first
 
 
-def frame_like(model: av.AudioFrame, samples: NDArray[Any]) -> av.AudioFrame:
+def frame_like(model: av.AudioFrame, samples: "NDArray[Any]") -> av.AudioFrame:
     frame = av.AudioFrame.from_ndarray(samples, "fltp", model.layout)
     frame.sample_rate = model.sample_rate
     return frame

@@ -1,5 +1,6 @@
-"""Decodes a task's audio once, and feeds every audio encode from it."""
+"""Decodes each audio track that a task needs once, and makes every mix from them."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from fractions import Fraction
@@ -7,15 +8,19 @@ from itertools import chain, tee, zip_longest
 
 import av
 from av.container import InputContainer
+from msgspec.structs import replace
 
 from reelastic.media.audio.matrix import Route, summed
 from reelastic.media.audio.mixing import Format, Sound, blocks
 from reelastic.media.audio.timing import steadied
 from reelastic.media.demux import Damage, decode, time_base, track_parts
+from reelastic.media.late_tracks import with_all_tracks
+from reelastic.spec.audio import AudioMix, MixPart
 from reelastic.spec.facts import AudioFacts, MediaFacts
-from reelastic.spec.plan import Cut
-from reelastic.spec.sources import Source
+from reelastic.spec.plan import Cut, Plan
+from reelastic.spec.sources import Source, Sources
 from reelastic.spec.times import nearest
+from reelastic.spec.timing import Loss
 
 # Decoders need a run-up after a seek.
 _RUN_UP = 1
@@ -25,36 +30,81 @@ _WORTH_SEEKING = 30
 # Formats in which a seek keeps the times exact; an MP3's are only estimated.
 _INDEXED = ("mov", "matroska", "mxf", "wav", "flac", "mpegts", "ogg")
 
-# A mix and how many samples of it are wanted.
-Mix = tuple[Format, int]
+# A file, the index of a track in it, and its offset. At another offset it is decoded again,
+# since all that lies between the two would have to be kept.
+_Decode = tuple[str | None, int, Fraction]
 
 
-def mixed_blocks(
-    cut: Cut, is_last: bool, source: Source, facts: MediaFacts, mixes: Sequence[Mix], damage: Damage
-) -> Iterator[tuple[Mix, av.AudioFrame]]:
-    """The mixes advance together, so that little decoded audio has to wait."""
-    with ExitStack() as stack:
-        tracks = [
-            tee(
-                stack.enter_context(closing(_sounds(source, facts, t, cut.start, damage))),
-                len(mixes),
-            )
-            for t in facts.audio
-        ]
-        streams = []
-        for (wanted, total), *sounds in zip(mixes, *tracks, strict=True):
-            stop = total if is_last else nearest(cut.end * wanted.sample_rate)
-            samples = stop - nearest(cut.position * wanted.sample_rate)
-            routed = zip(sounds, map(Route.of, facts.audio), strict=True)
-            parts = [blocks(s, cut.start, samples, wanted, r) for s, r in routed]
-            streams.append(summed(parts) if parts else _silence(wanted, samples))
-        for row in zip_longest(*streams):
-            yield from ((mix, block) for mix, block in zip(mixes, row, strict=True) if block)
+def _decode_of(part: MixPart) -> _Decode:
+    return part.file, part.track.index, part.offset
 
 
-def _silence(wanted: Format, samples: int) -> Iterator[av.AudioFrame]:
-    for done in range(0, samples, wanted.sample_rate):
-        yield wanted.silence(min(wanted.sample_rate, samples - done))
+class Mixer:
+    """Of one timeline."""
+
+    def __init__(self, plan: Plan, cuts: Sequence[Cut], sources: Sources) -> None:
+        self._plan, self._cuts, self._sources = plan, cuts, sources
+        self._damages: list[Damage] = []
+        self.losses: dict[AudioMix, list[Loss]] = {}
+
+    @property
+    def packets(self) -> int:
+        """Changes for as long as reading goes on."""
+        return sum(damage.packets for damage in list(self._damages))
+
+    def parts(self, mix: AudioMix) -> Iterator[tuple[MixPart, ...]]:
+        """During each cut."""
+        return (mix.parts(cut.input, self._plan.inputs[cut.input]) for cut in self._cuts)
+
+    def blocks(self, mixes: Sequence[AudioMix]) -> Iterator[tuple[AudioMix, av.AudioFrame | None]]:
+        """The mixes advance together, so that little has to wait. None ends each."""
+        self.losses |= {mix: [] for mix in mixes}
+        for cut, *parts in zip(self._cuts, *map(self.parts, mixes), strict=True):
+            yield from self._cut(cut, dict(zip(mixes, parts, strict=True)))
+        yield from ((mix, None) for mix in mixes)
+
+    def _cut(
+        self, cut: Cut, mixes: dict[AudioMix, tuple[MixPart, ...]]
+    ) -> Iterator[tuple[AudioMix, av.AudioFrame]]:
+        used = [part for parts in mixes.values() for part in parts]
+        decodes, readers = {_decode_of(p): p for p in used}, Counter(map(_decode_of, used))
+        damages = {key: Damage() for key in decodes}
+        self._damages = list(damages.values())
+        with ExitStack() as stack:
+            copies = {}
+            for key, part in decodes.items():
+                start = cut.start - part.offset
+                sounds = _sounds(*self._file(cut, part), part.track, start, damages[key])
+                copies[key] = list(tee(stack.enter_context(closing(sounds)), readers[key]))
+            streams = []
+            for mix, parts in mixes.items():
+                wanted = Format(mix.sample_rate, mix.channels)
+                stop = mix.samples if cut is self._cuts[-1] else nearest(cut.end * mix.sample_rate)
+                samples = stop - nearest(cut.position * mix.sample_rate)
+                tracks = [
+                    blocks(
+                        copies[_decode_of(p)].pop(),
+                        cut.start - p.offset,
+                        samples,
+                        wanted,
+                        Route.of(p.track, p.remix),
+                    )
+                    for p in parts
+                ]
+                streams.append(summed(tracks or [blocks((), cut.start, samples, wanted, Route())]))
+            for row in zip_longest(*streams):
+                yield from ((mix, block) for mix, block in zip(mixes, row, strict=True) if block)
+        for key, part in decodes.items():
+            heard = replace(cut, start=cut.start - part.offset)
+            damages[key].end_cut(heard, "audio", self._file(cut, part)[1].losses)
+        for mix, parts in mixes.items():
+            self.losses[mix] += (loss for p in parts for loss in damages[_decode_of(p)].losses)
+
+    def _file(self, cut: Cut, part: MixPart) -> tuple[Source, MediaFacts]:
+        if not part.file:
+            return self._sources.inputs[cut.input], self._plan.inputs[cut.input]
+        facts = self._plan.audio_files[part.file]
+        return with_all_tracks(self._sources.audio_files[part.file], facts), facts
 
 
 def _sounds(

@@ -1,74 +1,125 @@
 """The audio half of a task: every track, whole, each on a thread of its own."""
 
+from collections.abc import Mapping
 from pathlib import Path
-
-import av
+from typing import TYPE_CHECKING
 
 from reelastic.media.audio.limiter import Limiter, ceiling_for
 from reelastic.media.audio.mixing import Format
 from reelastic.media.audio.mp3 import Mp3Writer
-from reelastic.media.audio.pipeline import Mix, mixed_blocks
+from reelastic.media.audio.pipeline import Mixer
 from reelastic.media.audio.writers import AudioWriter, CodecWriter
 from reelastic.media.copying import copy_audio
 from reelastic.media.demux import Damage
 from reelastic.media.encoder_thread import EncoderThread
 from reelastic.media.pieces import piece_name
 from reelastic.media.task import RunningTask
+from reelastic.spec.audio import AudioMix, Level, loudness_log
 from reelastic.spec.encodes import AudioEncode
+from reelastic.spec.tasks import Piece
+
+if TYPE_CHECKING:  # it loads numpy, which most jobs do without
+    from reelastic.media.audio.loudness import Normaliser
+
+# A mix, and how it is normalised. Encodes share the work where both are equal.
+_Feed = tuple[AudioMix, Level | None]
 
 
 class AudioTask:
     def __init__(self, running: RunningTask) -> None:
         self._running = running
+        cuts = running.plan.timelines[running.task.timeline]
+        self._mixer = Mixer(running.plan, cuts, running.sources)
         self._encoders: dict[str, EncoderThread[AudioWriter]] = {}
-        self.damage = Damage()
+        self._limiters: dict[_Feed, Limiter | Normaliser] = {}
+        self._copying = Damage()
+        self._measured = 0  # blocks
 
     @property
     def done(self) -> float:
         return max((encoder.worker.done for encoder in list(self._encoders.values())), default=1)
 
+    @property
+    def activity(self) -> int:
+        """Changes for as long as work goes on."""
+        return self._mixer.packets + self._copying.packets + self._measured
+
     def run(self) -> None:
         running = self._running
-        with running.encoding(self._encoders):
-            for name in running.task.audio:
+        levels = {name: running.plan.audio[name].level for name in running.task.audio}
+        while levels:
+            encoders: dict[str, EncoderThread[AudioWriter]] = {}
+            with running.encoding(encoders):
+                for name in levels:
+                    with running.failing([name]):
+                        if writer := self._start(name):
+                            encoders[name] = EncoderThread(writer)
+                self._encoders = self._encoders | encoders
+                if encoders:
+                    self._encode(encoders, levels)
+            tried, levels = levels, {}
+            for name in encoders.keys() - running.result.failures.keys():
                 with running.failing([name]):
-                    self._start(name)
-            if self._encoders:
-                self._encode()
-                running.note(self.damage, self._encoders)
+                    if again := self._check(name, tried[name]):
+                        levels[name] = again
 
-    def _start(self, name: str) -> None:
+    def _path(self, name: str) -> Path:
+        return self._running.folder / piece_name(name, self._running.plan.audio[name].codec)
+
+    def _start(self, name: str) -> AudioWriter | None:
         running = self._running
-        spec = running.plan.audio[name]
-        path = running.folder / piece_name(name, spec.codec)
-        if spec.copy:
-            source, facts = running.sources.inputs[0], running.plan.inputs[0]
-            running.result.pieces[name] = copy_audio(source, facts, spec, path, self.damage)
-        else:
-            self._encoders[name] = EncoderThread(_writer(spec, path))
+        spec, path = running.plan.audio[name], self._path(name)
+        if not spec.copy:
+            return _writer(spec, path)
+        source, facts = running.sources.inputs[0], running.plan.inputs[0]
+        running.result.pieces[name] = copy_audio(source, facts, spec, path, self._copying)
+        return None
 
-    def _encode(self) -> None:
-        running, cuts = self._running, self._running.plan.timelines[self._running.task.timeline]
-        users: dict[Mix, list[EncoderThread[AudioWriter]]] = {}
-        for encoder in self._encoders.values():
-            spec = encoder.worker.spec
-            users.setdefault((Format(spec.sample_rate, spec.mix), spec.samples), []).append(encoder)
-        inputs = [running.plan.inputs[cut.input] for cut in cuts]
-        limiters = {mix: Limiter(ceiling_for(inputs, mix[0].channels)) for mix in users}
+    def _encode(
+        self, encoders: Mapping[str, EncoderThread[AudioWriter]], levels: Mapping[str, Level | None]
+    ) -> None:
+        users: dict[AudioMix, dict[Level | None, list[EncoderThread[AudioWriter]]]] = {}
+        for name, encoder in encoders.items():
+            mix = encoder.worker.spec.audio_mix
+            users.setdefault(mix, {}).setdefault(levels[name], []).append(encoder)
+        self._limiters = {(m, level): self._limiter(m, level) for m in users for level in users[m]}
+        for mix, block in self._mixer.blocks([*users]):
+            for level, fed in users[mix].items():
+                for limited in self._limiters[mix, level].feed(block):
+                    for encoder in fed:
+                        encoder.submit(AudioWriter.write, limited)
+        for name, encoder in encoders.items():
+            if losses := self._mixer.losses[encoder.worker.spec.audio_mix]:
+                self._running.result.losses[name] = tuple(losses)
 
-        def send(mix: Mix, block: av.AudioFrame | None) -> None:
-            for limited in limiters[mix].feed(block):
-                for encoder in users[mix]:
-                    encoder.submit(AudioWriter.write, limited)
+    def _limiter(self, mix: AudioMix, level: Level | None) -> "Limiter | Normaliser":
+        if level is None:
+            return Limiter(ceiling_for(self._mixer.parts(mix), mix.channels))
+        from reelastic.media.audio.loudness import Normaliser
 
-        for cut in cuts:
-            source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
-            blocks = mixed_blocks(cut, cut is cuts[-1], source, facts, [*users], self.damage)
-            for mix, block in blocks:
-                send(mix, block)
-            self.damage.end_cut(cut, "audio", facts.losses)
-        for mix in users:
-            send(mix, None)
+        return Normaliser(Format(mix.sample_rate, mix.channels), level.gain, level.ceiling)
+
+    def _check(self, name: str, level: Level | None) -> Level | None:
+        """Decodes a piece whose loudness matters. Gives the level with which to encode it again."""
+        spec, result = self._running.plan.audio[name], self._running.result
+        if not spec.loudness or spec.pick != "all":
+            return None
+        from reelastic.media.audio.normalising import judge, measure_piece
+
+        decoded = measure_piece(self._path(name), spec, self._advance)
+        if not isinstance(normaliser := self._limiters[spec.audio_mix, level], Limiter) and level:
+            verdict = judge(spec.loudness, level, normaliser.meter, decoded)
+            if verdict.retry:
+                return verdict.retry
+            result.warnings[name] = verdict.warnings
+        if spec.loudness.log:
+            path = self._running.folder / f"{name}.csv"
+            decoded.write_log(path, spec.loudness.gated, spec.loudness.log_peak)
+            result.pieces[loudness_log(name)] = Piece((str(path),), 0, 1)
+        return None
+
+    def _advance(self) -> None:
+        self._measured += 1
 
 
 def _writer(spec: AudioEncode, path: Path) -> AudioWriter:

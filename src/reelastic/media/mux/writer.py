@@ -7,14 +7,14 @@ from typing import Any, Protocol
 
 import av
 from av.container import OutputContainer
-from av.stream import Stream
+from av.stream import Disposition, Stream
 from av.video.reformatter import ColorRange
 
 from reelastic.media.audio.writers import three_letter_code
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
 from reelastic.media.spherical import add_spatial_stream
-from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.encodes import AudioEncode, VideoEncode
 
 TS_PACKET = 188
 
@@ -69,9 +69,25 @@ def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
         _describe_video(stream, feed.encode)
         if feed.encode.codec == "H.265" and container.format.name in ("mp4", "mov"):
             stream.cctx.codec_tag = "hvc1"  # Apple's players refuse hev1
-    elif feed.encode.language:
-        stream.metadata["language"] = three_letter_code(feed.encode.language)
+    else:
+        _describe_audio(stream, feed.encode, container)
     return stream
+
+
+def _describe_audio(stream: Stream, encode: AudioEncode, container: OutputContainer) -> None:
+    if encode.language:
+        stream.metadata["language"] = three_letter_code(encode.language)
+    if encode.name:
+        stream.metadata["title"] = encode.name
+        if container.format.name in ("mp4", "mov"):
+            stream.metadata["handler_name"] = encode.name  # which more players show
+    if encode.pick == "all" and len(container.streams.audio) > 1:
+        # Some players play every track that is marked as the default, all at once.
+        stream.disposition &= ~Disposition.default
+    if encode.role:
+        stream.disposition |= Disposition[encode.role]
+    if encode.role == "visual_impaired":
+        stream.disposition |= Disposition.descriptions  # MP4 writes the role only for both
 
 
 def _describe_video(stream: av.VideoStream, encode: VideoEncode) -> None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import av
 from av.stream import Disposition, Stream
-from langcodes import standardize_tag
 from msgspec.structs import replace
 
 from reelastic import boxes
@@ -68,7 +67,7 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
     """Of tracks that are ranked, the best first. Those whose index is in `also` are added."""
     if not tracks:
         return []
-    mix = _around_first(source, tracks)
+    mix = _around_first(source, tracks) if len(tracks) > 1 else [Mixed(tracks[0])]
     if len(mix) < len(tracks) and not levels.is_audible(source, _streams(mix)):
         # Any voice, in any language, is more use than a track that is silent to its end.
         rest = (track for track in tracks if track.stream not in _streams(mix))
@@ -88,6 +87,8 @@ def _around_first(source: Source, tracks: Sequence[Sampled]) -> list[Mixed]:
 
 
 def _role(track: Sampled) -> tuple[str | None, bool]:
+    from langcodes import standardize_tag  # slow to load
+
     language = language_of(track.stream)  # "ger", "deu" and "de" are one language
     return language and standardize_tag(language), is_secondary(track.stream)
 
@@ -269,6 +270,8 @@ def _labelled(facts: AudioFacts, mixed: Mixed) -> AudioFacts:
         title=title_of(stream),
         layout=_frame(mixed.track).layout.name,
         dispositions=tuple(flag.name or "" for flag in stream.disposition),
+        id=stream.id,
+        gain_alone=mixed.turned_down,
         speakers=mixed.speakers,
         gain=mixed.gain,
     )

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import TYPE_CHECKING, TypeAlias
 
 import av
-import numpy as np
 from av.stream import Stream
-from numpy.typing import NDArray
 
 from reelastic.media.audio.matrix import Route
 from reelastic.media.audio.mixing import Format, Sound, blocks
@@ -15,7 +14,11 @@ from reelastic.media.demux import Damage, decode, read_packets
 from reelastic.media.opening import reopen_media
 from reelastic.spec.sources import Source
 
-Samples = NDArray[np.float64]
+if TYPE_CHECKING:  # it is slow to load, so each function imports it
+    import numpy as np
+    from numpy.typing import NDArray
+
+Samples: TypeAlias = "NDArray[np.float64]"
 
 _RATE = 8000  # of an excerpt
 EXCERPT_SECONDS = 60
@@ -50,6 +53,8 @@ def is_audible(source: Source, tracks: Sequence[Stream], seconds: float = math.i
 
 def excerpt(source: Source, tracks: Sequence[Stream]) -> Samples:
     """The sum of the tracks' first minutes."""
+    import numpy as np
+
     total = np.zeros(EXCERPT_SECONDS * _RATE)
     for track in tracks:
         decoded = (Sound(frame, None) for frame in _frames(source, track))
@@ -60,6 +65,8 @@ def excerpt(source: Source, tracks: Sequence[Stream]) -> Samples:
 
 def delay_between(first: Samples, second: Samples) -> int | None:
     """In an excerpt's samples, if the two are much the same signal."""
+    import numpy as np
+
     size = 2**19  # an excerpt and the largest delay
     products = np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size).conj())
     near = np.roll(products, _LARGEST_DELAY)[: 2 * _LARGEST_DELAY + 1]
@@ -73,6 +80,8 @@ def gain_of_sum(excerpts: Sequence[Samples]) -> float:
 
     It is 1 for unrelated tracks, 1/n for n copies, and 1/2 for a mix beside its parts.
     """
+    import numpy as np
+
     apart = sum(np.square(each).sum() for each in excerpts)
     together = np.square(np.sum(excerpts, axis=0)).sum()
     return float(apart / together) if together > 1.1 * apart else 1.0
@@ -86,6 +95,8 @@ def has_float_samples(track: Stream, frame: av.AudioFrame) -> bool:
 
 def peak(source: Source, track: Stream) -> float:
     """Of the whole track, and at least 1. A click does not count, or it would mute the rest."""
+    import numpy as np
+
     counts, total = np.zeros(_STEPS + 1, np.int64), 0  # of the samples above full scale, by level
     for frame in _frames(source, track):
         samples = np.abs(frame.to_ndarray())

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
-from langcodes import tag_is_valid
 
 from reelastic.media.demux import Damage, Packet, decode, read_packets
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
@@ -95,7 +94,11 @@ def language_of(stream: Stream) -> str | None:
     if not stream.container.streams.video:  # MP3, FLAC and WAV tag the file
         tags = {name.lower(): value for name, value in stream.container.metadata.items()} | tags
     tag = tags.get("language", "").split(",")[0]  # a transport stream may list several
-    return tag if _LANGUAGE.fullmatch(tag) and tag_is_valid(tag) else None
+    if not _LANGUAGE.fullmatch(tag):
+        return None
+    from langcodes import tag_is_valid  # slow to load, and most tracks have no tag
+
+    return tag if tag_is_valid(tag) else None
 
 
 def number_of(stream: Stream) -> int:

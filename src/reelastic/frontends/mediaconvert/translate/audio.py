@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from reelastic.frontends.mediaconvert.translate import audio_codecs, audio_selectors
 from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Job, Node, Rules, each, only
-from reelastic.spec.audio import AudioLabels, AudioRole
+from reelastic.spec.audio import AudioLabels, AudioRole, Loudness
 from reelastic.spec.job import AudioSpec
 
 # The audio types of ISO/IEC 13818-1.
@@ -24,6 +24,11 @@ RULES: Rules = {
         **each(HONOURED, "audioSourceName audioTypeControl codecSettings remixSettings"),
         **each(HONOURED, "customLanguageCode languageCode languageCodeControl streamName"),
         "audioType": only(*_ROLES),
+        "audioNormalizationSettings": HONOURED,
+    },
+    "AudioNormalizationSettings": {
+        **each(HONOURED, "algorithm algorithmControl correctionGateLevel loudnessLogging"),
+        **each(HONOURED, "peakCalculation targetLkfs truePeakLimiterThreshold"),
     },
 }
 
@@ -45,14 +50,46 @@ def _audio_spec(node: Node, job: Job) -> AudioSpec:
         sources=audio_selectors.audio_sources(name, job),
         remix=remix,
         labels=_labels(node, spec.labels),
+        loudness=_loudness(node),
     )
 
 
-def _labels(node: Node, of_codec: AudioLabels) -> AudioLabels:
+def _loudness(description: Node) -> Loudness | None:
+    node = description.child("audioNormalizationSettings")
+    gated = node.get("algorithm") != "ITU_BS_1770_1"
+    target = node.get("targetLkfs", -23 if gated else -24)
+    corrects = node.get("algorithmControl") != "MEASURE_ONLY"
+    loudness = Loudness(
+        target=target if corrects else None,
+        peak=node.get("truePeakLimiterThreshold", 0),
+        gated=gated,
+        floor=node.get("correctionGateLevel", -70),
+        log=node.get("loudnessLogging") == "LOG",
+        log_peak=node.get("peakCalculation") == "TRUE_PEAK",
+    )
+    given = "audioNormalizationSettings" in description.value
+    return loudness if given and (corrects or loudness.log) else None
+
+
+def _language(node: Node) -> str | None:
     listed = node.get("languageCode", "").lower()
+    if not (custom := node.get("customLanguageCode")):
+        return listed or None
+    from langcodes import Language  # slow to load
+
+    try:
+        if len(code := Language.get(custom).language or "und") < 3:
+            Language.get(code).to_alpha3()
+    except (ValueError, LookupError):
+        reason = f"{custom} is not a language code of ISO 639 or RFC 5646"
+        raise node.error(reason, "customLanguageCode") from None
+    return str(custom)
+
+
+def _labels(node: Node, of_codec: AudioLabels) -> AudioLabels:
     role = _ROLES[node.get("audioType", 0)]
     return AudioLabels(
-        language=node.get("customLanguageCode") or listed or None,
+        language=_language(node),
         force_language=node.get("languageCodeControl") == "USE_CONFIGURED",
         role=of_codec.role or role,
         force_role=node.get("audioTypeControl") == "USE_CONFIGURED" or of_codec.force_role,
