@@ -2,14 +2,26 @@
 
 from pathlib import Path
 
+import av
 import pytest
 
 from tests.support.browser import browser, npm_file, page, serving  # noqa: F401
+from tests.support.media import (
+    add_audio,
+    add_video,
+    encode_pictures,
+    encode_sound,
+    mux,
+    numbered_picture,
+    tone,
+)
 from tests.support.mediaconvert import (
     Converter,
+    aac,
     h264,
     job_settings,
     output,
+    source,
     streaming_group,
 )
 from tests.support.streams import HEIGHTS, RATE, SECONDS, make_stream, numbered_jobs, stream_request
@@ -148,3 +160,42 @@ def test_segment_files_with_separate_audio_play(page, site, kind, container, pla
     audios = [{"nameModifier": "_audio"}]
     converted_ladder(jobs, kind, kind, container, audios, segmentControl="SEGMENTED_FILES")
     assert_plays(page, player, f"{url}/media/{kind}/{manifest}", container)
+
+
+TONES = {"en": 440, "fr": 1000}
+
+
+def make_bilingual(path):
+    with av.open(str(path), "w") as container:
+        video, tracks = add_video(container), [add_audio(container, layout="mono") for _ in TONES]
+        for track, code in zip(tracks, ("eng", "fra"), strict=True):
+            track.metadata["language"] = code
+        frames = range(SECONDS * RATE)
+        packets = encode_pictures(video, map(numbered_picture, frames), [n / RATE for n in frames])
+        for track, hertz in zip(tracks, TONES.values(), strict=True):
+            packets += encode_sound(track, [tone(hertz, SECONDS)])
+        mux(container, packets)
+
+
+@pytest.mark.parametrize(("player", "manifest"), [("hls.js", "index.m3u8"), ("shaka", "index.mpd")])
+def test_a_cmaf_ladder_switches_language(page, site, player, manifest):  # noqa: F811
+    jobs, url = site
+    open_player(page, url, player)
+    make_bilingual(jobs.inputs / "two.mp4")
+    names = {"English": 1, "Français": 2}
+    selectors = {name: {"tracks": [track]} for name, track in names.items()}
+    audios = [
+        {
+            "nameModifier": f"_{track}",
+            "audioDescriptions": [aac() | {"audioSourceName": name, "streamName": name}],
+            "containerSettings": {"container": "CMFC", "cmfcSettings": {"audioGroupId": "aac"}},
+        }
+        for name, track in names.items()
+    ]
+    inputs = [source("two.mp4", audioSelectors=selectors)]
+    converted_ladder(jobs, "languages", "cmaf", "CMFC", audios, inputs)
+
+    arguments = [player, f"{url}/media/languages/{manifest}", list(map(list, TONES.items()))]
+    heard = page.evaluate("args => listen(...args)", arguments)
+
+    assert heard == {"languages": [["en", "English"], ["fr", "Français"]], "errors": []}
