@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -161,7 +162,7 @@ class Packager:
             key=playlist or names.media_key(rendition),
             content_type=names.HLS_TYPE if playlist else names.content_type(rendition),
             file_size=sum(sizes[file.name] for file in files if file.artifact.role == "media"),
-            duration=rendition.duration,
+            duration=rendition.duration if output.encodes else Fraction(0),  # of captions alone
             size=video.size if video else None,
             frame_rate=video.rate if video else None,
             video_bit_rate=video.bit_rate or rendition.bit_rate if video else 0,
@@ -182,6 +183,7 @@ class Packager:
     ) -> list[PendingUpload]:
         """They come after all muxing, since a stream's playlists share one target duration."""
         others = [self._renditions[peer] for peer in peers or () if peer in self._renditions]
+        others = [each for each in others if not each.text]  # subtitles may have their own
         playlists = package_playlists(self._renditions[index], others, self.folder)
         destination = self.job.spec.outputs[index].destination
         return [*files, *(pending_upload(self.job, destination, p, self.folder) for p in playlists)]

@@ -10,12 +10,13 @@ from xml.etree.ElementTree import Element
 from reelastic.packaging.members import distinct_captions, misaligned
 from reelastic.packaging.names import content_type, init_key, media_key, relative_uri
 from reelastic.packaging.text import document, element, printable, url
-from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.captions import TEXT_CODECS, CaptionRendition
 from reelastic.spec.names import fields_of
 from reelastic.spec.rendition import AudioTrack, ImageTrack, Rendition
 from reelastic.spec.streaming import AudioRendition, DashOptions
 
 _HBBTV_PROFILE = "urn:hbbtv:dash:profile:isoff-live:2012"
+_ROLES = "urn:mpeg:dash:role:2011"
 _CHANNEL_COUNT = "urn:mpeg:dash:23003:3:audio_channel_configuration:2011"
 _CICP_CHANNELS = "urn:mpeg:mpegB:cicp:ChannelConfiguration"
 _DOLBY_CHANNELS = "tag:dolby.com,2014:dash:audio_channel_configuration:2011"
@@ -32,6 +33,8 @@ class _Mpd:
     def __init__(self, key: str, renditions: Sequence[Rendition], options: DashOptions) -> None:
         self._key, self._options = key, options
         self._duration = max(rendition.duration for rendition in renditions)
+        texts = [(rendition.text, rendition) for rendition in renditions if rendition.text]
+        renditions = [rendition for rendition in renditions if not rendition.text]
         self._count = 0
         profiles = [f"urn:mpeg:dash:profile:isoff-{options.profile}:2011"]
         self.root = element(
@@ -51,6 +54,8 @@ class _Mpd:
         self._add_sets("AUDIO", [rendition for rendition in renditions if not rendition.video])
         for number, caption in enumerate(distinct_captions(renditions, "webvtt"), 1):
             self._add_text(self._id("TEXT", number), caption)
+        for number, (caption, rendition) in enumerate(texts, 1):
+            self._add_text(self._id("TEXT", number), caption, rendition)
         for number, images in enumerate((each for r in renditions for each in r.images), 1):
             self._add_images(self._id("IMAGE", number), images)
 
@@ -129,11 +134,16 @@ class _Mpd:
         if audio:
             scheme, value = self._channels(audio)
             element(representation, "AudioChannelConfiguration", schemeIdUri=scheme, value=value)
+        self._add_addresses(representation, rendition)
+
+    def _add_addresses(self, representation: Element, rendition: Rendition) -> None:
         if not rendition.single_file:
             self._add_template(representation, rendition)
             return
         element(representation, "BaseURL").text = relative_uri(media_key(rendition), self._key)
         header, index = rendition.header_size, rendition.index_size
+        if not header:  # a caption document
+            return
         base = element(
             representation,
             "SegmentBase",
@@ -168,7 +178,7 @@ class _Mpd:
             "SegmentTemplate",
             timescale=scale,
             media=self._template(names.media),
-            initialization=relative_uri(init_key(rendition), self._key),
+            initialization=relative_uri(init_key(rendition), self._key) if names.init else None,
             duration=duration,
             startNumber=names.first_number,
         )
@@ -193,18 +203,31 @@ class _Mpd:
             uri += f"${field.capitalize()}{f'%{form}d' if form else ''}${text}"
         return uri
 
-    def _add_text(self, name: str, caption: CaptionRendition) -> None:
+    def _add_text(self, name: str, caption: CaptionRendition, own: Rendition | None = None) -> None:
+        """`own` is its rendition, where it is an output and not a sidecar."""
         texts = element(
             self._period,
             "AdaptationSet",
             contentType="text",
             lang=caption.language,
-            mimeType="text/vtt",
+            mimeType=content_type(own) if own else "text/vtt",
         )
         _add_label(texts, caption.label)
-        _add_role(texts, "subtitle")
-        text = element(texts, "Representation", bandwidth=max(caption.bit_rate, 1), id=name)
-        element(text, "BaseURL").text = relative_uri(caption.key, self._key)
+        if caption.accessible:
+            element(texts, "Accessibility", schemeIdUri=_ROLES, value="caption")
+        else:
+            _add_role(texts, "subtitle")
+        text = element(
+            texts,
+            "Representation",
+            bandwidth=max(own.peak_bit_rate if own else caption.bit_rate, 1),
+            codecs=TEXT_CODECS[caption.format] if own and own.container == "fmp4" else None,
+            id=name,
+        )
+        if own:
+            self._add_addresses(text, own)
+        else:
+            element(text, "BaseURL").text = relative_uri(caption.key, self._key)
 
     def _add_images(self, name: str, images: ImageTrack) -> None:
         """As in the DASH-IF guidelines, version 4.3, section 6.2.6."""
@@ -253,7 +276,7 @@ def _add_label(parent: Element, label: str | None) -> None:
 
 
 def _add_role(parent: Element, role: str) -> None:
-    element(parent, "Role", schemeIdUri="urn:mpeg:dash:role:2011", value=role)
+    element(parent, "Role", schemeIdUri=_ROLES, value=role)
 
 
 def _time(seconds: Fraction) -> str:

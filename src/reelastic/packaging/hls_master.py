@@ -10,12 +10,15 @@ from reelastic.packaging import names
 from reelastic.packaging.hls_media import hls_options
 from reelastic.packaging.members import distinct_captions
 from reelastic.packaging.text import lines, quoted
-from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.captions import TEXT_CODECS, CaptionRendition
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.rendition import ImageTrack, Rendition, Segment
 from reelastic.spec.streaming import AudioRendition
 
 _MAX_CLOSED_CAPTIONS = 4
+_FOR_THE_DEAF = (
+    "public.accessibility.transcribes-spoken-dialog,public.accessibility.describes-music-and-sound"
+)
 _DECIMAL_AVC = {"42": "66", "4d": "77"}  # the profiles that early iOS knew at level 3.0
 
 Groups = dict[str, list[tuple[Rendition, AudioRendition]]]  # of audio, by their IDs
@@ -29,13 +32,17 @@ def master_playlist(key: str, renditions: Sequence[Rendition]) -> str:
 
 class _Master:
     def __init__(self, key: str, renditions: Sequence[Rendition]) -> None:
-        self._key, self._renditions = key, renditions
+        texts = [rendition.text for rendition in renditions if rendition.text]
         self._options = hls_options(renditions[0])
+        renditions = [rendition for rendition in renditions if not rendition.text]
+        self._key, self._renditions = key, renditions
         arrange = _paired if self._options.pair_audio else _as_asked
         self._groups, self._variants = arrange(renditions)
-        self._subtitles = distinct_captions(renditions, "webvtt", playlists=True)
+        self._subtitles = distinct_captions(renditions, "webvtt", playlists=True) + texts
         listed = self._options.closed_captions == "listed"
-        self._closed_captions = distinct_captions(renditions, "cea-708") if listed else []
+        channels = self._options.caption_channels or distinct_captions(renditions, "cea-708")
+        self._closed_captions = channels if listed else []
+        self._has_video = any(rendition.video for rendition in renditions)
         self._states_range = any(
             r.video and (r.container == "fmp4" or r.video.dynamic_range != "SDR")
             for r in renditions
@@ -71,12 +78,14 @@ class _Master:
         peak = sum(max(member.peak_bit_rate for member in part) for part in parts)
         average = sum(max(member.bit_rate for member in part) for part in parts)
         codecs = [codec for member in (*own, *audio) for codec in member.codecs]
+        subtitled = self._subtitles if rendition.video or not self._has_video else []
+        codecs += (codec for each in subtitled if (codec := TEXT_CODECS.get(each.format)))
         attributes = self._stream_attributes(rendition, peak, average, codecs)
         if rendition.video and not self._options.legacy:
             attributes.append(f"FRAME-RATE={float(rendition.video.rate):.3f}")
         if group is not None:
             attributes.append(f"AUDIO={quoted(group)}")
-        if rendition.video and self._subtitles:
+        if subtitled:
             attributes.append('SUBTITLES="subtitles"')
         if rendition.video and self._closed_captions:
             attributes.append('CLOSED-CAPTIONS="cc"')
@@ -160,6 +169,8 @@ class _Master:
                 source = f'INSTREAM-ID="{caption.channel}"'
             else:
                 source = f'URI="{self._uri(caption.key)}"'
+            if caption.accessible:
+                source = f'CHARACTERISTICS="{_FOR_THE_DEAF}",{source}'
             yield (
                 f'#EXT-X-MEDIA:TYPE={kind},GROUP-ID="{group}",NAME={quoted(name)},'
                 f"LANGUAGE={quoted(caption.language)},AUTOSELECT=YES,DEFAULT=NO,{source}"

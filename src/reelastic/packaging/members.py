@@ -16,11 +16,11 @@ def distinct_captions(
 
     An output that is in both HLS and DASH has each WebVTT track as a playlist and as a file.
     """
-    found: dict[str, CaptionRendition] = {}
+    found: dict[tuple[str, str], CaptionRendition] = {}
     for rendition in renditions:
         for caption in rendition.captions:
             if caption.format == caption_format and caption.key.endswith(".m3u8") == playlists:
-                found.setdefault(caption.language, caption)
+                found.setdefault((caption.language, caption.channel), caption)
     return list(found.values())
 
 

@@ -29,6 +29,10 @@ _CONTENT_TYPES = {
     "oga": "audio/ogg",
     "ogg": "audio/ogg",
     "wav": "audio/wav",
+    "srt": "application/x-subrip",
+    "scc": "text/plain",
+    "vtt": "text/vtt",
+    "ttml": "application/ttml+xml",
 }
 
 Output = OutputPlan | Rendition
@@ -75,7 +79,8 @@ def manifest_keys(manifest: ManifestSpec) -> list[str]:
 
 
 def content_type(output: Output) -> str:
-    return _CONTENT_TYPES[output.container].format(kind="video" if output.video else "audio")
+    kind = "video" if output.video else "audio" if output.audio else "application"
+    return _CONTENT_TYPES[output.container].format(kind=kind)
 
 
 def relative_uri(key: str, manifest_key: str) -> str:

@@ -17,6 +17,8 @@ TX3G_STYLE = struct.Struct(">HHHBBI")
 TX3G_ITALICS = 0x02  # in a face
 TX3G_VERTICAL_PLACEMENT, TX3G_ALL_FORCED = 0x2000_0000, 0x8000_0000  # display flags
 
+TEXT_CODECS = {"imsc": "stpp.ttml.im1t", "dfxp": "stpp"}  # in MP4, as in RFC 6381
+
 Span = tuple[str, bool]  # text, and whether it is in italics
 Rgba = tuple[int, int, int, int]  # each from 0 to 255, which is opaque
 FontFamily = Literal["sans", "serif", "mono"]

@@ -99,7 +99,7 @@ RULES: Rules = {
         **each(_NO_MARKERS, "minEbpInterval segmentationStyle segmentationTime"),
         "nullPacketBitrate": neutral(0),
     },
-    "MpdSettings": {**_FRAGMENTED, "captionContainerType": neutral("RAW")},
+    "MpdSettings": {**_FRAGMENTED, "captionContainerType": HONOURED},
     "CmfcSettings": {
         **_FRAGMENTED,
         **each(HONOURED, "audioGroupId audioRenditionSets audioTrackType iFrameOnlyManifest"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reelastic.frontends.mediaconvert.translate import (
+    captions,
     containers,
     encryption,
     naming,
@@ -35,6 +36,7 @@ _GROUPS: dict[str, tuple[str, type[Group]]] = {
 _MEMBERS = [member for member, _ in _GROUPS.values()]
 
 RULES: Rules = {
+    **captions.RULES,
     **containers.RULES,
     **encryption.RULES,
     **naming.RULES,
@@ -80,7 +82,8 @@ def outputs_and_manifests(job: Job) -> tuple[tuple[OutputSpec, ...], tuple[Manif
     groups = [_group(node, n, job) for n, node in enumerate(job.root.items("outputGroups"))]
     _refuse_captures_alone([node for group in groups for node in group.nodes])
     for group in groups:
-        own, listings = group.outputs(), list(group.manifests(len(outputs)))
+        own = captions.with_captions(group, group.outputs())
+        listings = list(group.manifests(len(outputs)))
         for node, name in _names(group, own, listings):
             place = (group.naming.destination.bucket, name)
             if place in taken:

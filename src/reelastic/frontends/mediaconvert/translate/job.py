@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reelastic.frontends.mediaconvert.translate import audio, audio_selectors, groups, inputs, video
+from reelastic.frontends.mediaconvert.translate.captions import with_caption_sources
 from reelastic.frontends.mediaconvert.translate.reader import (
     HONOURED,
     Job,
@@ -28,7 +29,7 @@ def translate(
     """Raises BadSetting. The spec's outputs are in the order of the groups and their outputs."""
     check_support(document, "JobSettings", SUPPORT)
     job = Job(Node(document, "JobSettings"), started_at, settings)
-    sources = inputs.input_specs(job)
+    sources = with_caption_sources(inputs.input_specs(job), job)
     outputs, manifests = groups.outputs_and_manifests(job)
     audio_selectors.read_selectors(job)
     job.root.require_read(SUPPORT)

@@ -55,7 +55,7 @@ RULES: Rules = {
         "segmentsPerSubdirectory": HONOURED,
         "minSegmentLength": Rule("hint", note="It has no effect without ad avails."),
         "audioOnlyHeader": Rule("hint", note="It matters only to FairPlay."),
-        "captionSegmentLengthControl": Rule("hint", note="Captions are cut like the video."),
+        **each(HONOURED, "captionLanguageMappings captionSegmentLengthControl"),
         "programDateTimePeriod": HINT,
         **each(_NO_ID3, "timedMetadataId3Frame timedMetadataId3Period"),
         "timestampDeltaMilliseconds": neutral(0),
