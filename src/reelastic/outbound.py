@@ -217,6 +217,8 @@ class Client:
             return self._error(Fault.HTTP_TRANSFER, "It was no longer needed.", False)
         if isinstance(error, exceptions.ProxyError):
             return self._error(Fault.HTTP_CONNECTION, "The proxy does not connect to it.", True)
+        if isinstance(error, exceptions.LocationParseError):  # raised before any look-up
+            return self._error(Fault.HTTP_DNS, "A part of the name is empty or too long.", False)
         if isinstance(error, exceptions.NameResolutionError):
             again = getattr(error.__cause__, "errno", None) == socket.EAI_AGAIN
             return self._error(Fault.HTTP_DNS, "Check the name and the server's DNS.", again)

@@ -45,6 +45,7 @@ def site(tmp_path_factory):
         WebServer(trusted) as web,
         WebServer(untrusted) as stranger,
         WebServer() as unlisted,
+        WebServer() as local,
         socket.socket() as closed,
     ):
         closed.bind(("127.0.0.1", 0))
@@ -54,12 +55,13 @@ def site(tmp_path_factory):
         service = Service(
             folder,
             workers=1,
-            allowed_hosts=f"{web.host},{stranger.host},{closed_host}",
+            allowed_hosts=f"{web.host},{stranger.host},{closed_host},*.test,*.0.0.1:{local.port}",
             retry_seconds=0,
             log_level="debug",
-            env={"SSL_CERT_FILE": trusted},
+            env={"SSL_CERT_FILE": trusted, "no_proxy": "*"},
         )
         hosts = {"web": web.host, "stranger": stranger.host, "closed": closed_host}
+        hosts["local"] = local.host  # which only a wildcard allows
         try:
             yield SimpleNamespace(api=Api(service.start()), web=web, unlisted=unlisted, hosts=hosts)
         finally:
@@ -96,6 +98,8 @@ def case(code, address, words):
         case(3451, "{closed}/a", "Connection refused"),
         case(3452, "127.0.0.1:port/a", "malformed"),
         case(3453, "{web}/302", "Redirects are not followed"),
+        case(3454, "a..test/a", "empty or too long"),
+        case(3456, "{local}/a", "by its own name"),
         case(3455, "{stranger}/a", "SSL_CERT_FILE"),
         case(3458, "{web}/whole", "Range header"),
         case(3999, "{web}/410", "answered 410"),

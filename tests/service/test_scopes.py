@@ -196,6 +196,14 @@ def test_a_key_for_a_queue_must_name_its_files(tmp_path):
     assert "files: all" in create("--write", "*").output
 
 
+def test_a_limited_key_neither_lists_nor_makes_shared_templates(service):
+    key = new_key(service, scope=MINE)
+    api = Api(service, key.id, key.secret)
+    for call in (api.list_job_templates, lambda: api.create_job_template(Name="a", Settings={})):
+        with pytest.raises(ClientError, match="not authorized"):
+            call()
+
+
 def test_the_console_keeps_to_the_key_s_folders(service, clip):
     own, pipeline = uuid4().hex, service.pipeline()
     scope = parse_scope([], [f"in/{own}", f"out/{own}"])

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Collection
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from reelastic.db.database import upsert
 from reelastic.db.tables import access_keys
@@ -18,6 +18,9 @@ log = logging.getLogger(__name__)
 
 _NONCE = 12
 _PLAIN = [column for column in access_keys.c if column.name != "sealed_secret"]
+_LIVE = select(access_keys).where(
+    access_keys.c.id.in_(bindparam("ids", expanding=True)), access_keys.c.revoked_at.is_(None)
+)
 
 
 class AccessKey(Value, frozen=True):
@@ -67,9 +70,8 @@ def find_keys(
     connection: Connection, cipher: SecretCipher, ids: Collection[str]
 ) -> dict[str, AccessKey]:
     """Those that exist and are not revoked."""
-    query = select(access_keys).where(access_keys.c.id.in_(ids), access_keys.c.revoked_at.is_(None))
     found = {}
-    for row in connection.execute(query):
+    for row in connection.execute(_LIVE, {"ids": list(ids)}):
         fields = row._asdict()
         if secret := cipher.unseal(row.id, fields.pop("sealed_secret")):
             found[row.id] = AccessKey(secret=secret, **fields)

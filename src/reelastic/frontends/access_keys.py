@@ -18,12 +18,13 @@ _MEDIACONVERT = frozenset(map(names.action, names.OPERATIONS))
 ACTIONS = frozenset({*OPERATIONS, READ_METRICS, *_MEDIACONVERT})
 
 # These reach past a key's own pipelines and queues: an update can point a pipeline at
-# any bucket or topic.
+# any bucket or topic, and a job template, which all keys share, may hold a static key.
 FAR_REACHING = frozenset(
     {"CreatePipeline", "UpdatePipeline", "UpdatePipelineNotifications"}
     | {"DeletePreset", "TestRole", READ_METRICS}
     | set(map(names.action, ("CreateQueue", "Probe", "UpdatePreset", "DeletePreset")))
     | set(map(names.action, ("UpdateJobTemplate", "DeleteJobTemplate")))
+    | set(map(names.action, ("CreateJobTemplate", "ListJobTemplates")))
 )
 
 
