@@ -16,6 +16,7 @@ from reelastic.spec.rendition import ImageTrack, Rendition, Segment
 from reelastic.spec.streaming import AudioRendition
 
 _MAX_CLOSED_CAPTIONS = 4
+_AUDIO_NAME = "Alternate Audio"
 _FOR_THE_DEAF = (
     "public.accessibility.transcribes-spoken-dialog,public.accessibility.describes-music-and-sound"
 )
@@ -142,7 +143,11 @@ class _Master:
         default = next((member.index for member, listing in members if listing.default), None)
         stereo = all(r.audio.channels == 2 for r in self._renditions if r.audio)
         wanted = [(each.name, m.audio.language) for m, each in members if m.audio]
-        unique = _unique_names((name or "Alternate Audio", language) for name, language in wanted)
+        several = len({language for _, language in wanted}) > 1
+        unique = _unique_names(
+            (name or (f"{_AUDIO_NAME} ({tag})" if several and tag else _AUDIO_NAME), tag)
+            for name, tag in wanted
+        )
         for (member, listing), name in zip(members, unique, strict=True):
             assert member.audio
             attributes = ["TYPE=AUDIO", f"GROUP-ID={quoted(group)}"]

@@ -25,7 +25,7 @@ class ContainerOptions(Value, frozen=True, kw_only=True, omit_defaults=True):
     pmt_pid: int = 480
     track_pids: tuple[int, ...] = ()  # the video's first; the rest are counted up from the highest
     dvb_audio: bool = False  # Dolby audio is signalled as in DVB, not ATSC
-    mux_rate: int | None = None  # null packets fill the stream up to it
+    mux_rate: int | None = None  # null packets fill the stream up to it; 0 is what it needs
     first_timestamp: int = TS_ORIGIN
 
 

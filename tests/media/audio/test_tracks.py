@@ -1,6 +1,5 @@
 """Which tracks are used, and at what level."""
 
-
 import av
 import numpy as np
 import pytest

@@ -33,6 +33,9 @@ _UNIT_START = bytes(byte >> 6 & 1 for byte in range(256))
 _DELAY = Fraction(7, 10)  # by which data arrives ahead of its time, as in the ffmpeg command
 # Tables at the start of each segment and before each keyframe are enough.
 _SEGMENT_OPTIONS = {"flush_packets": "0", "pat_period": "3600", "sdt_period": "3600"}
+# What a transport stream adds to its tracks: headers and padding, and bit/s of tables.
+_OVERHEAD, _TABLES = 1.15, 100_000
+_VARIABLE_AUDIO = 512_000  # allowed for a track that has a quality and no bit rate
 _TIMESTAMP_OWNER = b"com.apple.streaming.transportStreamTimestamp\0"
 
 
@@ -40,7 +43,7 @@ def write_transport_stream(programme: Programme, options: ContainerOptions, path
     settings = _muxer_options(options)
     if options.dvb_audio:
         settings["mpegts_flags"] = "system_b"
-    if options.mux_rate:
+    if options.mux_rate is not None:
         settings |= _constant_rate(programme, options)
     write(path, "mpegts", settings, programme, ids=_track_pids(programme, options))
 
@@ -55,8 +58,10 @@ def _constant_rate(programme: Programme, options: ContainerOptions) -> dict[str,
         delay = max(delay, Fraction(video.buffer_size, video.max_bit_rate or video.bit_rate))
     first = Fraction(options.first_timestamp, _CLOCK)
     delay = round(min(delay, first / 3), 3)
+    peak = (video.max_bit_rate or video.bit_rate) if video else 0
+    peak += sum(feed.encode.bit_rate or _VARIABLE_AUDIO for feed in programme.audio)
     return {
-        "muxrate": str(options.mux_rate),
+        "muxrate": str(options.mux_rate or round(peak * _OVERHEAD) + _TABLES),
         "mpegts_copyts": "0",
         "max_delay": str(round(delay * 1_000_000)),
         "output_ts_offset": str(float(first - 2 * delay)),

@@ -109,8 +109,6 @@ RULES: Rules = {
 
 _VIDEO_PID, _AUDIO_PID = 481, 482
 _TICKS = {"SECONDS": 90_000, "MILLISECONDS": 90}
-# What a transport stream adds to its tracks: headers and padding, and its tables.
-_TS_OVERHEAD, _TS_TABLES = 1.15, 100_000
 
 
 class Chosen(NamedTuple):
@@ -212,7 +210,7 @@ def _with_timing(
     if (rate := own.get("bitrate")) and rate <= peak:
         raise own.error(f"Must be above the {peak} bit/s of the tracks, or 0", "bitrate")
     if own.get("rateMode", "CBR" if rate else "VBR") == "CBR":
-        options = replace(options, mux_rate=rate or round(peak * _TS_OVERHEAD) + _TS_TABLES)
+        options = replace(options, mux_rate=rate or 0)
     offset, ticks = own.get("ptsOffset", 2), _TICKS.get(own.get("ptsOffsetMode"))
     return replace(
         options,
