@@ -18,11 +18,9 @@ from reelastic.engine.sandbox.process import CallOptions
 from reelastic.engine.scratch import checksum
 from reelastic.plan.build import only
 from reelastic.spec.failures import Failure, JobError
-from reelastic.spec.job import Overlay
 from reelastic.spec.plan import Plan, Task
 from reelastic.spec.sources import LocalFile, Sources
 from reelastic.spec.tasks import Encoded, TaskResult
-from reelastic.spec.values import find
 from reelastic.storage.bucket import Upload, each
 from reelastic.storage.disk import whole_file
 
@@ -119,7 +117,7 @@ def _sources(job: JobContext, plan: Plan, task: Task, inputs: Inputs) -> Sources
     layouts = [layout for span in task.video for layout in plan.video[span.encode].layouts]
     layouts += [layout for span in task.stills for layout in plan.stills[span.encode].layouts]
     keys = {mark.key for layout in layouts for mark in layout.marks}
-    images = {each.image.path: each.image for each in find(job.spec.outputs, Overlay)}
+    images = job.spec.overlay_images
     return Sources(
         [
             inputs.source(i.location) if n in read else _UNREAD

@@ -25,7 +25,7 @@ from reelastic.engine.uploads import (
 )
 from reelastic.packaging import names
 from reelastic.packaging.members import hls_peers
-from reelastic.packaging.outputs import image_tracks, package_output, package_playlists
+from reelastic.packaging.outputs import captured, image_tracks, package_output, package_playlists
 from reelastic.spec.captions import EmbeddedCaptions
 from reelastic.spec.failures import Failure, JobWarning, WarningKind, need
 from reelastic.spec.job import JobSpec, ManifestSpec, OutputSpec
@@ -198,6 +198,8 @@ class Packager:
         home = folder
         if captions and captions.alone:
             rendition, home = captions.alone, self.captions.folder
+        elif spec.capture:
+            rendition = captured(self.plan, output)
         else:
             rendition = job.call(
                 seconds, calls.assemble, self.plan, output, self.results, folder, embedded

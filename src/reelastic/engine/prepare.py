@@ -26,7 +26,7 @@ from reelastic.spec.analysis import Analysis
 from reelastic.spec.facts import MediaFacts, Size
 from reelastic.spec.failures import Failure, Fault, need
 from reelastic.spec.headers import Headers
-from reelastic.spec.job import JobSpec, OutputSpec, Overlay, PlayReady
+from reelastic.spec.job import JobSpec, OutputSpec, PlayReady
 from reelastic.spec.locations import DataKey, Destination, Location
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.result import InputResult, JobResult
@@ -144,7 +144,7 @@ class Preparation:
             source = self._inputs.check(image, "overlay")
             return job.call(0, calls.probe_watermark, source, job.limits, image.bucket, image.key)
 
-        images = {each.image.path: each.image for each in find(job.spec.outputs, Overlay)}
+        images = job.spec.overlay_images
         sizes = job.each(lambda image: attempt(measure, image), list(images.values()))
         files = probe_audio_files(job, self._inputs)
         analysis = Analysis(dict(zip(images, sizes, strict=True)), audio_files=files)
@@ -226,7 +226,7 @@ def _with_hints(facts: MediaFacts | Failure, given: Location, count: int) -> Med
 def _foreseen(job: JobContext, plan: Plan, output: OutputPlan) -> Iterator[PendingUpload]:
     """An output's first files. They do not exist yet: their paths only tell which are equal."""
     spec = job.spec.outputs[output.index]
-    for number, key in enumerate(first_keys(output)):
+    for number, key in enumerate(() if spec.capture else first_keys(output)):
         artifact = Artifact(key, f"{output.index}-{number}", "", "playlist" if number else "media")
         yield pending_upload(job, spec.destination, artifact, Path())
     for files in output.stills:

@@ -1,5 +1,7 @@
 """Reads and writes single images."""
 
+import struct
+from collections.abc import Callable
 from fractions import Fraction
 
 import av
@@ -18,7 +20,9 @@ _FORMATS = {
     "png": ("png", "rgb24", Colour(RGB, full_range=True)),
     "jpg": ("mjpeg", "yuv420p", Colour(BT470BG, full_range=True)),
 }
-_JPEG_QUANTISER = 3
+_JPEG_QUALITY = 80
+_TARGA_HEADER = struct.Struct("<xBB9xHHBx")
+_TARGA_KINDS = (1, 2, 3, 9, 10, 11)  # with a palette, in colour or grey; plain or run-length coded
 
 
 class UnreadableImage(Exception):
@@ -32,12 +36,17 @@ class ImageTooLarge(Exception):
 
 def read_image(source: Source, largest: Size | None = None) -> av.VideoFrame:
     """The picture in RGBA, upright as its EXIF data has it."""
+
+    def check(size: Size) -> None:
+        if largest and (size.width > largest.width or size.height > largest.height):
+            raise ImageTooLarge(size)
+
     try:
-        with open_image(source) as container:
-            codec = container.streams.video[0].cctx
-            if largest and (codec.width > largest.width or codec.height > largest.height):
-                raise ImageTooLarge(Size(codec.width, codec.height))
-            frame = next(container.decode(video=0))
+        if not (frame := _read_targa(source, check)):
+            with open_image(source) as container:
+                codec = container.streams.video[0].cctx
+                check(Size(codec.width, codec.height))
+                frame = next(container.decode(video=0))
     except (av.FFmpegError, IndexError, StopIteration) as error:
         if isinstance(error, MemoryError):
             raise
@@ -49,7 +58,30 @@ def read_image(source: Source, largest: Size | None = None) -> av.VideoFrame:
     return Chain(frame, [*steps, "sidedata=delete"])(frame)
 
 
-def write_image(frame: av.VideoFrame, image_format: str) -> bytes:
+def _read_targa(source: Source, check: Callable[[Size], None]) -> av.VideoFrame | None:
+    """TGA has no signature and so no demuxer, but no other image starts as it does."""
+    with source.open() as file:
+        header = file.read(_TARGA_HEADER.size)
+        if len(header) < _TARGA_HEADER.size:
+            return None
+        has_palette, kind, width, height, depth = _TARGA_HEADER.unpack(header)
+        if has_palette > 1 or kind not in _TARGA_KINDS or depth not in (8, 15, 16, 24, 32):
+            return None
+        check(Size(width, height))
+        # At worst a byte of run length for each pixel, and a palette.
+        rest = file.read(5 * width * height + 2**19)
+    decoder = av.CodecContext.create("targa", "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    return decoder.decode(av.Packet(header + rest))[0]
+
+
+def _quantiser(quality: int) -> int:
+    """For libjpeg's scale, on which 50 means the tables as they stand."""
+    share = 50 / quality if quality < 50 else 2 - quality / 50
+    return min(max(round(8 * share), 1), 31)
+
+
+def write_image(frame: av.VideoFrame, image_format: str, quality: int | None = None) -> bytes:
     """`image_format` is "png" or "jpg"."""
     name, pixel_format, colour = _FORMATS[image_format]
     steps = [*scaling(Size(frame.width, frame.height), pixel_format, colour), "sidedata=delete"]
@@ -60,7 +92,7 @@ def write_image(frame: av.VideoFrame, image_format: str) -> bytes:
     assert isinstance(codec, av.VideoCodecContext)
     codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, pixel_format
     codec.time_base, codec.color_range, codec.thread_count = Fraction(1), frame.color_range, 1
-    codec.qmin = codec.qmax = _JPEG_QUANTISER
+    codec.qmin = codec.qmax = _quantiser(quality or _JPEG_QUALITY)
     codec.options = {"flags": "+bitexact"}
     frame.pts, frame.time_base = 0, Fraction(1)
     return b"".join(bytes(packet) for packet in [*codec.encode(frame), *codec.encode(None)])

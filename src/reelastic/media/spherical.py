@@ -1,4 +1,7 @@
-"""Carries the metadata of 360-degree and stereoscopic video from an input to its outputs."""
+"""Carries the metadata of 360-degree and stereoscopic video from an input to its outputs.
+
+HDR metadata reaches a container by the same way.
+"""
 
 import io
 import struct
@@ -11,7 +14,7 @@ from msgspec.structs import replace
 
 from reelastic.media.opening import WITHOUT_TRIAL_DECODING
 from reelastic.spec.encodes import Layout
-from reelastic.spec.facts import Spherical, Stereo, VideoFacts
+from reelastic.spec.facts import HdrMetadata, Spherical, Stereo, VideoFacts
 from reelastic.spec.failures import JobWarning, WarningKind
 from reelastic.spec.plan import OutputPlan, Plan
 
@@ -101,20 +104,22 @@ def spatial_of_output(
 
 
 def _shows_whole(video: VideoFacts, layout: Layout) -> bool:
-    return layout.orientation == video.orientation and (
-        layout.scaled == layout.crop.size == layout.frame
+    return (
+        not layout.window
+        and layout.orientation == video.orientation
+        and (layout.scaled == layout.crop.size == layout.frame)
     )
 
 
-def add_spatial_stream(
-    container: OutputContainer, like: VideoStream, spatial: Spatial
+def add_described_stream(
+    container: OutputContainer, like: VideoStream, spatial: Spatial | None, hdr: HdrMetadata
 ) -> VideoStream:
-    """Adds a stream for the packets of another. An MP4 needs `strict=unofficial` to keep it.
+    """Adds a stream for the packets of another. An MP4 keeps `spatial` only if `strict=unofficial`.
 
     PyAV cannot set a stream's side data, but it passes on what a demuxer has read. So this writes
     the header of a Matroska track, and takes that for the template.
     """
-    header = io.BytesIO(_matroska_header(like.cctx, spatial))
+    header = io.BytesIO(_matroska_header(like.cctx, spatial or Spatial(None, None), hdr))
     with av.open(header, "r", "matroska", container_options=WITHOUT_TRIAL_DECODING) as read:
         stream = container.add_stream_from_template(read.streams.video[0], opaque=True)
     for name in ("pix_fmt", "level", "field_order", "reorder_depth", "chroma_sample_location"):
@@ -124,8 +129,19 @@ def add_spatial_stream(
     return stream
 
 
-def _matroska_header(codec: av.VideoCodecContext, spatial: Spatial) -> bytes:
+def _matroska_colour(hdr: HdrMetadata) -> bytes:
+    levels = [_element(0x55BC + n, nits) for n, nits in enumerate(hdr.light_levels or ())]  # MaxCLL
+    if display := hdr.mastering:
+        values = [each / 50_000 for each in display.chromaticities]
+        values += display.max_luminance / 10_000, display.min_luminance / 10_000
+        numbers = (_element(0x55D1 + n, struct.pack(">d", each)) for n, each in enumerate(values))
+        levels.append(_element(0x55D0, *numbers))  # MasteringMetadata
+    return _element(0x55B0, *levels) if levels else b""
+
+
+def _matroska_header(codec: av.VideoCodecContext, spatial: Spatial, hdr: HdrMetadata) -> bytes:
     video = [_element(0xB0, codec.width), _element(0xBA, codec.height)]  # PixelWidth, PixelHeight
+    video.append(_matroska_colour(hdr))
     if spatial.stereo:
         video.append(_element(0x53B8, _MATROSKA_STEREO[spatial.stereo]))  # StereoMode
     if sphere := spatial.spherical:

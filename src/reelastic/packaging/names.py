@@ -20,6 +20,7 @@ _CONTENT_TYPES = {
     "mpg": "video/mpeg",
     "mxf": "application/mxf",
     "gif": "image/gif",
+    "jpg": "image/jpeg",
     "aac": "audio/aac",
     "ac3": "audio/ac3",
     "eac3": "audio/eac3",

@@ -10,7 +10,7 @@ from reelastic.packaging.text import save_manifest
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.job import HlsAes, Protection
 from reelastic.spec.plan import OutputPlan, Plan
-from reelastic.spec.rendition import ImageTrack, Rendition
+from reelastic.spec.rendition import ImageTrack, Rendition, VideoTrack
 from reelastic.spec.tasks import Artifact
 
 _KEY_BITS = 128
@@ -47,6 +47,20 @@ def package_output(
         files.append((names.init_key(rendition), rendition.init_path))
     content_type = names.content_type(rendition)
     return rendition, [*(Artifact(*file, content_type, "media") for file in files), *key_files]
+
+
+def captured(plan: Plan, output: OutputPlan) -> Rendition:
+    """Of an output that is only its stills."""
+    stills = plan.stills[output.stills[0].encode]
+    return Rendition(
+        index=output.index,
+        names=output.names,
+        container=output.container,
+        paths=(),
+        size=0,
+        duration=stills.count * stills.interval,
+        video=VideoTrack(size=stills.size, rate=1 / stills.interval),
+    )
 
 
 def image_tracks(

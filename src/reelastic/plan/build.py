@@ -9,16 +9,23 @@ from msgspec.structs import replace
 from reelastic.plan.audio import normalised, plan_audio, track_warnings, with_role
 from reelastic.plan.chunks import make_tasks
 from reelastic.plan.copying import can_copy_audio, can_copy_video
+from reelastic.plan.framing import pictures_of
 from reelastic.plan.mixes import audio_selectors
-from reelastic.plan.stills import plan_poster, plan_sprites, plan_thumbnails, plan_trick_play
+from reelastic.plan.stills import (
+    plan_capture,
+    plan_poster,
+    plan_sprites,
+    plan_thumbnails,
+    plan_trick_play,
+)
 from reelastic.plan.streaming import as_long_as, name_fields, resolved, segmented
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
-from reelastic.plan.video import pictures_of, plan_video
+from reelastic.plan.video import plan_video, sized_overlays
 from reelastic.settings import Settings
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
-from reelastic.spec.failures import Failure, Fault, JobError, JobWarning, WarningKind, need
+from reelastic.spec.failures import Failure, Fault, JobError, JobWarning, WarningKind
 from reelastic.spec.job import JobSpec, OutputSpec
 from reelastic.spec.names import fill
 from reelastic.spec.plan import Cut, OutputPlan, Plan, StillFiles, Task
@@ -61,7 +68,8 @@ def make_plan(
     spec: JobSpec, inputs: Sequence[MediaFacts], analysis: Analysis, settings: Settings
 ) -> Plan:
     """Raises when no output can be made for a reason common to all of them."""
-    check_stitching(inputs)
+    if not spec.fill_gaps:
+        check_stitching(inputs)
     return _Planner(spec, inputs, analysis, settings).plan()
 
 
@@ -118,18 +126,20 @@ class _Planner:
 
     def _output(self, index: int, output: OutputSpec) -> OutputPlan:
         timeline = make_timeline(self._spec, output, self._inputs, self._settings.max_input_seconds)
-        video = conversion = thumbnails = None
+        video = conversion = thumbnails = captures = None
         if wanted := output.video:
-            pictures = pictures_of(timeline, wanted)
-            overlays = [(o, need(self._analysis.images[o.image.path])) for o in wanted.overlays]
-            video, conversion = plan_video(wanted, pictures, timeline, overlays)
+            pictures = pictures_of(timeline, wanted.rotation)
+            video, conversion = plan_video(wanted, pictures, timeline, self._analysis.images)
             video = segmented(video, output)
             video = replace(video, captions=output.captions and output.captions.burned)
             self._first_videos.setdefault(output.group, video)
             if self._spec.copy and can_copy_video(video, timeline):
                 video = replace(video, copy=True)
             if output.thumbnails:
+                overlays = sized_overlays(wanted, self._analysis.images)
                 thumbnails = plan_thumbnails(output.thumbnails, video, pictures, overlays)
+        if output.capture:
+            captures = plan_capture(output.capture, timeline, self._analysis.images)
         audio, warnings = self._audio_tracks(index, output, timeline)
         streaming = output.streaming and with_role(output.streaming, audio)
         lead = video or (self._first_videos.get(output.group) if streaming else None)
@@ -137,7 +147,7 @@ class _Planner:
             audio = as_long_as(lead, audio)
         if video and audio and output.container == "mxf":
             video, audio = _in_whole_frames(video, audio)
-        if not (video or audio or output.captions):
+        if not (video or audio or captures or output.captions):
             raise JobError(
                 Fault.INVALID, "The preset has no video and no audio channels, so it makes nothing."
             )
@@ -152,13 +162,17 @@ class _Planner:
             size = thumbnails.size
             name = fill(output.thumbnails.name, width=size.width, height=size.height)
             stills.append(StillFiles(self._stills.name(cuts, thumbnails), name))
+        names = output.names.filled(**name_fields(video, audio, captures))
+        if captures:
+            encode = self._stills.name(cuts, captures)
+            stills.append(StillFiles(encode, names.media, first_number=names.first_number))
         if video and streaming:
             for sheets in streaming.trick_play:
                 encode = self._stills.name(cuts, plan_trick_play(sheets, video))
                 stills.append(StillFiles(encode, sheets.name, trick_play=sheets))
         return OutputPlan(
             index=index,
-            names=output.names.filled(**name_fields(video, audio)),
+            names=names,
             container=output.container,
             container_options=output.container_options,
             streaming=streaming and resolved(streaming, lead),

@@ -1,7 +1,7 @@
 """Sizing, cropping and padding: where a picture and its overlays go in a frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -62,11 +62,12 @@ def fit(
     pad: bool = False,
     pixel_aspect: Fraction = _SQUARE,
     canvas: Size | None = None,
+    rounded: Callable[[Fraction], int] = even,
 ) -> Layout:
     """Sizes `source` against the box as it is shown. Padding fills `canvas`, or else the box."""
     shown_box = Shown(box.width * pixel_aspect, Fraction(box.height))
     across, down = scale_factors(source, shown_box, policy)
-    scaled = Size(even(source.width * across / pixel_aspect), even(source.height * down))
+    scaled = Size(rounded(source.width * across / pixel_aspect), rounded(source.height * down))
     kept = Size(min(scaled.width, box.width), min(scaled.height, box.height))
     frame = (canvas or box) if pad else kept
     return Layout(Orientation(), scaled, _centred(kept, scaled), _centred(kept, frame), frame)
@@ -105,10 +106,18 @@ def resized(layout: Layout, across: Fraction, down: Fraction) -> Layout:
         return Rect(int(old.x * across), int(old.y * down), new.width, new.height)
 
     scaled, kept, frame = size(layout.scaled), size(layout.crop.size), size(layout.frame)
-    marks = tuple(Mark(mark.key, moved(mark.area), mark.opacity) for mark in layout.marks)
-    return Layout(
-        layout.orientation, scaled, _centred(kept, scaled), _centred(kept, frame), frame, marks
+    content = _centred(kept, frame)
+    if layout.content != _centred(layout.crop.size, layout.frame):
+        x, y = int(layout.content.x * across) // 2 * 2, int(layout.content.y * down) // 2 * 2
+        content = replace(
+            content, x=min(x, frame.width - kept.width), y=min(y, frame.height - kept.height)
+        )
+    marks = tuple(
+        replace(mark, area=moved(mark.area), within=mark.within and moved(mark.within))
+        for mark in layout.marks
     )
+    crop = _centred(kept, scaled)
+    return replace(layout, scaled=scaled, crop=crop, content=content, frame=frame, marks=marks)
 
 
 def with_overlays(

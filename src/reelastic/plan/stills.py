@@ -7,12 +7,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from reelastic.plan.framing import ImageSizes, Picture, even_up, framed, leading, pictures_of
 from reelastic.plan.geometry import lay_out, resized, with_overlays
-from reelastic.plan.video import Picture, output_colour, size_mismatch
+from reelastic.plan.timeline import Timeline
+from reelastic.plan.video import output_colour, size_mismatch, video_length
 from reelastic.spec.encodes import StillEncode, VideoEncode
-from reelastic.spec.facts import Size
+from reelastic.spec.facts import BT709, Colour, Size
 from reelastic.spec.failures import Fault, JobError
-from reelastic.spec.job import Overlay, Thumbnails
+from reelastic.spec.job import Capture, Overlay, Thumbnails
 from reelastic.spec.streaming import LARGEST_SHEET, TrickPlay
 from reelastic.spec.times import nearest
 
@@ -46,6 +48,28 @@ def plan_thumbnails(
         colour=output_colour(pictures[0].facts),
         interval=interval,
         count=_count(video, interval),
+    )
+
+
+def plan_capture(capture: Capture, timeline: Timeline, images: ImageSizes) -> StillEncode:
+    pictures = pictures_of(timeline)
+    lead = leading(pictures, timeline)
+    framing = replace(capture.framing, pixel_aspect=Fraction(1))
+    if not (framing.width or framing.height) and lead.pixel_aspect != 1:
+        framing = replace(framing, height=even_up(lead.size.height))  # a JPEG's pixels are square
+    layouts, _ = framed(framing, capture.graphics, pictures, timeline, images)
+    rate = lead.facts.rate
+    last_frame = max(nearest(video_length(timeline) * rate) - 1, 0) / rate
+    count = math.floor(last_frame / capture.interval) + 1
+    return StillEncode(
+        kind="thumbnails",
+        format="jpg",
+        size=layouts[0].frame,
+        layouts=layouts,
+        colour=output_colour(lead.facts),
+        interval=capture.interval,
+        count=min(count, capture.limit or count),
+        quality=capture.quality,
     )
 
 
@@ -97,7 +121,7 @@ def _like_video(
         format="jpg" if kind == "poster" else "png",  # tiles are compressed once, on their sheet
         size=layouts[0].frame,
         layouts=layouts,
-        colour=video.colour,
+        colour=Colour(BT709, BT709, BT709) if video.colour.hdr else video.colour,
         interval=interval,
         count=_count(video, interval),
     )

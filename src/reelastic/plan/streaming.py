@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from reelastic.spec.encodes import AudioEncode, VideoEncode
+from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
 from reelastic.spec.job import OutputSpec
 from reelastic.spec.streaming import Streaming
 
@@ -40,13 +40,18 @@ def as_long_as(video: VideoEncode, audio: Sequence[AudioEncode]) -> list[AudioEn
     ]
 
 
-def name_fields(video: VideoEncode | None, audio: Sequence[AudioEncode]) -> dict[str, int]:
+def name_fields(
+    video: VideoEncode | None, audio: Sequence[AudioEncode], stills: StillEncode | None = None
+) -> dict[str, int]:
     """The values of `spec.names.PLANNED`. Those of a track that is absent are zero."""
     video_rate = video.bit_rate if video else 0
+    if video and video.rate_mode == "qvbr":
+        video_rate = video.max_bit_rate or video_rate
+    picture = video or stills
     audio_rate = sum(track.bit_rate or 0 for track in audio)
     return {
-        "width": video.size.width if video else 0,
-        "height": video.size.height if video else 0,
+        "width": picture.size.width if picture else 0,
+        "height": picture.size.height if picture else 0,
         "frame_rate": math.floor(video.rate if video else Fraction(0)),
         "video_kbps": video_rate // 1000,
         "audio_kbps": audio_rate // 1000,

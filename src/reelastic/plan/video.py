@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reelastic.plan.geometry import Shown, in_whole_fields, lay_out, shown_size, with_overlays
-from reelastic.plan.timeline import Timeline
-from reelastic.spec.encodes import Layout, VideoEncode
-from reelastic.spec.facts import BT470BG, BT601, BT709, Colour, Orientation, Size, VideoFacts
-from reelastic.spec.failures import Fault, JobError
+from reelastic.plan.framing import ImageSizes, Picture, framed, leading
+from reelastic.plan.geometry import in_whole_fields, lay_out, with_overlays
+from reelastic.plan.levels import fitting_level
+from reelastic.plan.timeline import Timeline, output_timecode
+from reelastic.spec.encodes import REFERENCE_WHITE, Layout, VideoEncode
+from reelastic.spec.facts import (
+    BT470BG,
+    BT601,
+    BT709,
+    BT2020,
+    Colour,
+    HdrMetadata,
+    Size,
+    VideoFacts,
+)
+from reelastic.spec.failures import Fault, JobError, need
 from reelastic.spec.job import ColourConversion, Overlay, VideoSpec
 from reelastic.spec.times import nearest
 
@@ -31,71 +41,74 @@ _SD = (Size(720, 480), Size(720, 576))
 _CONVERSIONS = {"601-to-709": (BT601, BT709), "709-to-601": (BT709, BT601)}
 
 
-class Picture(NamedTuple):
-    """A clip's picture as one output turns it."""
-
-    facts: VideoFacts
-    orientation: Orientation
-
-    @property
-    def shown(self) -> Shown:
-        return shown_size(self.facts, self.orientation)
-
-    @property
-    def bits_per_pixel(self) -> float:
-        facts = self.facts
-        return float(facts.bit_rate / (facts.coded.width * facts.coded.height * facts.rate))
-
-    def laid_out(self, layout: Layout) -> Layout:
-        return replace(layout, orientation=self.orientation)
-
-
-def pictures_of(timeline: Timeline, video: VideoSpec) -> list[Picture]:
-    """One for each cut."""
-    videos = [facts for cut in timeline.cuts if (facts := timeline.inputs[cut.input].video)]
-    if not videos:
-        raise JobError(Fault.NO_TRACK, "Use an audio-only preset for this input.", track="video")
-    turn = None if video.rotation is None else Orientation(video.rotation)
-    return [Picture(facts, turn or facts.orientation) for facts in videos]
-
-
 def plan_video(
-    video: VideoSpec,
-    pictures: Sequence[Picture],
-    timeline: Timeline,
-    overlays: Sequence[tuple[Overlay, Size]],
+    video: VideoSpec, pictures: Sequence[Picture], timeline: Timeline, images: ImageSizes
 ) -> tuple[VideoEncode, ColourConversion | None]:
-    first, control = pictures[0].facts, video.rate_control
-    layouts, pixel_aspect = _layouts(video, pictures, overlays)
-    rate = _frame_rate(first.rate, video)
-    conversion = _conversion(video, first.coded, layouts[0].frame, rate, timeline.segmented)
-    bit_rate = control.bit_rate or max(first.bit_rate, _LOWEST_BIT_RATE)
+    lead, control = leading(pictures, timeline).facts, video.rate_control
+    if video.framing:
+        rows = 4 if video.field_order != "progressive" and "420" in video.pixel_format else 2
+        layouts, pixel_aspect = framed(
+            video.framing, video.graphics, pictures, timeline, images, rows
+        )
+    else:
+        layouts, pixel_aspect = _layouts(video, pictures, sized_overlays(video, images))
+    rate = _frame_rate(lead.rate, video)
+    conversion = _conversion(video, lead.coded, layouts[0].frame, rate, timeline.segmented)
+    colour = _colour(video, lead, conversion)
+    bit_rate = control.bit_rate or max(lead.bit_rate, _LOWEST_BIT_RATE)
+    follows = video.follow_fields and lead.first_field != "progressive"
+    stamped = video.timecode_in_stream or video.timecode_track
+    timecode = output_timecode(timeline, rate, video.drop_frame) if stamped else None
     encode = VideoEncode(
         codec=video.codec,
         size=layouts[0].frame,
         rate=rate,
-        frames=max(1, nearest(timeline.length(pictures[-1].facts.end) * rate)),
+        frames=max(1, nearest(video_length(timeline) * rate)),
         bit_rate=min(bit_rate, control.max_bit_rate or control.bit_rate or _HIGHEST_BIT_RATE),
         source_bit_rate=max(picture.facts.bit_rate for picture in pictures),
         source_bits_per_pixel=max(picture.bits_per_pixel for picture in pictures),
         layouts=layouts,
         pixel_aspect=pixel_aspect,
         pixel_format=video.pixel_format,
-        colour=output_colour(first, conversion),
+        colour=colour,
+        tagged=video.tagged,
+        hdr_metadata=_hdr_metadata(video, colour, lead, pictures),
+        sdr_white=video.sdr_white if colour.hdr else REFERENCE_WHITE,
         untagged_matrix=_CONVERSIONS[conversion][0] if conversion else None,
-        field_order=video.field_order,
+        field_order=lead.first_field if follows else video.field_order,
         profile=video.profile,
         level=video.level,
+        high_tier=video.high_tier,
         reference_frames=video.reference_frames,
+        b_frames=video.b_frames,
+        cabac=video.cabac,
+        rate_mode=control.mode,
         max_bit_rate=control.max_bit_rate,
         buffer_size=control.buffer_size,
-        quality=control.quality,
-        gop=video.gop,
+        quality=_quality(control.level) if control.mode == "qvbr" else control.quality,
+        gop=max(1, nearest(video.gop_seconds * rate)) if video.gop_seconds else video.gop,
         fixed_gop=video.fixed_gop,
         effort=video.effort,
         loops=video.loops,
+        blend=video.blend and any(picture.facts.rate % rate for picture in pictures),
+        timecode=timecode if video.timecode_in_stream else None,
+        timecode_track=timecode if video.timecode_track else None,
     )
-    return encode, conversion
+    return replace(encode, level=fitting_level(encode)) if video.fit_level else encode, conversion
+
+
+def video_length(timeline: Timeline) -> Fraction:
+    last = timeline.inputs[timeline.cuts[-1].input].video
+    return timeline.length(last.end) if last and not last.padded else timeline.cuts[-1].end
+
+
+def sized_overlays(video: VideoSpec, images: ImageSizes) -> list[tuple[Overlay, Size]]:
+    return [(overlay, need(images[overlay.image.path])) for overlay in video.overlays]
+
+
+def _quality(level: Fraction) -> int:
+    """That with which x264 has a CRF of 37 less twice the level."""
+    return 1 + nearest((8 + 2 * level) * Fraction(99, 35))
 
 
 def _layouts(
@@ -138,6 +151,29 @@ def _frame_rate(source: Fraction, video: VideoSpec) -> Fraction:
         allowed = [r for r in _MPEG2_RATES if rate <= r <= limit] or [limit]
         return next((r for r in allowed if r % rate == 0), allowed[0])
     return rate
+
+
+def _colour(video: VideoSpec, source: VideoFacts, conversion: ColourConversion | None) -> Colour:
+    if video.colour:
+        return video.colour
+    own = source.colour.assumed(source.coded)
+    if video.keep_hdr and own.hdr:
+        return Colour(BT2020, own.primaries, own.transfer)
+    return output_colour(source, conversion)
+
+
+def _hdr_metadata(
+    video: VideoSpec, colour: Colour, lead: VideoFacts, pictures: Sequence[Picture]
+) -> HdrMetadata:
+    """An input's is true only while its pictures stay as they are."""
+    if not colour.hdr:
+        return HdrMetadata()
+    if lead.colour.transfer != colour.transfer:
+        return video.hdr_metadata
+    stated = [each.facts.hdr_metadata.light_levels for each in pictures if each.facts.colour.hdr]
+    known = [levels for levels in stated if levels]
+    brightest = (max(a for a, _ in known), max(b for _, b in known)) if known == stated else None
+    return video.hdr_metadata.before(replace(lead.hdr_metadata, light_levels=brightest))
 
 
 def output_colour(source: VideoFacts, conversion: ColourConversion | None = None) -> Colour:

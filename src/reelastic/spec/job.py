@@ -351,6 +351,13 @@ class JobSpec(Value, frozen=True, kw_only=True):
     topics: dict[str, str] = {}  # where the front end sends each of its notifications
 
     @property
+    def overlay_images(self) -> dict[str, Location]:
+        """By path."""
+        parts = (self.inputs, self.outputs)
+        overlays: list[Overlay | Graphic] = [*find(parts, Overlay), *find(parts, Graphic)]
+        return {each.image.path: each.image for each in overlays}
+
+    @property
     def encrypted(self) -> bool:
         """Whether anything that it reads or writes is encrypted."""
         return any(find(self, Encryption)) or any(output.protection for output in self.outputs)

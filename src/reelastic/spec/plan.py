@@ -52,10 +52,11 @@ class StillFiles(Value, frozen=True):
     name: str  # takes number
     index: str = ""  # of the WebVTT file that lists sprites
     trick_play: TrickPlay | None = None
+    first_number: int = 1  # in the first one's name
 
     def key(self, number: int = 1) -> str:
         """The key of a thumbnail or sprite sheet, counted from 1, or of the poster."""
-        return self.name.format(number=number)
+        return self.name.format(number=self.first_number + number - 1)
 
 
 class OutputPlan(Value, frozen=True, kw_only=True):

@@ -13,8 +13,9 @@ from av.video.reformatter import ColorRange
 from reelastic.media.audio.writers import three_letter_code
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
-from reelastic.media.spherical import add_spatial_stream
+from reelastic.media.spherical import add_described_stream
 from reelastic.spec.encodes import AudioEncode, VideoEncode
+from reelastic.spec.facts import HdrMetadata
 
 TS_PACKET = 188
 
@@ -61,8 +62,12 @@ def write(
 
 def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
     stream: Stream
-    if feed.spatial and isinstance(feed.stream, av.VideoStream):
-        stream = add_spatial_stream(container, feed.stream, feed.spatial)
+    if isinstance(feed.stream, av.VideoStream) and (
+        feed.spatial or feed.encode.hdr_metadata != HdrMetadata()
+    ):
+        stream = add_described_stream(
+            container, feed.stream, feed.spatial, feed.encode.hdr_metadata
+        )
     else:
         stream = container.add_stream_from_template(feed.stream, opaque=True)
     if isinstance(stream, av.VideoStream):
@@ -93,10 +98,12 @@ def _describe_audio(stream: Stream, encode: AudioEncode, container: OutputContai
 def _describe_video(stream: av.VideoStream, encode: VideoEncode) -> None:
     """Not every piece can hold these: VP8 in NUT has no place for its colours."""
     stream.time_base = 1 / encode.rate  # MXF takes its edit rate from this
+    if encode.timecode_track:
+        stream.metadata["timecode"] = str(encode.timecode_track)
     stream.cctx.sample_aspect_ratio = encode.pixel_aspect
-    stream.cctx.colorspace = encode.colour.matrix
-    stream.cctx.color_primaries = encode.colour.primaries
-    stream.cctx.color_trc = encode.colour.transfer
+    stream.cctx.colorspace = encode.colour_tags.matrix
+    stream.cctx.color_primaries = encode.colour_tags.primaries
+    stream.cctx.color_trc = encode.colour_tags.transfer
     stream.cctx.color_range = ColorRange.JPEG if encode.colour.full_range else ColorRange.MPEG
 
 

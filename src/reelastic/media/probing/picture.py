@@ -19,6 +19,8 @@ from reelastic.spec.facts import (
     RGB,
     UNSPECIFIED,
     Colour,
+    HdrMetadata,
+    Mastering,
     Orientation,
     Rect,
     Size,
@@ -98,6 +100,24 @@ def profile_primaries(frame: av.VideoFrame) -> int | None:
     start = int.from_bytes(profile[entry + 4 : entry + 8]) + 8
     red = int.from_bytes(profile[start : start + 4]) / 2**16
     return next((code for x, code in _ICC_REDS.items() if abs(red - x) < 0.02), None)
+
+
+def hdr_metadata_of(frame: av.VideoFrame) -> HdrMetadata:
+    """FFmpeg puts it on the frame, whether the container or the codec has it."""
+    mastering = levels = None
+    if (display := frame.side_data.get("MASTERING_DISPLAY_METADATA")) is not None:
+        *terms, has_primaries, has_luminance = struct.unpack_from("=22i", bytes(display))
+        if has_primaries and has_luminance and all(terms[1::2]):
+            *points, darkest, brightest = map(Fraction, terms[::2], terms[1::2])
+            chromaticities = tuple(round(point * 50_000) for point in points)
+            if all(0 <= each <= 50_000 for each in chromaticities) and 0 <= darkest < brightest:
+                mastering = Mastering(
+                    chromaticities, round(brightest * 10_000), round(darkest * 10_000)
+                )
+    if (light := frame.side_data.get("CONTENT_LIGHT_LEVEL")) is not None:
+        brightest_pixel, brightest_frame = struct.unpack_from("=2I", bytes(light))
+        levels = (brightest_pixel, brightest_frame) if 0 < brightest_pixel < 2**16 else None
+    return HdrMetadata(mastering, levels)
 
 
 def orientation_of(frame: av.VideoFrame) -> Orientation:

@@ -24,6 +24,7 @@ from reelastic.media.video.restoring import field_parity, joined_tiles
 from reelastic.spec.facts import (
     UNSPECIFIED,
     FieldOrder,
+    HdrMetadata,
     InputOverrides,
     Orientation,
     Rect,
@@ -71,7 +72,28 @@ def presented(
     found = _with_colours(found, track.frame)
     if found != video or found.orientation != Orientation():
         found = replace(found, copyable=None)  # a copy would keep what is to be put right
-    return spherical.with_spatial(found, frame)
+    return spherical.with_spatial(_with_job_settings(found, track.frame, overrides), frame)
+
+
+def _with_job_settings(
+    video: VideoFacts, frame: av.VideoFrame, overrides: InputOverrides
+) -> VideoFacts:
+    """With what the job says of its colours, and what an output may follow."""
+    colour = overrides.colour.applied(video.colour)
+    own = picture.hdr_metadata_of(frame) if colour.hdr else HdrMetadata()
+    given = overrides.colour.metadata
+    first_field = video.field_order or "progressive"
+    if frame.interlaced_frame and not video.field_order:
+        first_field = field_parity(frame)(frame)
+    return replace(
+        video,
+        colour=colour,
+        colour_override=overrides.colour,
+        hdr_metadata=given.before(own) if overrides.colour.forced else own.before(given),
+        first_field="progressive" if video.deinterlace == "none" else first_field,
+        alpha="unused" if overrides.ignore_alpha else video.alpha,
+        padded=overrides.pad_video,
+    )
 
 
 def _warned(video: VideoFacts, kind: WarningKind, text: str) -> VideoFacts:

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from reelastic.media.demux import Damage
 from reelastic.media.encoder_thread import EncoderThread
+from reelastic.media.video.compositing import MIX_STEPS, black
 from reelastic.media.video.decoding import Decoded, decode_video
 from reelastic.media.video.restoring import restored
 from reelastic.media.video.scaling import Scaler
@@ -15,9 +16,12 @@ from reelastic.spec.facts import MediaFacts, VideoFacts
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.plan import Cut
 from reelastic.spec.sources import Source
+from reelastic.spec.times import nearest
 
 # Deinterlacing a frame takes the one before it.
 _RUN_UP_FRAMES = 2
+_LONGEST_MIX_FRAMES = Fraction(3, 2)
+_BLACK_FRAME = Fraction(1, 30)  # seconds, in an input that has no video
 
 
 class _Feed:
@@ -28,12 +32,16 @@ class _Feed:
     """
 
     def __init__(
-        self, encoder: EncoderThread[Writer], cut: Cut, is_last: bool, video: VideoFacts
+        self, encoder: EncoderThread[Writer], cut: Cut, is_last: bool, video: VideoFacts | None
     ) -> None:
         self.encoder, writer = encoder, encoder.worker
         self._step = writer.step
-        slack = min(1 / video.rate, writer.step) / 2 if writer.timely else writer.step / 2
-        self._offset = cut.start - cut.position + slack
+        self._slack = writer.step / 2
+        if writer.timely:
+            self._slack = min(1 / video.rate if video else _BLACK_FRAME, writer.step) / 2
+        elif writer.blends:
+            self._slack /= MIX_STEPS
+        self._offset = cut.start - cut.position + self._slack
         self.next = max(writer.first, self._slots_before(cut.start))
         self.stop = writer.stop
         if not is_last:
@@ -57,41 +65,70 @@ class _Feed:
         self.deadline = self._deadline()
         return count
 
+    def weights(self, count: int, since: Fraction, until: Fraction) -> list[int]:
+        """Of the next picture, in those of the slots just taken that have any of it."""
+        first = max(self.next - count, self._slots_before(since + self._slack))
+        times = (slot * self._step + self._offset - self._slack for slot in range(first, self.next))
+        shares = (nearest(MIX_STEPS * (time - since) / (until - since)) for time in times)
+        return [share for share in shares if share] if since < until else []
+
 
 def encode_cut(
-    cut: Cut,
-    is_last: bool,
+    cuts: Sequence[Cut],
+    number: int,
     source: Source,
     facts: MediaFacts,
     encoders: Sequence[EncoderThread[Writer]],
     threads: int,
     damage: Damage,
 ) -> None:
-    video = facts.video
-    assert video
-    feeds = [_Feed(encoder, cut, is_last, video) for encoder in encoders]
+    cut, video = cuts[number], facts.video
+    feeds = [_Feed(encoder, cut, number == len(cuts) - 1, video) for encoder in encoders]
     feeds = [feed for feed in feeds if feed.next < feed.stop]
-    if not feeds:
+
+    def show_black(until: Fraction | None) -> None:
+        for feed in feeds:
+            if count := feed.take(until):
+                target = feed.encoder.worker.target(number)
+                frame = black(target.layout.crop.size, target.pixel_format, target.colour)
+                feed.encoder.submit(Writer.write, frame, number, count)
+
+    if not (feeds and video):
+        show_black(None)
         return
-    scaler = Scaler(video, [feed.encoder.worker.target(cut.input) for feed in feeds], threads)
+    scaler = Scaler(video, [feed.encoder.worker.target(number) for feed in feeds], threads)
     fields = any(feed.encoder.worker.step * video.rate < Fraction(2, 3) for feed in feeds)
     start = min(feed.deadline for feed in feeds) - _RUN_UP_FRAMES / video.rate
 
-    def show(picture: Decoded, until: Fraction | None) -> bool:
+    def show(picture: Decoded, until: Fraction | None, following: Decoded | None = None) -> bool:
         """Whether any slot is still empty."""
-        for number, feed in enumerate(feeds):
-            if count := feed.take(until):
-                feed.encoder.submit(Writer.write, scaler.picture(picture, number), cut.input, count)
+        for target, feed in enumerate(feeds):
+            if not (count := feed.take(until)):
+                continue
+            frame, weights = scaler.picture(picture, target), []
+            if following and feed.encoder.worker.blends:
+                # A picture that stays for long is mixed only as it goes.
+                since = max(picture.time, following.time - _LONGEST_MIX_FRAMES / video.rate)
+                weights = feed.weights(count, since, following.time)
+            if count > len(weights):
+                feed.encoder.submit(Writer.write, frame, number, count - len(weights))
+            for weight in weights:
+                assert following
+                other = scaler.picture(following, target)
+                feed.encoder.submit(Writer.write_mix, frame, other, weight, number)
         return any(feed.next < feed.stop and not feed.encoder.failed for feed in feeds)
 
+    if video.padded:
+        show_black(video.start)
     showing: Decoded | None = None
     with closing(decode_video(source, facts, start, threads, damage)) as decoded:
         for picture in restored(decoded, source, facts, fields):
             if showing and picture.time >= cut.start + cut.duration:
                 break
-            if showing and not show(showing, picture.time):
+            if showing and not show(showing, picture.time, picture):
                 return
             showing = picture
     if showing is None:
         raise JobError(Fault.DAMAGED, f"No picture of input #{cut.input + 1} can be decoded.")
-    show(showing, None)
+    show(showing, video.end if video.padded else None)
+    show_black(None)

@@ -1,5 +1,6 @@
 """Makes every size that a task needs from one decoded picture, each once."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from reelastic.media.video.conversion import (
     scaling,
 )
 from reelastic.media.video.decoding import Decoded
-from reelastic.spec.encodes import Layout
+from reelastic.spec.encodes import REFERENCE_WHITE, Layout
 from reelastic.spec.facts import BT2020, Colour, Orientation, Rect, Size, VideoFacts
 
 Operation = Callable[[av.VideoFrame], av.VideoFrame]
@@ -30,6 +31,7 @@ class Target(NamedTuple):
     pixel_format: str
     colour: Colour
     untagged_matrix: int | None = None
+    sdr_white: int = REFERENCE_WHITE
 
 
 class _View(NamedTuple):
@@ -41,18 +43,22 @@ class _View(NamedTuple):
     colour: Colour
     source_colour: Colour
     flatten: tuple[str, ...]  # the filters that do away with transparency
+    sdr_white: int
 
 
 class _Node:
     def __init__(self, size: Size, operation: Operation, parent: "_Node | None") -> None:
         self.size, self._operation, self._parent = size, operation, parent
-        self._made: tuple[av.VideoFrame, av.VideoFrame] | None = None
+        # Blending goes back and forth between two pictures.
+        self._made: deque[tuple[av.VideoFrame, av.VideoFrame]] = deque(maxlen=2)
 
     def picture(self, source: av.VideoFrame) -> av.VideoFrame:
-        if self._made is None or self._made[0] is not source:
-            larger = self._parent.picture(source) if self._parent else source
-            self._made = source, self._operation(larger)
-        return self._made[1]
+        for origin, made in self._made:
+            if origin is source:
+                return made
+        made = self._operation(self._parent.picture(source) if self._parent else source)
+        self._made.append((source, made))
+        return made
 
 
 def lazily(*steps: str, threads: int = 1) -> Operation:
@@ -106,14 +112,37 @@ class Scaler:
         views: dict[_View, list[_Node]] = {}
         nodes: dict[int, _Node] = {}
         by_size = sorted(enumerate(self._targets), key=lambda t: -t[1].layout.crop.width)
-        for number, (layout, pixel_format, wanted, untagged_matrix) in by_size:
-            part, inner = _placement(layout, visible, widening)
-            source_colour = colour.assumed(video.coded, untagged_matrix)
-            view = _View(layout.orientation, part, pixel_format, wanted, source_colour, flatten)
+        for number, (layout, pixel_format, wanted, untagged_matrix, white) in by_size:
+            window = _stored_window(layout, video.visible.size, visible)
+            part, inner = _placement(layout, window, widening)
+            source_colour = video.colour_override.applied(colour).assumed(
+                video.coded, untagged_matrix
+            )
+            view = _View(
+                layout.orientation, part, pixel_format, wanted, source_colour, flatten, white
+            )
             node = _node_for(view, inner.size, views.setdefault(view, []), self._threads)
             bars = padding(inner, layout.crop.size)
             nodes[number] = _Node(layout.crop.size, lazily(*bars), node) if bars else node
         self._nodes = [nodes[number] for number in range(len(self._targets))]
+
+
+def _stored_window(layout: Layout, probed: Size, visible: Rect) -> Rect:
+    """Where the layout's window lies in a stored picture, which may have changed its size."""
+    if not (window := layout.window):
+        return visible
+    whole = layout.orientation.turn(probed)
+    for _ in range(layout.orientation.rotation // 90):
+        window = Rect(window.y, whole.width - window.x - window.width, window.height, window.width)
+        whole = Size(whole.height, whole.width)
+    x = whole.width - window.x - window.width if layout.orientation.mirrored else window.x
+    across, down = Fraction(visible.width, whole.width), Fraction(visible.height, whole.height)
+    return Rect(
+        visible.x + int(x * across),
+        visible.y + int(window.y * down),
+        max(1, int(window.width * across)),
+        max(1, int(window.height * down)),
+    )
 
 
 def _placement(layout: Layout, visible: Rect, widening: Fraction) -> tuple[Rect, Rect]:
@@ -160,8 +189,10 @@ def _node_for(view: _View, size: Size, made: list[_Node], threads: int) -> _Node
 
 
 def _needs_mapping(view: _View) -> bool:
-    source = view.source_colour
-    return source.hdr or (source.primaries != view.colour.primaries and source.wide_gamut)
+    source, target = view.source_colour, view.colour
+    if source.hdr or target.hdr:
+        return (source.primaries, source.transfer) != (target.primaries, target.transfer)
+    return source.primaries != target.primaries and source.wide_gamut
 
 
 def _from_source(view: _View, size: Size, threads: int) -> Operation:
@@ -181,5 +212,6 @@ def _from_source(view: _View, size: Size, threads: int) -> Operation:
     # Scaling comes first, since mapping costs far more for each pixel.
     deep = scaling(stored, "yuv420p10le", Colour(BT2020), view.part.size)
     prepare = lazily(*first, *deep, threads=threads)
-    tone_map, finish = ToneMapper(source), lazily(*last)
+    tone_map = ToneMapper(source, view.colour, view.sdr_white, "10" in view.pixel_format)
+    finish = lazily(*last)
     return lambda frame: finish(tone_map(prepare(frame)))

@@ -75,9 +75,9 @@ class VideoTask:
     def _encode(self) -> None:
         running, encoders = self._running, list(self._encoders.values())
         cuts = running.plan.timelines[running.task.timeline]
-        for cut in cuts:
+        for number, cut in enumerate(cuts):
             source, facts = running.sources.inputs[cut.input], running.plan.inputs[cut.input]
-            encode_cut(cut, cut is cuts[-1], source, facts, encoders, self._threads, self.damage)
+            encode_cut(cuts, number, source, facts, encoders, self._threads, self.damage)
             self.damage.end_cut(cut, "video", facts.losses)
 
     def _writer(self, span: Span) -> Writer:

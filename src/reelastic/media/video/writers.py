@@ -8,9 +8,11 @@ import av
 from av.video.frame import PictureType
 
 from reelastic.media.captions.burn import Burner
+from reelastic.media.demux import Packet
 from reelastic.media.images import write_image
 from reelastic.media.pieces import piece_name
-from reelastic.media.video.compositing import Finisher, Images, Weaver
+from reelastic.media.video.bitstream import Filler, with_timecode
+from reelastic.media.video.compositing import Finisher, Images, Weaver, mixed
 from reelastic.media.video.encoders import add_encoder
 from reelastic.media.video.encoders.chunk_settings import ChunkSettings
 from reelastic.media.video.encoders.h264_levels import LevelWatch, Overrun
@@ -27,6 +29,7 @@ class Writer(ABC):
     first: int
     stop: int
     timely: bool = False  # takes the picture showing at a slot's time, rather than the nearest
+    blends: bool = False  # takes a mix of the pictures on either side of it
     burner: Burner | None = None  # draws captions, on top of all else
 
     def __init__(self) -> None:
@@ -36,11 +39,14 @@ class Writer(ABC):
     def write(self, content: av.VideoFrame, cut: int, count: int) -> None:
         if self._finisher is None or self._finisher[0] != cut:
             self._finisher = cut, self._make_finisher(cut)
-        picture = self._finisher[1](content)
         for _ in range(count):
             slot = self.first + self.written
+            picture = self._finisher[1](content, slot * self.step)
             self._write(self.burner.draw(picture, slot) if self.burner else picture)
             self.written += 1
+
+    def write_mix(self, one: av.VideoFrame, other: av.VideoFrame, weight: int, cut: int) -> None:
+        self.write(mixed(one, other, weight), cut, 1)
 
     @abstractmethod
     def target(self, cut: int) -> Target: ...
@@ -61,17 +67,24 @@ class FrameWriter(Writer):
     def __init__(self, span: Span, spec: VideoEncode, images: Images, fields: int = 1) -> None:
         super().__init__()
         self.span, self.spec, self._images = span, spec, images
-        self.step = 1 / (spec.rate * fields)
+        self.step, self.blends = 1 / (spec.rate * fields), spec.blend
         self.first, self.stop = span.first * fields, span.stop * fields
 
     def target(self, cut: int) -> Target:
         spec = self.spec
-        return Target(spec.layouts[cut], spec.pixel_format, spec.colour, spec.untagged_matrix)
+        return Target(
+            spec.layouts[cut], spec.pixel_format, spec.colour, spec.untagged_matrix, spec.sdr_white
+        )
 
     def _make_finisher(self, cut: int) -> Finisher:
         spec = self.spec
         return Finisher(
-            spec.layouts[cut], spec.colour, self._images, spec.pixel_aspect, spec.field_order
+            spec.layouts[cut],
+            spec.colour,
+            self._images,
+            spec.pixel_aspect,
+            spec.field_order,
+            spec.tagged or spec.codec == "gif",
         )
 
 
@@ -84,7 +97,7 @@ class VideoWriter(FrameWriter):
         super().__init__(span, spec, images, fields=2 if woven else 1)
         self._weaver = Weaver(spec.field_order) if woven else None
         self._path = folder / piece_name(span.encode, spec.codec)
-        self._chunk, self._level = chunk, LevelWatch(chunk)
+        self._chunk, self._level, self._filler = chunk, LevelWatch(chunk), Filler(chunk)
         self._keyframes = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
         self._stream: av.VideoStream | None = None
         self._tick = av.AVRational(1 / spec.rate)
@@ -111,10 +124,15 @@ class VideoWriter(FrameWriter):
             self._delay = max(self._delay, self._packets - (packet.pts or 0))
             self._packets += 1
             packet.duration = 1
-            self._container.mux_one(packet)
+            self._mux(with_timecode(packet, self.spec, self.span.first + (packet.pts or 0)))
+
+    def _mux(self, packet: Packet | None) -> None:
+        for padded in self._filler.feed(packet):
+            self._container.mux_one(padded)
 
     def close(self) -> Piece:
         self._encode(None)
+        self._mux(None)
         self._container.close()
         self._stream = None
         return Piece((str(self._path),), self.span.first, self._packets, self._delay)
@@ -138,7 +156,7 @@ class StillWriter(Writer):
 
     def _write(self, picture: av.VideoFrame) -> None:
         path = self._folder / f"{self._name}-{len(self._paths)}.{self._spec.format}"
-        path.write_bytes(write_image(picture, self._spec.format))
+        path.write_bytes(write_image(picture, self._spec.format, self._spec.quality))
         self._paths.append(str(path))
 
     def close(self) -> Piece:

@@ -14,7 +14,7 @@ from reelastic.frontends.mediaconvert.translate.containers import (
 )
 from reelastic.frontends.mediaconvert.translate.naming import Naming
 from reelastic.frontends.mediaconvert.translate.reader import Job, Node
-from reelastic.frontends.mediaconvert.translate.video import video_spec
+from reelastic.frontends.mediaconvert.translate.video import capture_spec, is_capture, video_spec
 from reelastic.spec.job import ManifestSpec, OutputSpec
 from reelastic.spec.names import Names, literal
 
@@ -43,8 +43,13 @@ class Group(ABC):
     def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
         """With its names, and all else that depends on the type of the group."""
 
+    def captures(self, node: Node) -> OutputSpec:
+        raise node.error("Frame capture needs a file group", "videoDescription/codecSettings/codec")
+
     def _output(self, node: Node) -> OutputSpec:
         picture = node.child("videoDescription")
+        if is_capture(picture):
+            return self.captures(node)
         video = video_spec(picture, self.job) if picture else None
         audio = audio_specs(node.items("audioDescriptions"), self.job)
         if not (video or audio or node.value.get("captionDescriptions")):
@@ -65,6 +70,19 @@ class Group(ABC):
 
 class FileGroup(Group):
     containers = FILE_CONTAINERS
+
+    def captures(self, node: Node) -> OutputSpec:
+        choose_container(node, ("RAW",), None, ())
+        node.unused("outputSettings")
+        extension = node.get("extension", "").removeprefix(".") or "jpg"
+        stem = self.naming.stem(node, extension)
+        return OutputSpec(
+            destination=self.naming.destination,
+            names=Names(f"{stem}.{{number:07}}.{literal(extension)}"),
+            container="jpg",
+            group=self.number,
+            capture=capture_spec(node.child("videoDescription"), self.job),
+        )
 
     def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
         extension = node.get("extension", "").removeprefix(".") or chosen.extension

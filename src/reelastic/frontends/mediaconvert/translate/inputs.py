@@ -1,26 +1,157 @@
 """A job's inputs."""
 
+import re
+from base64 import b64decode
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from reelastic.frontends.mediaconvert.translate import pictures
 from reelastic.frontends.mediaconvert.translate.reader import (
+    HINT,
     HONOURED,
     Job,
     Node,
+    Rule,
     Rules,
     each,
+    neutral,
+    only,
 )
+from reelastic.frontends.mediaconvert.translate.video import deinterlaces_all_frames
 from reelastic.outbound import url_location
-from reelastic.spec.job import InputSpec
-from reelastic.spec.locations import Location
+from reelastic.spec.facts import BT709, DISPLAY_P3, PQ, Colour, ColourOverride, InputOverrides
+from reelastic.spec.job import Clip, InputSpec
+from reelastic.spec.locations import DataKey, Encryption, EncryptionMode, Location
 
-RULES: Rules = {"Input": each(HONOURED, "fileInput audioSelectors")}
+_SRGB = 13
+_ROTATIONS = {"AUTO": None, "DEGREE_0": 0, "DEGREES_90": 90, "DEGREES_180": 180, "DEGREES_270": 270}
+_COLOUR_SPACES = {
+    "FOLLOW": Colour(),
+    "REC_601": pictures.REC_601,
+    "REC_709": pictures.REC_709,
+    "HDR10": pictures.HDR10,
+    "HLG_2020": pictures.HLG_2020,
+    "P3D65_SDR": Colour(BT709, DISPLAY_P3, _SRGB),
+    "P3D65_HDR": Colour(BT709, DISPLAY_P3, PQ),
+}
+_FULL_RANGE = {"FOLLOW": None, "FULL_RANGE": True, "LIMITED_RANGE": False}
+_CIPHERS: dict[str, EncryptionMode] = {
+    "AES_CBC": "aes-cbc-pkcs7",
+    "AES_CTR": "aes-ctr",
+    "AES_GCM": "aes-gcm",
+}
+_TIMECODE = re.compile(r"\d\d:\d\d:\d\d[:;]\d\d(@(?P<rate>\d{1,6}(\.\d{1,6})?)(:\d{1,6})?)?")
+
+RULES: Rules = {
+    "Input": {
+        **each(HONOURED, "fileInput decryptionSettings inputClippings inputScanType"),
+        **each(HONOURED, "timecodeSource timecodeStart videoSelector crop position imageInserter"),
+        **each(HONOURED, "audioSelectors audioSelectorGroups dynamicAudioSelectors"),
+        "captionSelectors": HONOURED,
+        "filterEnable": neutral("AUTO", "DISABLE", note="Inputs are not filtered."),
+        "filterStrength": HINT,
+        "psiControl": Rule("hint", note="Tracks are found whether or not the tables list them."),
+    },
+    "InputClipping": each(HONOURED, "startTimecode endTimecode"),
+    "InputDecryptionSettings": {
+        **each(HONOURED, "decryptionMode encryptedDecryptionKey initializationVector"),
+        "kmsKeyRegion": Rule("hint", note="The installation's key service is asked."),
+    },
+    "VideoSelector": {
+        **each(HONOURED, "rotate colorSpaceUsage sampleRange hdr10Metadata padVideo"),
+        "colorSpace": only(*_COLOUR_SPACES),
+        "alphaBehavior": only("DISCARD"),
+        "maxLuminance": HINT,
+        "selectorType": neutral("AUTO"),
+    },
+    "TimecodeConfig": each(HONOURED, "source start"),
+}
 
 
 def input_specs(job: Job) -> tuple[InputSpec, ...]:
     job.root.need("inputs")
     if not (inputs := job.root.items("inputs")):
         raise job.root.error("Should have at least 1 items", "inputs")
-    for node in inputs:
-        node.entries("audioSelectors")
-    return tuple(InputSpec(location(node, "fileInput")) for node in inputs)
+    interlaced = deinterlaces_all_frames(job) or None
+    return tuple(_input_spec(node, interlaced) for node in inputs)
+
+
+def leading_input(job: Job) -> int:
+    number: int = job.root.get("followSource", 1)
+    if number > (count := len(job.root.items("inputs"))):
+        raise job.root.error(f"Must be the number of an input, from 1 to {count}", "followSource")
+    return number - 1
+
+
+def job_timecode_start(job: Job) -> str | None:
+    return _timecode_start(job.root.child("timecodeConfig"), "source", "start")
+
+
+def _timecode_start(node: Node, source: str, start: str) -> str | None:
+    node.unused(start)
+    if node.get(source) == "SPECIFIEDSTART":
+        node.need(start)
+        return timecode(node, start)
+    return "00:00:00:00" if node.get(source) == "ZEROBASED" else None
+
+
+def timecode(node: Node, name: str) -> str | None:
+    if (text := node.get(name)) is None:
+        return None
+    found = _TIMECODE.fullmatch(text)
+    if not found or Fraction(found["rate"] or 1) < 1:
+        raise node.error("Must be a timecode such as 00:01:30:00 or 00:01:30:00@25", name)
+    return found[0]
+
+
+def _input_spec(node: Node, interlaced: bool | None) -> InputSpec:
+    selector = node.child("videoSelector")
+    clips = tuple(
+        Clip(first=timecode(clip, "startTimecode"), last=timecode(clip, "endTimecode"))
+        for clip in node.items("inputClippings")
+    )
+    return InputSpec(
+        replace(
+            location(node, "fileInput"), encryption=_encryption(node.child("decryptionSettings"))
+        ),
+        overrides=InputOverrides(
+            interlaced=False if node.get("inputScanType") == "PSF" else interlaced,
+            colour=_colour(selector),
+            ignore_alpha=selector.get("alphaBehavior") == "DISCARD",
+            pad_video=selector.get("padVideo") == "BLACK",
+        ),
+        clips=clips or (Clip(),),
+        timecode_start=_timecode_start(node, "timecodeSource", "timecodeStart"),
+        rotation=selector.choose("rotate", _ROTATIONS, "AUTO"),
+        crop=pictures.rectangle(node.child("crop")),
+        position=pictures.rectangle(node.child("position")),
+        graphics=pictures.graphics(node.child("imageInserter")),
+    )
+
+
+def _colour(selector: Node) -> ColourOverride:
+    return ColourOverride(
+        space=selector.choose("colorSpace", _COLOUR_SPACES, "FOLLOW"),
+        metadata=pictures.hdr_metadata(selector.child("hdr10Metadata")),
+        forced=selector.get("colorSpaceUsage") != "FALLBACK",
+        full_range=selector.choose("sampleRange", _FULL_RANGE, "FOLLOW"),
+    )
+
+
+def _encryption(node: Node) -> Encryption | None:
+    def decoded(name: str) -> bytes:
+        try:
+            return b64decode(node.need(name), validate=True)
+        except ValueError:
+            raise node.error("Must be base64", name) from None
+
+    if not node:
+        return None
+    mode, iv = node.choose("decryptionMode", _CIPHERS), decoded("initializationVector")
+    if len(iv) != 16 and (len(iv) != 12 or mode == "aes-cbc-pkcs7"):
+        raise node.error("Must have 16 bytes, or 12 with CTR or GCM", "initializationVector")
+    return Encryption(mode, DataKey(decoded("encryptedDecryptionKey"), iv))
 
 
 def location(node: Node, name: str) -> Location:

@@ -18,7 +18,10 @@ from reelastic.settings import Settings
 from reelastic.spec.job import JobSpec
 
 _RULES: Rules = {
-    "JobSettings": {**each(HONOURED, "inputs outputGroups"), "adAvailOffset": neutral(0)},
+    "JobSettings": {
+        **each(HONOURED, "inputs outputGroups followSource timecodeConfig"),
+        "adAvailOffset": neutral(0),
+    },
 }
 SUPPORT: Rules = {**_RULES, **inputs.RULES, **groups.RULES, **video.RULES, **audio.RULES}
 
@@ -32,6 +35,7 @@ def translate(
     sources = with_caption_sources(inputs.input_specs(job), job)
     outputs, manifests = groups.outputs_and_manifests(job)
     audio_selectors.read_selectors(job)
+    leading_input, timecode_start = inputs.leading_input(job), inputs.job_timecode_start(job)
     job.root.require_read(SUPPORT)
     return JobSpec(
         id=job_id,
@@ -41,4 +45,7 @@ def translate(
         role=role,
         overwrite=True,
         keep_inputs=True,
+        leading_input=leading_input,
+        fill_gaps=True,
+        timecode_start=timecode_start,
     )

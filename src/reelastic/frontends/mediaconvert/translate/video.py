@@ -1,31 +1,152 @@
-"""An output's video."""
+"""An output's video description: its picture, and what is done to it before encoding."""
 
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from reelastic.frontends.mediaconvert.translate import pictures, video_codecs
 from reelastic.frontends.mediaconvert.translate.reader import (
+    HINT,
     HONOURED,
     Job,
     Node,
+    Rule,
     Rules,
     each,
+    neutral,
     only,
 )
-from reelastic.spec.facts import Size
-from reelastic.spec.job import RateControl, Sizing, VideoSpec
+from reelastic.spec.facts import Colour
+from reelastic.spec.job import Capture, Framing, SizingPolicy, VideoSpec
+
+# With whether the rest of the frame is padded.
+_SCALING: dict[str, tuple[SizingPolicy, bool]] = {
+    "DEFAULT": ("fit", True),
+    "FIT": ("fit", False),
+    "FIT_NO_UPSCALE": ("shrink-to-fit", False),
+    "FILL": ("fill", True),
+    "STRETCH_TO_OUTPUT": ("stretch", True),
+}
+_CONVERSIONS: dict[str, Colour | None] = {
+    "NONE": None,
+    "FORCE_601": pictures.REC_601,
+    "FORCE_709": pictures.REC_709,
+    "FORCE_HDR10": pictures.HDR10,
+    "FORCE_HLG_2020": pictures.HLG_2020,
+}
+_WITH_TIMECODES = ("H.264", "H.265", "mpeg2")
 
 RULES: Rules = {
-    "VideoDescription": each(HONOURED, "codecSettings width height"),
-    "VideoCodecSettings": {"codec": only("H_264"), "h264Settings": HONOURED},
-    "H264Settings": {"bitrate": HONOURED, "rateControlMode": only("VBR")},
+    **pictures.RULES,
+    **video_codecs.RULES,
+    "VideoDescription": {
+        **each(HONOURED, "codecSettings width height crop position videoPreprocessors"),
+        **each(HONOURED, "colorMetadata timecodeInsertion timecodeTrack dropFrameTimecode"),
+        "scalingBehavior": only(*_SCALING),
+        **each(HINT, "antiAlias sharpness fixedAfd"),
+        "chromaPositionMode": neutral("AUTO"),
+    },
+    "VideoPreprocessor": each(HONOURED, "colorCorrector deinterlacer imageInserter"),
+    "Deinterlacer": {
+        "algorithm": Rule("hint", note="The deinterlacer is always bwdif."),
+        "control": HONOURED,
+        "mode": only("DEINTERLACE", "ADAPTIVE"),
+    },
+    "ColorCorrector": {
+        "colorSpaceConversion": only(*_CONVERSIONS),
+        **each(HONOURED, "hdr10Metadata sdrReferenceWhiteLevel"),
+        "sampleRangeConversion": only(
+            "NONE", "LIMITED_RANGE_SQUEEZE", note="Video always comes out in the limited range."
+        ),
+        **each(neutral(50), "brightness contrast saturation"),
+        "hue": neutral(0),
+        **each(HINT, "hdrToSdrToneMapper maxLuminance clipLimits"),
+    },
+    "FrameCaptureSettings": each(
+        HONOURED, "framerateNumerator framerateDenominator maxCaptures quality"
+    ),
 }
 
 
+def is_capture(node: Node) -> bool:
+    return bool(node.child("codecSettings").get("codec") == "FRAME_CAPTURE")
+
+
 def video_spec(node: Node, job: Job) -> VideoSpec:
-    codec = node.child("codecSettings")
-    codec.need("codec")
-    h264 = codec.child("h264Settings")
-    h264.need("rateControlMode")
-    return VideoSpec(
-        codec="H.264",
-        profile="main",
-        rate_control=RateControl(h264.need("bitrate")),
-        sizing=Sizing(Size(node.need("width"), node.need("height")), "fit", pad=True),
+    node.need("codecSettings")
+    spec, pixel_aspect = video_codecs.codec_spec(node.child("codecSettings"))
+    steps = node.child("videoPreprocessors")
+    corrector = steps.child("colorCorrector")
+    colour = _conversion(corrector)
+    if colour and colour.hdr and not spec.keep_hdr:
+        raise corrector.error("HDR needs H.265 or AV1 with 10 bits", "colorSpaceConversion")
+    in_stream = node.get("timecodeInsertion") == "PIC_TIMING_SEI"
+    return replace(
+        spec,
+        framing=_framing(node, pixel_aspect),
+        graphics=pictures.graphics(steps.child("imageInserter")),
+        colour=colour,
+        hdr_metadata=pictures.hdr_metadata(corrector.child("hdr10Metadata")),
+        sdr_white=corrector.get("sdrReferenceWhiteLevel", pictures.SDR_WHITE),
+        tagged=node.get("colorMetadata") != "IGNORE",
+        timecode_in_stream=in_stream and spec.codec in _WITH_TIMECODES,
+        timecode_track=node.get("timecodeTrack") == "ENABLED",
+        drop_frame=node.get("dropFrameTimecode") != "DISABLED",
+    )
+
+
+def capture_spec(node: Node, job: Job) -> Capture:
+    settings = video_codecs.own_settings(node.child("codecSettings"), "frameCaptureSettings")
+    rate = Fraction(settings.get("framerateNumerator", 1), settings.get("framerateDenominator", 1))
+    if rate > video_codecs.HIGHEST_FRAME_RATE:
+        reason = f"Gives more than {video_codecs.HIGHEST_FRAME_RATE} images a second"
+        raise settings.error(reason, "framerateNumerator")
+    steps = node.child("videoPreprocessors")
+    corrector = steps.child("colorCorrector")
+    # A JPEG has one colour space, and no timecode.
+    if (colour := _conversion(corrector)) and colour.hdr:
+        raise corrector.error("A JPEG cannot be HDR", "colorSpaceConversion")
+    corrector.unused("hdr10Metadata", "sdrReferenceWhiteLevel")
+    node.unused("colorMetadata", "timecodeInsertion", "timecodeTrack", "dropFrameTimecode")
+    return Capture(
+        interval=1 / rate,
+        limit=settings.get("maxCaptures"),
+        quality=settings.get("quality", 80),
+        framing=_framing(node, None),
+        graphics=pictures.graphics(steps.child("imageInserter")),
+    )
+
+
+def deinterlaces_all_frames(job: Job) -> bool:
+    """Outputs share one decode, so the progressive ones must agree. Frame captures follow them."""
+    asked: dict[bool, Node] = {}
+    for group in job.root.items("outputGroups"):
+        for output in group.items("outputs"):
+            video = output.child("videoDescription")
+            deinterlacer = video.child("videoPreprocessors").child("deinterlacer")
+            deinterlacer.unused("mode")  # both leave progressive frames alone
+            forced = deinterlacer.get("control") == "FORCE_ALL_FRAMES"
+            if video and (forced or not is_capture(video)):
+                asked.setdefault(forced, deinterlacer)
+    if len(asked) > 1:
+        reason = "FORCE_ALL_FRAMES must be set on every video output of a job, or on none"
+        raise asked[True].error(reason, "control")
+    return True in asked
+
+
+def _conversion(corrector: Node) -> Colour | None:
+    corrector.unused("sampleRangeConversion")
+    return corrector.choose("colorSpaceConversion", _CONVERSIONS, "NONE")
+
+
+def _framing(node: Node, pixel_aspect: Fraction | None) -> Framing:
+    policy, pad = node.choose("scalingBehavior", _SCALING, "DEFAULT")
+    return Framing(
+        width=node.get("width"),
+        height=node.get("height"),
+        policy=policy,
+        pad=pad,
+        pixel_aspect=pixel_aspect,
+        crop=pictures.rectangle(node.child("crop")),
+        position=pictures.rectangle(node.child("position")),
     )

@@ -5,6 +5,7 @@ import os
 from reelastic.media.video.encoders.chunk_settings import (
     ChunkSettings,
     Options,
+    mastering_display,
     parameter_list,
     quality_scale,
 )
@@ -26,4 +27,8 @@ def options(chunk: ChunkSettings) -> Options:
         # Its mode for an average rate knows no maximum, and hangs if every frame is a keyframe.
         rate = {"b": 0, "crf": quality_scale(spec.quality or 100, worst=63, best=_LOWEST_CRF)}
         parameters |= {"mbr": max(1, average // 1000), "mbr-overshoot-pct": 0}
+    if mastering := spec.hdr_metadata.mastering:
+        parameters["mastering-display"] = mastering_display(mastering, 0.00002, 0.0001)
+    if spec.hdr_metadata.light_levels:
+        parameters["content-light"] = "{},{}".format(*spec.hdr_metadata.light_levels)
     return {"preset": _PRESETS[spec.effort], "svtav1-params": parameter_list(parameters), **rate}

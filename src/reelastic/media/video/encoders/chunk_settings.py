@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.facts import Mastering
 from reelastic.spec.values import Value
 
 Options = dict[str, str | int | float]
@@ -13,6 +14,8 @@ NEVER = 10_000_000
 _SWING_SECONDS = 4
 _LOAN_SECONDS = 3
 _AMPLE_BITS = 0.2
+_LARGEST_BUFFER = 2_000_000_000  # FFmpeg keeps it in 32 bits
+_LOWEST_X26X_RATE = 1000  # they count in kbit/s, and take zero for none
 
 
 class Buffer(Value, frozen=True):
@@ -54,6 +57,8 @@ class ChunkSettings(Value, frozen=True):
     def has_tight_buffer(self) -> bool:
         """Too small for the swings of an encoder that minds only its average."""
         spec = self.spec
+        if spec.rate_mode == "cbr":
+            return True
         return spec.buffer_size is not None and spec.buffer_size < _SWING_SECONDS * spec.bit_rate
 
     def buffer(self, ceiling: tuple[int, int] | None = None) -> Buffer | None:
@@ -62,13 +67,15 @@ class ChunkSettings(Value, frozen=True):
         limits = [ceiling] if ceiling else []
         if spec.buffer_size:
             limits.append((spec.max_bit_rate or spec.bit_rate, spec.buffer_size))
-        if spec.quality is not None:
+        if spec.quality is not None or spec.rate_mode == "cbr":
             limits.append((spec.bit_rate, spec.buffer_size or 2 * spec.bit_rate))
         if not limits:
             return None
         rate, size = min(rate for rate, _ in limits), min(size for _, size in limits)
+        size = min(size, _LARGEST_BUFFER)
         size = max(size, math.ceil(rate / spec.rate) + 1)  # no encoder works with less than a frame
-        if not self.joined:
+        # Only the loan keeps the average of a short stream of constant quality under its maximum.
+        if not self.joined and spec.rate_mode != "qvbr":
             return Buffer(rate, size, size * 9 // 10)
         # A chunk cannot know how full the one before left the buffer. So each borrows a buffer
         # of its own, less than half of the real one, and repays it over its length. That starts
@@ -88,7 +95,7 @@ def x26x_rate(chunk: ChunkSettings, buffer: Buffer | None, *, worst: int, best: 
         return {"b": 0, "crf": crf, **buffer_options(buffer)}
     # Given the maximum itself they stop watching the average, and spend the buffer on top of it.
     rate = min(chunk.spec.bit_rate, buffer.rate - 1000) if buffer else chunk.spec.bit_rate
-    return {"b": rate, **buffer_options(buffer)}
+    return {"b": max(rate, _LOWEST_X26X_RATE), **buffer_options(buffer)}
 
 
 def quality_scale(quality: int, worst: int, best: int) -> int:
@@ -100,6 +107,15 @@ def buffer_options(buffer: Buffer | None) -> Options:
     if buffer is None:
         return {}
     return {"maxrate": buffer.rate, "bufsize": buffer.size, "rc_init_occupancy": buffer.initial}
+
+
+def mastering_display(mastering: Mastering, step: float, nits: float) -> str:
+    """As x265 and SVT-AV1 take it. Their units differ: these are what one of ours is worth."""
+    points = [f"{value * step:.10g}" for value in mastering.chromaticities]
+    levels = (
+        f"{value * nits:.10g}" for value in (mastering.max_luminance, mastering.min_luminance)
+    )
+    return "G({2},{3})B({4},{5})R({0},{1})WP({6},{7})L({8},{9})".format(*points, *levels)
 
 
 def parameter_list(parameters: Mapping[str, object]) -> str:

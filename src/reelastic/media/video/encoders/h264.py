@@ -8,17 +8,25 @@ from reelastic.media.video.encoders.chunk_settings import (
     parameter_list,
     x26x_rate,
 )
-from reelastic.media.video.encoders.h264_levels import LEVELS, minded_buffer
+from reelastic.media.video.encoders.h264_levels import minded_buffer
 from reelastic.media.video.encoders.h264_tuning import tuning
 from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.levels import LEVELS
 
 
 def options(chunk: ChunkSettings) -> Options:
     spec = chunk.spec
     preset, parameters = tuning(chunk)
+    if spec.b_frames is not None:
+        parameters["bframes"] = spec.b_frames
     parameters |= _references(spec, parameters) | _keyframes(chunk)
     if spec.profile == "main" and (parameters.get("bframes") == 0 or spec.gop == 1):
-        parameters["cabac"] = 1  # x264 declares the lowest profile that has the tools in use
+        # x264 declares the lowest profile that has the tools in use.
+        parameters["weightp" if spec.cabac is False else "cabac"] = 1
+    if spec.cabac is not None:
+        parameters["cabac"] = int(spec.cabac)
+    if spec.timecode:
+        parameters["pic-struct"] = 1  # picture timing messages, which then get the timecodes
     if spec.level:
         parameters["level"] = spec.level  # x264 declares it even where the stream exceeds it
     if spec.field_order != "progressive":
@@ -40,9 +48,10 @@ def _references(spec: VideoEncode, tuned: Options) -> Options:
     """Keeps the reference frames that the stream declares within the preset and the level."""
     allowed = 16 if spec.reference_frames is None else spec.reference_frames
     stored = 16
-    if spec.level in LEVELS:
+    if spec.level:
         blocks = math.ceil(spec.size.width / 16) * math.ceil(spec.size.height / 16)
-        stored = LEVELS[spec.level][2] // blocks or stored  # none fits: beyond the level anyway
+        # Where none fits, the stream is beyond its level anyway.
+        stored = LEVELS["H.264"][spec.level].stored // (256 * blocks) or stored
     allowed = min(allowed, stored)
     limits: Options = {"ref": max(1, min(int(tuned["ref"]), allowed))}
     if allowed < 2 or spec.profile == "baseline":

@@ -1,4 +1,4 @@
-"""H.264's levels, and how a stream is kept within the rate and buffer of its own.
+"""How an H.264 stream is kept within the rate and buffer of its level.
 
 An encoder that minds a buffer is slower and starves its keyframes. So a stream far below its
 level's rate is only watched, and is encoded again in the rare case that it overruns.
@@ -7,23 +7,8 @@ level's rate is only watched, and is encoded again in the rare case that it over
 from reelastic.media.video.encoders.chunk_settings import Buffer, ChunkSettings
 from reelastic.spec.encodes import VideoEncode
 from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.levels import LEVELS, vbv_limits
 
-# Table A-1 of H.264: kbit/s, kbit of coded buffer, macroblocks of decoded buffer.
-LEVELS = {
-    "1": (64, 175, 396),
-    "1b": (128, 350, 396),
-    "1.1": (192, 500, 900),
-    "1.2": (384, 1000, 2376),
-    "1.3": (768, 2000, 2376),
-    "2": (2000, 2000, 2376),
-    "2.1": (4000, 4000, 4752),
-    "2.2": (4000, 4000, 8100),
-    "3": (10000, 10000, 8100),
-    "3.1": (14000, 14000, 18000),
-    "3.2": (20000, 20000, 20480),
-    "4": (20000, 25000, 32768),
-    "4.1": (50000, 62500, 32768),
-}
 _HEADROOM = 3  # a level with this many times a stream's rate is seldom overrun
 
 
@@ -63,9 +48,7 @@ def _is_watched(chunk: ChunkSettings) -> bool:
 
 def _ceiling(spec: VideoEncode) -> tuple[int, int] | None:
     """The level's rate and buffer, unless the preset chose to exceed them."""
-    if spec.level not in LEVELS:
+    if spec.codec != "H.264" or not spec.level:
         return None
-    unit = 1250 if spec.profile == "high" else 1000
-    rate, size, _ = LEVELS[spec.level]
-    within = max(spec.bit_rate, spec.max_bit_rate or 0) <= rate * unit
-    return (rate * unit, size * unit) if within else None
+    rate, size = vbv_limits(LEVELS["H.264"][spec.level], spec.profile, False)
+    return (rate, size) if max(spec.bit_rate, spec.max_bit_rate or 0) <= rate else None

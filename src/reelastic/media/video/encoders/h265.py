@@ -3,6 +3,7 @@
 from reelastic.media.video.encoders.chunk_settings import (
     ChunkSettings,
     Options,
+    mastering_display,
     parameter_list,
     x26x_rate,
 )
@@ -37,6 +38,16 @@ def options(chunk: ChunkSettings) -> Options:
     }
     if spec.fixed_gop:
         parameters["scenecut"] = 0
+    if spec.b_frames is not None:
+        parameters["bframes"] = spec.b_frames
+    if spec.level:
+        parameters |= {"level-idc": spec.level, "high-tier": int(spec.high_tier)}
+    if mastering := spec.hdr_metadata.mastering:
+        parameters["master-display"] = mastering_display(mastering, 1, 1)
+    if spec.hdr_metadata.light_levels:
+        parameters["max-cll"] = "{},{}".format(*spec.hdr_metadata.light_levels)
+    elif mastering:
+        parameters["cll"] = 0
     return {
         "preset": preset,
         "forced-idr": 1,

@@ -7,14 +7,16 @@ from reelastic.media.video.encoders.chunk_settings import (
     buffer_options,
 )
 from reelastic.spec.encodes import VideoEncode
+from reelastic.spec.levels import LEVELS
 
 _EFFORTS: dict[str, Options] = {
     "fast": {"bidir_refine": 0, "mepre": 0, "bf": 0},
     "balanced": {"bidir_refine": 0, "mepre": 0},  # a sixth of the time, and no gain
     "best": {"mbd": "rd", "trellis": 1, "cmp": "satd", "subcmp": "satd"},
 }
-# Tables 8-13 and 8-14 of H.262: bit/s and bits of buffer, for Main and High level.
-_MAIN_LEVEL, _HIGH_LEVEL = (15_000_000, 1_835_008), (80_000_000, 9_781_248)
+# What a stream's header calls its profile and its level.
+_MAIN_PROFILE, _LEVEL_CODES = 4, {"low": 10, "main": 8, "1440": 6, "high": 4}
+_STUDIO_PROFILE, _STUDIO_LEVEL_CODES = 0, {"main": 5, "high": 2}
 # XDCAM's buffer; the 4:2:2 profile allows more, but its players expect this one.
 _XDCAM = (300_000_000, 17_825_792)
 
@@ -33,9 +35,21 @@ def options(chunk: ChunkSettings) -> Options:
         "strict": "experimental",  # allows GOPs over 600 frames, and any frame rate
         "a53cc": 0,  # captions are written only where the job asks for them
         **_EFFORTS[spec.effort],
+        **_stated(spec),
         **_rate(chunk, buffer),
         **buffer_options(buffer),
     }
+
+
+def _stated(spec: VideoEncode) -> Options:
+    stated: Options = {} if spec.b_frames is None else {"bf": spec.b_frames}
+    if spec.timecode:
+        stated["gop_timecode"] = str(spec.timecode)
+    if spec.level and spec.pixel_format == "yuv422p":
+        stated |= {"profile": _STUDIO_PROFILE, "level": _STUDIO_LEVEL_CODES[spec.level]}
+    elif spec.level:
+        stated |= {"profile": _MAIN_PROFILE, "level": _LEVEL_CODES[spec.level]}
+    return stated
 
 
 def _ceiling(spec: VideoEncode) -> tuple[int, int]:
@@ -43,7 +57,11 @@ def _ceiling(spec: VideoEncode) -> tuple[int, int]:
     if spec.pixel_format == "yuv422p":
         return _XDCAM
     standard = spec.size.width <= 720 and spec.size.height <= 576
-    return _MAIN_LEVEL if standard and spec.bit_rate <= _MAIN_LEVEL[0] else _HIGH_LEVEL
+    levels = LEVELS["mpeg2"]
+    usual = "main" if standard and spec.bit_rate <= levels["main"].bit_rate else "high"
+    level = levels[spec.level or usual]
+    # A constant rate is kept even where it exceeds the level.
+    return max(level.bit_rate, spec.bit_rate * (spec.rate_mode == "cbr")), level.buffer
 
 
 def _rate(chunk: ChunkSettings, buffer: Buffer) -> Options:
@@ -58,4 +76,4 @@ def _rate(chunk: ChunkSettings, buffer: Buffer) -> Options:
             "qmin": 1,
             "qmax": 28,
         }
-    return {"b": rate}
+    return {"b": rate, "minrate": rate} if spec.rate_mode == "cbr" else {"b": rate}

@@ -39,9 +39,9 @@ def add_encoder(container: OutputContainer, chunk: ChunkSettings) -> av.VideoStr
     context.pix_fmt = spec.pixel_format
     context.time_base = 1 / spec.rate
     context.sample_aspect_ratio = spec.pixel_aspect
-    context.colorspace = spec.colour.matrix
-    context.color_primaries = spec.colour.primaries
-    context.color_trc = spec.colour.transfer
+    context.colorspace = spec.colour_tags.matrix
+    context.color_primaries = spec.colour_tags.primaries
+    context.color_trc = spec.colour_tags.transfer
     context.color_range = ColorRange.JPEG if spec.colour.full_range else ColorRange.MPEG
     context.field_order = FIELD_ORDERS[spec.field_order]
     context.thread_count = chunk.threads
