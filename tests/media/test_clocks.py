@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import av
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from reelastic.media.captions.extract import find_captions
@@ -297,6 +297,9 @@ def with_faults(path, faults):
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 @given(kind=st.sampled_from(CONTAINERS), faults=FAULTS)
+@example(kind="mkv", faults={"jitter": 1, "hole": (0.6947, 0.002), "gap": ("audio", 3)})
+@example(kind="mkv", faults={"stray": (3000, 1.08, 2, "video"), "hole": (0.742, 0.171)})
+@example(kind="ts", faults={"stray": (0.3, 0.4, 1, "video"), "hole": (0.2, 0.0078)})
 def test_each_result_is_right_or_says_what_was_lost(transcoder, tmp_path, kind, faults):
     check_faults(transcoder, tmp_path / f"a.{kind}", faults)
 

@@ -16,7 +16,8 @@ from reelastic.spec.timing import Loss, LossKind, Part, TrackKind, merged
 _UNPADDED = ("matroska", "flv", "live_flv", "nut", "mov", "ivf")
 _WITH_DECODING_TIMES = ("mpegts", "flv", "live_flv", "mov")
 _LONGEST_DROPOUT = 10.0  # seconds; a longer gap in a transport stream is a jump of its clock
-_SMALLEST_SKIP, _SMALLEST_PADDED_SKIP = 256, 8192
+# In bytes: more than the headers of a cluster and a block, or than a few packs or pages.
+_SMALLEST_SKIP, _SMALLEST_PADDED_SKIP = 96, 8192
 _LONGEST_REORDERING = 0.75  # seconds by which a frame may be stored early
 _PADDED_LAG = 4.0  # seconds that a track may go on after a skip, before its gap shows
 # These have no timestamps, and their parsers pass junk on inside a packet.
@@ -300,6 +301,8 @@ class Holes:
             return
         # Where damage is certain, a single missing frame counts.
         usual = track.step if track.skipped and not self._padded else track.stride
+        if self._format == "mpegts" and track.kind == "video" and length:
+            usual = min(usual, length)
         if track.kind == "audio" and self._format != "mov":  # where a length includes any gap
             usual = max(usual, length)
         if rise <= 1.5 * usual:

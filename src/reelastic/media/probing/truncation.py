@@ -192,14 +192,16 @@ def _cut_end(
                 f"The input is cut off at {duration:.2f} s, {missing:.2f} s before the end that "
                 "it declares; the output ends there."
             )
-    if declared and not layout.fragmented:
+    # A stray or a restart spoils the declared length, which leaves the unread bytes to tell.
+    spoiled = bool(declared and (found.strays or found.shifts)) and ending == "whole"
+    if declared and not (layout.fragmented or spoiled):
         return None
     if len(found.parts) < len(layout.parts):
         sign = "has a further recording that cannot be read, or has other tracks,"
     elif (
         found.unread_bytes > _TRAILER_BYTES
         and found.unread > _TRAILER_SECONDS
-        and (ending == "cut" or facts.container in (*RAW_AUDIO, "flv"))
+        and (ending == "cut" or spoiled or facts.container in (*RAW_AUDIO, "flv"))
     ):
         sign = "cannot be read"
     elif ending == "cut":
