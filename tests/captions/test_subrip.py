@@ -217,3 +217,23 @@ def test_an_unreadable_file_names_the_cause(content, code, cause):
     with pytest.raises(JobError, match=f"bucket=in, key=captions.*{cause}") as raised:
         read(content)
     assert error_number(raised.value.failure) == code
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("On your right...|...guess what", 2),
+        ("右にあるのは…|…すごい", 2),
+        ("Where are you|going to|so late?", 3),
+        ("yes|no", 1),
+        ("Home | About us", 1),
+        ("if a||b is true", 1),
+        ("set x=a|b here", 1),
+        ("a b|c|d|e", 1),
+        ("one two|three\nfour", 2),
+    ],
+)
+def test_microdvds_bar_breaks_a_line_and_other_bars_are_text(text, lines):
+    [(_, _, found)] = read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n")
+    assert found.replace("\n", "|") == text.replace("\n", "|")
+    assert len(found.splitlines()) == lines

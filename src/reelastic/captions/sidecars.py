@@ -25,6 +25,7 @@ KINDS = {  # extension and content type
     "scc": (".scc", "text/plain"),
     "webvtt": (".vtt", "text/vtt"),
     "dfxp": (".dfxp", "application/ttml+xml"),
+    "imsc": (".xml", "application/ttml+xml"),
 }
 # A language may come from an uploaded file, and must not choose the folder.
 _NOT_IN_NAMES = re.compile(r"[/\\\x00-\x1f\x7f]|^\.|\.$")

@@ -42,7 +42,7 @@ _ESCAPES = str.maketrans({"\\": "\\\u2060", "{": "\\{", "}": "\\}"})
 _MARGIN = 0.05  # of the frame: the title-safe area of SMPTE ST 2046-1
 _EMS_HIGH, _EMS_WIDE = 20, 22  # a frame has room for at least these
 _SMALLEST_EM = 8
-_NARROWEST = 8  # ems that are left for a line, wherever it is put
+_NARROWEST = 8  # ems left for a line wherever it is put, or a quarter of the frame if less
 _REFERENCE_WHITE = {PQ: 0.58, HLG: 0.75}  # of graphics in HDR, by ITU-R BT.2408
 _ROUNDING = Fraction(1, 2000)  # caption files give a frame's time to the millisecond
 
@@ -106,7 +106,7 @@ class _Layout:
         if self._y is not None and self._y >= height:
             self._y = self._outside("y", self._y)
         margin = width * _MARGIN
-        least = min(_NARROWEST * self._em * self._stretch, width - 2 * margin)
+        least = min(_NARROWEST * self._em * self._stretch, width / 4)
         if style.centred:
             edge = margin + least / 2
             self._x = width / 2 if x is None else min(max(x, edge), width - edge)
