@@ -1,5 +1,6 @@
 import m3u8
 import pytest
+from msgspec.structs import replace
 
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.packaging.hls_media import iframe_playlist, media_playlist
@@ -106,3 +107,11 @@ def test_a_master_holds_four_closed_captions(tmp_path):
     with pytest.raises(JobError, match="caption tracks, not 5") as raised:
         manifests(tmp_path, "HLSv3", [rendition(0, "v", "hls3")], captions)
     assert error_number(raised.value.failure) == 4104
+
+
+def test_variants_state_their_range_and_hdr_has_a_set_of_its_own(tmp_path):
+    members = [rendition(n, f"v{n}", "hls-fmp4") for n in range(2)]
+    members[1] = replace(members[1], video=replace(members[1].video, dynamic_range="PQ"))
+    master = m3u8.loads(manifests(tmp_path, "HLSv4", members)["index.m3u8"])
+    assert [each.stream_info.video_range for each in master.playlists] == ["SDR", "PQ"]
+    assert manifests(tmp_path, "MPEG-DASH", members)["index.mpd"].count("<AdaptationSet") == 2
