@@ -97,6 +97,9 @@ def case(reason, *outputs, **fields):
         case("from -50 to 50", UserMetadata={"reelastic:priority": "51"}),
         case("needs reelastic:sprites", UserMetadata={"reelastic:sprite-interval": "2"}),
         case("Format HLSv4", UserMetadata={"reelastic:hls-container": "fmp4"}),
+        case("a number from -59 to -5", UserMetadata={"reelastic:loudness": "nan"}),
+        case("needs reelastic:loudness", UserMetadata={"reelastic:true-peak": "-2"}),
+        case("a language code", UserMetadata={"reelastic:audio-language": "German"}),
         case("true or false", UserMetadata={"reelastic:overwrite": "yes"}),
         case(
             "needs an output with video", output("a", MP3), UserMetadata={"reelastic:poster": "p"}

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reelastic.engine import encode
+from reelastic.engine.audio import loudness_logs
 from reelastic.engine.captions import JobCaptions, job_captions
 from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.failures import attempt
@@ -208,6 +209,8 @@ class Packager:
         protection = (drm, job.keys.unwrap(drm.key)) if (drm := spec.protection) else None
         rendition, artifacts = package_output(rendition, folder, protection)
         files = [pending_upload(job, spec.destination, each, home) for each in artifacts]
+        logs = loudness_logs(output, self.results)
+        files += (pending_upload(job, spec.destination, each, folder) for each in logs)
         if output.stills:
             stills = job.call(seconds, calls.finish_stills, self.plan, output, self.results, folder)
             destination = spec.still_destination or spec.destination

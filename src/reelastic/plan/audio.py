@@ -115,9 +115,7 @@ def _about_sources(selected: Sequence[Selection], files: AudioFiles) -> Iterator
 
 def track_warnings(facts: MediaFacts, selectors: Sequence[AudioSelector]) -> Iterator[JobWarning]:
     """Of an input, for which the job has these selectors. What it chose is no news to it."""
-    chose = any(each.by != "default" for each in selectors) or (
-        bool(selectors) and all(each.file for each in selectors)
-    )
+    chose = any(each.by != "default" for each in selectors) or all(each.file for each in selectors)
     for track in facts.audio:
         yield from (
             w for w in track.warnings if not (chose and w.kind == WarningKind.TRACK_LEFT_OUT)

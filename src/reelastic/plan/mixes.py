@@ -12,6 +12,7 @@ from reelastic.spec.facts import MediaFacts, channels_of
 from reelastic.spec.failures import Failure, Fault, JobError, need
 from reelastic.spec.job import AudioSpec, JobSpec
 
+_DEFAULT: AudioSource = (AudioSelector(),)
 _SURROUND = (2, 6, 8)  # so many mono tracks are taken for the channels of one layout
 
 AudioFiles = Mapping[str, MediaFacts | Failure]
@@ -30,17 +31,16 @@ Selection = list[Signal]
 
 def audio_selectors(spec: JobSpec, number: int) -> list[AudioSelector]:
     """All that the outputs use for one input."""
-    tracks = (audio for output in spec.outputs for audio in output.audio)
-    return list(
-        dict.fromkeys(s for audio in tracks if audio.sources for s in audio.sources[number])
-    )
+    tracks = (audio for output in spec.outputs for audio in output.audio if audio.sources != ())
+    sources = (audio.sources[number] if audio.sources else _DEFAULT for audio in tracks)
+    return list(dict.fromkeys(selector for source in sources for selector in source))
 
 
 def selections(
     audio: AudioSpec, inputs: Sequence[MediaFacts], files: AudioFiles
 ) -> list[tuple[Selection, ...]]:
     """For each track that the spec makes, what it takes from each input."""
-    sources = ((AudioSelector(),),) * len(inputs) if audio.sources is None else audio.sources
+    sources = (_DEFAULT,) * len(inputs) if audio.sources is None else audio.sources
     if not sources:
         cause = "An output has audio, and no input has an audio selector; add one."
         raise JobError(Fault.INVALID, cause)

@@ -139,7 +139,6 @@ class Level(NamedTuple):
 
     gain: float
     ceiling: float  # of the limiter
-    aim: float  # the loudness before the codec
     attempt: int = 1
 
 

@@ -20,7 +20,7 @@ VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
 AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm", "ac3", "eac3"]
 
 # In dB under a true-peak limit: for the error of meters, and for what a lossy codec adds.
-_LOSSLESS_HEADROOM, _LOSSY_HEADROOM = 0.3, 2.0
+_LOSSLESS_HEADROOM, _LOSSY_HEADROOM = 0.3, 1.0
 
 
 class Showing(Value, frozen=True):
@@ -160,7 +160,7 @@ class AudioEncode(Value, frozen=True, kw_only=True):
         if not self.loudness or self.loudness.target is None:
             return None
         headroom = _LOSSLESS_HEADROOM if self.codec in ("pcm", "flac") else _LOSSY_HEADROOM
-        return Level(self.gain, self.loudness.peak - headroom, self.loudness.target)
+        return Level(self.gain, self.loudness.peak - headroom)
 
 
 class StillEncode(Value, frozen=True, kw_only=True):

@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import av
 import numpy as np
 import pytest
 from mutagen.id3 import APIC, ID3
 
+from reelastic.engine.sandbox.child import PRELOADED
 from tests.support.media import (
     add_audio,
     add_video,
@@ -232,3 +236,9 @@ def test_mxf_loses_nothing_of_the_longer_track(transcoder, tmp_path, audio_secon
     assert result.numbers[-1] == 12
     assert result.sound_seconds == pytest.approx(len(result.frames) / 29.97, abs=0.001)
     assert result.sound_seconds >= audio_seconds
+
+
+def test_a_media_process_starts_without_numpy_and_langcodes():
+    program = f"import sys, {', '.join(PRELOADED)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "av" in loaded and not {"numpy", "langcodes"} & set(loaded)

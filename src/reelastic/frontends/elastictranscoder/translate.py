@@ -23,6 +23,7 @@ from reelastic.frontends.elastictranscoder.wire.preset import (
 from reelastic.plan.geometry import Shown, fit
 from reelastic.settings import Settings
 from reelastic.spec import job as spec
+from reelastic.spec.audio import AudioSelector, Loudness
 from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
 from reelastic.spec.facts import FieldOrder, InputOverrides, Size
 from reelastic.spec.locations import (
@@ -181,7 +182,7 @@ class _Translation:
             streaming=streaming,
             clip=_clip(span) if span else None,
             video=self._video(preset.video, output) if preset.video else None,
-            audio=(_audio(preset.audio),) if preset.audio and audible else (),
+            audio=(self._with_options(_audio(preset.audio)),) if preset.audio and audible else (),
             thumbnails=self._thumbnails(preset, output.thumbnail_pattern),
             still_destination=self._destination(
                 resolved.pipeline.thumbnail_config, output.thumbnail_encryption
@@ -190,6 +191,16 @@ class _Translation:
             album_art=self._album_art(output.album_art or wire.JobAlbumArt()),
             protection=self._protection(playlists[0]) if playlists else None,
         )
+
+    def _with_options(self, audio: spec.AudioSpec) -> spec.AudioSpec:
+        options = self._options
+        if options.loudness is not None:
+            loudness = Loudness(target=options.loudness, peak=options.true_peak)
+            audio = replace(audio, loudness=loudness)
+        if options.audio_language:
+            source = (AudioSelector(by="language", language=options.audio_language),)
+            audio = replace(audio, sources=(source,) * len(self._resolved.job.inputs))
+        return audio
 
     def _video(self, video: VideoParameters, output: wire.JobOutput) -> spec.VideoSpec:
         options = video.codec_options or {}

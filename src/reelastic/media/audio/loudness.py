@@ -29,7 +29,7 @@ _ABSOLUTE_GATE, _RELATIVE_GATE = -70, -10
 _K_OFFSET = -0.691  # undoes the weighting's gain at 997 Hz
 _SURROUND_WEIGHT = 1.41
 _OVERSAMPLED_RATE = 176_400  # at least
-_RELEASE = 0.5  # dB in a step
+_RELEASE = 1.0  # dB in a step
 _MOST_LIMITING = 20  # dB of gain that may be added to make up for the limiter
 _HIGHEST = 64  # samples above this are garbage
 _SILENT = 1e-20
@@ -137,21 +137,21 @@ class Meter:
     def loudness(self, gated: bool) -> float:
         return _integrated(np.array(self._energies), gated)
 
+    def limited_loudness(self, gain: float, ceiling: float, gated: bool) -> float:
+        """After that gain and the limiter, both in dB."""
+        reductions = _reductions(self.peaks() + gain - ceiling)
+        edges = np.maximum(np.append(0, reductions), np.append(reductions, 0))
+        gains = gain - (edges[:-1] + edges[1:]) / 2
+        return _integrated(np.array(self._energies) * 10 ** (gains / 10), gated)
+
     def gain_for(self, target: float, ceiling: float, gated: bool) -> float:
         """In dB: what gives that loudness after the limiter. The audio must not be silent."""
-        energies, excess = np.array(self._energies, np.float64), self.peaks() - ceiling
-
-        def loudness(gain: float) -> float:
-            reductions = _reductions(excess + gain)
-            edges = np.maximum(np.append(0, reductions), np.append(reductions, 0))
-            gains = gain - (edges[:-1] + edges[1:]) / 2
-            return _integrated(energies * 10 ** (gains / 10), gated)
-
         linear = target - self.loudness(gated)
         low, high = linear + _RELATIVE_GATE, linear + _MOST_LIMITING
         while high - low > 0.01:
             middle = (low + high) / 2
-            low, high = (middle, high) if loudness(middle) < target else (low, middle)
+            short = self.limited_loudness(middle, ceiling, gated) < target
+            low, high = (middle, high) if short else (low, middle)
         return round(low, 2)
 
     def write_log(self, path: Path, gated: bool, with_peak: bool) -> None:

@@ -19,8 +19,10 @@ from reelastic.spec.plan import Cut, Plan
 from reelastic.spec.sources import Sources
 
 _TOLERANCE = 0.5  # LU, as EBU R 128 allows
-_METER_ERROR = 0.15  # by which two meters may differ, in LU and in dB
+_METER_ERROR = 0.1  # by which two meters may differ, in LU and in dB
+_ROOM = 0.3  # dB
 _MOST_ATTEMPTS = 4
+_MOST_CODEC_LOSS = 6  # LU that are made up for
 _OPUS_RATE = 48000  # at which it is always decoded
 
 
@@ -36,10 +38,10 @@ def find_gains(
 
     def gain(encode: AudioEncode) -> float | None:
         meter, wanted = meters[encode.audio_mix], encode.loudness
-        assert wanted and encode.level
+        assert wanted and wanted.target is not None and encode.level
         if meter.loudness(wanted.gated) < wanted.floor:
             return None
-        return meter.gain_for(encode.level.aim, encode.level.ceiling, wanted.gated)
+        return meter.gain_for(wanted.target, encode.level.ceiling, wanted.gated)
 
     return list(map(gain, encodes))
 
@@ -62,6 +64,10 @@ class Verdict(NamedTuple):
     warnings: tuple[JobWarning, ...] = ()
 
 
+def _is_hard_limited(mix: Meter, aim: float, ceiling: float, gated: bool) -> bool:
+    return mix.limited_loudness(aim - mix.loudness(gated), ceiling, gated) < aim - _TOLERANCE
+
+
 def judge(wanted: Loudness, level: Level, mix: Meter, decoded: Meter) -> Verdict:
     """A lossy codec adds to the peaks and takes from the loudness, by no known amounts."""
     assert wanted.target is not None
@@ -71,15 +77,22 @@ def judge(wanted: Loudness, level: Level, mix: Meter, decoded: Meter) -> Verdict
     if not too_high and abs(short) <= _TOLERANCE - _METER_ERROR:
         return Verdict()
     if level.attempt < _MOST_ATTEMPTS:
-        ceiling = level.ceiling
+        gated, ceiling = wanted.gated, level.ceiling
+        codec_loss = mix.limited_loudness(level.gain, ceiling, gated) - loudness
+        aim = wanted.target + min(codec_loss, _MOST_CODEC_LOSS)
         if too_high:
             # The next encode's peaks fall elsewhere, so each attempt leaves more room.
             highest = min(ceiling, float(mix.peaks().max()) + level.gain)
-            ceiling = highest - over - level.attempt / 2
-        aim = level.aim + min(short, 3)
-        gain = mix.gain_for(aim, ceiling, wanted.gated)
-        if too_high or abs(gain - level.gain) > _METER_ERROR:
-            return Verdict(Level(gain, ceiling, aim, level.attempt + 1))
+            # A single high peak is chance, so it is taken at its word only for the last attempt.
+            is_last = level.attempt == _MOST_ATTEMPTS - 1
+            ceiling = highest - (over if is_last else min(over, 1)) - _ROOM * level.attempt
+        elif level.attempt < _MOST_ATTEMPTS - 1 and _is_hard_limited(mix, aim, ceiling, gated):
+            ceiling += max(
+                0, -over - _ROOM - _METER_ERROR
+            )  # room that the codec turns out not to need
+        gain = mix.gain_for(aim, ceiling, gated)
+        if too_high or max(abs(gain - level.gain), ceiling - level.ceiling) > _METER_ERROR:
+            return Verdict(Level(gain, ceiling, level.attempt + 1))
     if over <= 0 and abs(short) <= _TOLERANCE:
         return Verdict()
     text = (

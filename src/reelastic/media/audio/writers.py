@@ -86,8 +86,9 @@ class CodecWriter(AudioWriter):
             codec.format = "s16" if spec.bit_depth == 16 else "s32"
             codec.bits_per_raw_sample = spec.bit_depth
         elif spec.codec == "AAC" and codec.bit_rate >= _AMPLE_AAC_CHANNEL * spec.channels:
-            # The default coder takes three times as long, and is better only when bits are scarce.
-            codec.options = {"aac_coder": "fast"}
+            # The default coder takes three times as long. It is better only when bits are scarce,
+            # and where peaks are limited, as it adds less to them.
+            codec.options = {} if spec.level else {"aac_coder": "fast"}
         elif spec.codec == "opus":
             codec.layout = _OPUS_LAYOUTS.get(spec.channels, codec.layout)
             codec.bit_rate = min(spec.bit_rate or 0, _OPUS_CHANNEL_BIT_RATE * spec.channels)

@@ -32,6 +32,8 @@ def extension_problems(resolved: ResolvedJob) -> Problems:
             yield f"{PREFIX}{name} needs an output with video."
     if f"{PREFIX}sprite-interval" in (resolved.job.user_metadata or {}) and not options.sprites:
         yield f"{PREFIX}sprite-interval needs {PREFIX}sprites."
+    if f"{PREFIX}true-peak" in (resolved.job.user_metadata or {}) and options.loudness is None:
+        yield f"{PREFIX}true-peak needs {PREFIX}loudness."
     if options.hls_container == "fmp4" and all(p.format != "HLSv4" for p in resolved.job.playlists):
         yield f"{PREFIX}hls-container fmp4 needs a playlist with the Format HLSv4."
 
@@ -57,7 +59,12 @@ def _option_problems(key: str, value: str) -> Problems:
 
 def _expected(key: str) -> str:
     fields = msgspec.structs.fields(JobOptions)
-    match msgspec.inspect.type_info(fields[_OPTIONS.index(key)].type):
+    kind = msgspec.inspect.type_info(fields[_OPTIONS.index(key)].type)
+    match kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind:
+        case msgspec.inspect.FloatType(ge=least, le=most):
+            return f"a number from {least:g} to {most:g}"
+        case msgspec.inspect.StrType(pattern=str()):
+            return "a language code, such as de, deu or pt-BR"
         case msgspec.inspect.LiteralType(values=values):
             return either(values)
         case msgspec.inspect.IntType(ge=least, le=most):

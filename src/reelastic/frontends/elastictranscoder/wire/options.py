@@ -10,6 +10,7 @@ from reelastic.spec.encodes import Effort
 PREFIX = "reelastic:"
 
 FileName = Annotated[str, msgspec.Meta(min_length=1)]
+LanguageCode = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z]{2}|-[0-9]{3})?\Z")]
 
 
 class JobOptions(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -22,6 +23,9 @@ class JobOptions(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fie
     sprite_interval: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 5
     hls_container: Literal["ts", "fmp4"] = "ts"
     copy: bool = False  # copy a stream that already meets the preset
+    loudness: Annotated[float, msgspec.Meta(ge=-59, le=-5)] | None = None  # in LUFS
+    true_peak: Annotated[float, msgspec.Meta(ge=-8, le=0)] = -1  # in dBTP
+    audio_language: LanguageCode | None = None
 
 
 def job_options(metadata: Mapping[str, str] | None) -> JobOptions:
