@@ -312,6 +312,12 @@ def test_containers_and_their_settings(converter):
     assert decode(files["20200604.aac"]).beep_times == pytest.approx(FLASHES, abs=0.03)
 
 
+def test_mxf_names_a_frame_rate_that_it_cannot_hold(converter, tmp_path):
+    key = converter.add(make_clip(tmp_path / "slow.mp4", 1, rate=15))
+    [failure] = converter.convert(job_settings(key, file_group(video("MXF")))).failures
+    assert (failure.kind, failure.cause[:25]) == (Fault.INVALID, "MXF cannot hold 15 frames")
+
+
 @pytest.mark.parametrize("name", ["clip.mp4", "x_v_00002.ts"])
 def test_no_output_replaces_an_input(converter, clip, name):
     groups = (

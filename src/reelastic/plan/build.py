@@ -18,7 +18,7 @@ from reelastic.plan.stills import (
     plan_thumbnails,
     plan_trick_play,
 )
-from reelastic.plan.streaming import as_long_as, name_fields, resolved, segmented
+from reelastic.plan.streaming import as_long_as, check_mxf_rate, name_fields, resolved, segmented
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
 from reelastic.plan.video import plan_video, sized_overlays
 from reelastic.settings import Settings
@@ -145,6 +145,8 @@ class _Planner:
         lead = video or (self._first_videos.get(output.group) if streaming else None)
         if lead and output.container_options.match_video_duration:
             audio = as_long_as(lead, audio)
+        if video and output.container == "mxf":
+            check_mxf_rate(video)
         if video and audio and output.container == "mxf":
             video, audio = _in_whole_frames(video, audio)
         if not (video or audio or captures or output.captions):

@@ -1,4 +1,4 @@
-"""What an output's segments ask of its encodes, and the names that depend on them."""
+"""What an output's segments and container ask of its encodes, and the names that depend on them."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,19 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
+from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.job import OutputSpec
 from reelastic.spec.streaming import Streaming
+
+# Those of SMPTE 326M.
+_MXF_RATES = {
+    *(
+        rate * slowed
+        for rate in (24, 30, 48, 60, 72, 90, 96, 120)
+        for slowed in (1, Fraction(1000, 1001))
+    ),
+    *(25, 50, 75, 100),
+}
 
 
 def segmented(video: VideoEncode, output: OutputSpec) -> VideoEncode:
@@ -38,6 +49,15 @@ def as_long_as(video: VideoEncode, audio: Sequence[AudioEncode]) -> list[AudioEn
         replace(track, samples=math.ceil(seconds * track.sample_rate), copy=False)
         for track in audio
     ]
+
+
+def check_mxf_rate(video: VideoEncode) -> None:
+    if video.rate not in _MXF_RATES:
+        raise JobError(
+            Fault.INVALID,
+            f"MXF cannot hold {float(video.rate):.5g} frames a second; "
+            "set a frame rate such as 25 or 30.",
+        )
 
 
 def name_fields(
