@@ -13,13 +13,16 @@ from uuid import uuid4
 from benchmarks.api_figures import Figure
 from benchmarks.api_load import run_load, signed_request
 from benchmarks.usage import RunFailed, cpu_seconds, run_command
+from tests.support import converting
 from tests.support.installation import job_fields
-from tests.support.service import Service
+from tests.support.mediaconvert import file_group, job_settings, output
+from tests.support.service import ROLE, Service
 from tests.support.wire import V
 
 CONNECTIONS = 64
 BUSY_CONNECTIONS = 8
-_RATE_GOALS = {"CreateJob": 3000, "ReadJob": 5000}
+_CREATE_GOAL, _READ_GOAL = 3000, 5000
+_MOST_CREATED = 8000  # in a second
 _P99_GOAL = 50
 _UNLIMITED = {"request_rate": 10**6, "request_burst": 10**6}
 
@@ -29,12 +32,13 @@ def measure_api(folder: Path, seconds: float = 5, database_url: str | None = Non
     figures = []
     service = Service(folder / "api", workers=0, database_url=database_url, **_UNLIMITED)
     with closing(service.start()):
-        for name, requests in _requests(service).items():
+        for name, requests in _requests(service, seconds).items():
+            goal = _CREATE_GOAL if name.endswith("CreateJob") else _READ_GOAL
             before = cpu_seconds([service.process.pid])
             load = run_load(service.url, requests, CONNECTIONS, seconds)
             used = cpu_seconds([service.process.pid]) - before
             figures += [
-                Figure(name, load.rate, "/s", at_least=_RATE_GOALS[name]),
+                Figure(name, load.rate, "/s", at_least=goal),
                 Figure(f"{name}, p99 at that rate", load.p99_millis, "ms", at_most=_P99_GOAL),
                 Figure(f"{name}, server CPU", used / load.requests * 1e6, "us"),
             ]
@@ -55,7 +59,7 @@ def measure_busy_api(folder: Path, seconds: float = 5) -> list[Figure]:
         ]
         if service.wait(jobs[0]["Id"])["Status"] != "Complete":
             raise RunFailed("The jobs that should fill the cores fail.")
-        for name, requests in _requests(service).items():
+        for name, requests in _requests(service, seconds).items():
             load = run_load(service.url, requests, BUSY_CONNECTIONS, seconds)
             figures += [
                 Figure(f"{name} beside busy workers", load.rate, "/s"),
@@ -69,7 +73,7 @@ def measure_busy_api(folder: Path, seconds: float = 5) -> list[Figure]:
     return figures
 
 
-def _requests(service: Service) -> dict[str, Iterator[bytes]]:
+def _requests(service: Service, seconds: float) -> dict[str, Iterator[bytes]]:
     pipeline = service.pipeline()
     service.client.update_pipeline_status(Id=pipeline, Status="Paused")
     fields, jobs = job_fields(pipeline), f"{service.url}{V}/jobs"
@@ -82,6 +86,28 @@ def _requests(service: Service) -> dict[str, Iterator[bytes]]:
             create.replace(b"\r\n", header % uuid4().hex.encode(), 1) for _ in itertools.count()
         ),
         "ReadJob": itertools.cycle([signed_request(f"{jobs}/{each}", "GET") for each in ids]),
+        **_mediaconvert_requests(service, seconds),
+    }
+
+
+def _mediaconvert_requests(service: Service, seconds: float) -> dict[str, Iterator[bytes]]:
+    """Like the first API's: one output, from a preset."""
+    api, jobs = converting.Api(service), f"{service.url}{converting.V}/jobs"
+    api.update_queue(Name="Default", Status="PAUSED")
+    api.create_preset(Name="plain", Settings=converting.sdk_form(output(), "PresetSettings"))
+    settings = job_settings("in.mp4", file_group({"preset": "plain"}))
+    ids = [api.submit(settings) for _ in range(2 * CONNECTIONS)]
+    fields = {"role": ROLE, "settings": settings}
+    # As from boto3, each has a new token. That is in the body, so each is signed beforehand.
+    creations = [
+        signed_request(jobs, "POST", fields | {"clientRequestToken": str(uuid4())})
+        for _ in range(round(seconds * _MOST_CREATED))
+    ]
+    return {
+        "MediaConvert CreateJob": iter(creations),
+        "MediaConvert GetJob": itertools.cycle(
+            [signed_request(f"{jobs}/{id}", "GET") for id in ids]
+        ),
     }
 
 

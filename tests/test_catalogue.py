@@ -5,14 +5,20 @@ import sys
 
 from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
+from reelastic.frontends.mediaconvert import api_errors, errors
 from tests.support.causes import CLAIMED
+
+MEDIACONVERT = [
+    f"mediaconvert:{code}"
+    for code in (*api_errors.API_ERRORS, *errors.JOB_ERRORS, *errors.WARNINGS)
+]
 
 
 def test_every_error_has_a_test_that_causes_it(request):
     root = request.config.rootpath
     here = request.config.invocation_params.dir
     if {(here / path).resolve() for path in request.config.args} & {root, root / "tests"}:
-        assert request.config.stash[CLAIMED] == {*API_ERRORS, *JOB_ERRORS}
+        assert request.config.stash[CLAIMED] == {*API_ERRORS, *JOB_ERRORS, *MEDIACONVERT}
         return
     # Only some of the tests were collected, so ask a run that collects them all.
     command = [sys.executable, "-m", "pytest", "-q", "tests", "-k", request.node.name]

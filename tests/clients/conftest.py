@@ -1,9 +1,14 @@
+import json
 import shutil
+import subprocess
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
 from tests.support.media import make_clip
+from tests.support.needs import need, need_program
+from tests.support.sdk import client_environment
 
 
 class Place:
@@ -40,3 +45,29 @@ def place_in(clip):
 @pytest.fixture
 def place(service, place_in):
     return place_in(service)
+
+
+@pytest.fixture
+def modules():
+    return Path(__file__).parents[1] / "node_modules"
+
+
+@pytest.fixture
+def node(service, modules, tmp_path):
+    program = need_program("node")
+    need((modules / "aws-sdk").exists(), "`npm install` in tests/")
+
+    def run(script, *arguments, **variables):
+        done = subprocess.run(
+            [program, Path(__file__).with_name("javascript") / script, *arguments],
+            env=client_environment(
+                service.url, AWS_REGION="us-east-1", NODE_PATH=modules, **variables
+            ),
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run

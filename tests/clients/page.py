@@ -1,10 +1,11 @@
-"""The tests run the examples in docs/moving-in.md as they are written."""
+"""The tests run the examples in the docs as they are written."""
 
 import re
 from pathlib import Path
 
-_PAGE = Path(__file__).parents[2] / "docs/moving-in.md"
+_DOCS = Path(__file__).parents[2] / "docs"
 
 
-def examples(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", _PAGE.read_text(), re.MULTILINE | re.DOTALL)
+def examples(language, page="moving-in.md"):
+    text = (_DOCS / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)

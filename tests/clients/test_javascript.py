@@ -1,37 +1,8 @@
-import json
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from tests.clients.page import examples
 from tests.support.media import decode
-from tests.support.needs import need, need_program
-from tests.support.sdk import client_environment
 from tests.support.service import FINAL
-
-MODULES = Path(__file__).parents[1] / "node_modules"
-
-
-@pytest.fixture
-def node(service, tmp_path):
-    program = need_program("node")
-    need((MODULES / "aws-sdk").exists(), "`npm install` in tests/")
-
-    def run(script, *arguments, **variables):
-        done = subprocess.run(
-            [program, Path(__file__).with_name("javascript") / script, *arguments],
-            env=client_environment(
-                service.url, AWS_REGION="us-east-1", NODE_PATH=MODULES, **variables
-            ),
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
-
-    return run
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ class Message(NamedTuple):
     last_error: str | None = None
 
 
+_TO_A_TOPIC = outbox.c.topic.startswith("arn:")
 _MESSAGES = select(*(outbox.c[name] for name in Message._fields))
 _OF_JOB = _MESSAGES.where(outbox.c.job_id == bindparam("job_id")).order_by(outbox.c.number)
 _NEW = _MESSAGES.where(outbox.c.receiver.is_(None), outbox.c.due_at.is_not(None))
@@ -74,10 +75,14 @@ def hurry(connection: Connection) -> None:
 
 
 def list_undelivered(
-    connection: Connection, queue_ids: Collection[str] | None = None, limit: int | None = None
+    connection: Connection,
+    queue_ids: Collection[str] | None = None,
+    limit: int | None = None,
+    events: bool = True,
 ) -> list[Message]:
-    """The newest first."""
+    """The newest first. `events` are the messages that go by the operator's rules."""
     query = _MESSAGES if queue_ids is None else _MESSAGES.where(outbox.c.queue_id.in_(queue_ids))
+    query = query if events else query.where(_TO_A_TOPIC)
     rows = connection.execute(query.order_by(outbox.c.number.desc()).limit(limit))
     return [Message(*row) for row in rows]
 
@@ -86,9 +91,10 @@ def resend(
     connection: Connection,
     ids: Collection[str] | None = None,
     queue_ids: Collection[str] | None = None,
+    events: bool = True,
 ) -> int:
     """Starts the tries of these, or of all, afresh. Their IDs stay the same."""
-    update = outbox.update()
+    update = outbox.update() if events else outbox.update().where(_TO_A_TOPIC)
     if ids is not None:
         update = update.where(outbox.c.id.in_(ids))
     if queue_ids is not None:

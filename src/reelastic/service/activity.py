@@ -11,8 +11,10 @@ from reelastic.db.installation import check_writable
 from reelastic.db.keys import AccessKey
 from reelastic.engine.scratch import Scratch
 from reelastic.service.context import Context
-from reelastic.service.rights import READ_METRICS, require
+from reelastic.service.rights import READ_METRICS, may, require
 from reelastic.spec.times import now_millis
+
+_SEE_EVENTS = "mediaconvert:GetJob"
 
 
 class Worker(NamedTuple):
@@ -53,14 +55,14 @@ def running_counts(context: Context) -> Counter[str]:
 def list_undelivered(context: Context, key: AccessKey, limit: int) -> list[outbox.Message]:
     require(key, "ReadJob")
     with context.database.reading() as connection:
-        return outbox.list_undelivered(connection, key.pipelines, limit)
+        return outbox.list_undelivered(connection, key.pipelines, limit, may(key, _SEE_EVENTS))
 
 
 def resend(context: Context, key: AccessKey, message_ids: Collection[str] | None) -> None:
     """Without IDs, all those of the key's pipelines."""
     require(key, "UpdatePipelineNotifications")
     with context.database.writing() as connection:
-        outbox.resend(connection, message_ids, key.pipelines)
+        outbox.resend(connection, message_ids, key.pipelines, may(key, _SEE_EVENTS))
 
 
 def _is_alive(member: workers.Member) -> bool:

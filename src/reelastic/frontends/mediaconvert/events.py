@@ -10,7 +10,6 @@ from reelastic.frontends.mediaconvert.names import arn, name_in, queue_name
 from reelastic.frontends.mediaconvert.render import (
     PHASES,
     error_of,
-    groups_of,
     input_addresses,
     output_detail,
     warning_counts,
@@ -148,6 +147,8 @@ def _progress(job: JobRecord, progress: Progress) -> Document:
 
 
 def _group_details(job: JobRecord, spec: JobSpec, request: Accepted) -> Iterator[Document]:
+    from reelastic.frontends.mediaconvert.translate.groups import group_members
+
     # Of frame captures, an event names the last.
     last: dict[int, str] = {}
     for file in job.result.files:
@@ -164,12 +165,11 @@ def _group_details(job: JobRecord, spec: JobSpec, request: Accepted) -> Iterator
         key = last.get(index, output.key) if kind == "FILE_GROUP" else output.key
         return {"outputFilePaths": [f"s3://{spec.outputs[index].destination.bucket}/{key}"], **own}
 
-    for kind, outputs in groups_of(request):
+    for (kind, _), (outputs, manifests) in zip(request.groups, group_members(spec), strict=True):
         group: Document = {"outputDetails": [detail(kind, index) for index in outputs]}
-        own = [n for n, each in enumerate(spec.manifests) if each.outputs[0] in outputs]
-        if own:
+        if manifests:
             group["playlistFilePaths"] = [
                 f"s3://{spec.manifests[n].destination.bucket}/{job.result.manifests[n].key}"
-                for n in sorted(own, key=lambda n: spec.manifests[n].format != "dash")
+                for n in manifests
             ]
         yield group | {"type": kind}

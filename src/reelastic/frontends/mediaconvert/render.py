@@ -1,7 +1,7 @@
 """A job as replies give it, and the parts that its events share."""
 
 from collections import Counter
-from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 
@@ -45,22 +45,14 @@ def job_reply(settings: Settings, job: JobRecord, request: Accepted | None = Non
         reply["currentPhase"] = PHASES[job.progress.phase]
         reply |= {"jobPercentComplete": job.progress.percent, "retryCount": 0}
     elif job.status == "Complete":
+        details = map(output_detail, job.result.outputs)
         reply["outputGroupDetails"] = [
-            {"outputDetails": [output_detail(job.result.outputs[index]) for index in outputs]}
-            for _, outputs in groups_of(request)
+            {"outputDetails": list(islice(details, count))} for _, count in request.groups
         ]
         reply |= warning_counts(job)
     elif job.status == "Error":
         reply |= error_of(job, request)
     return reply
-
-
-def groups_of(request: Accepted) -> Iterator[tuple[str, range]]:
-    """Each output group's type, and the indexes of its outputs in the spec and the result."""
-    start = 0
-    for kind, count in request.groups:
-        yield kind, range(start, start + count)
-        start += count
 
 
 def output_detail(output: OutputResult) -> Document:
