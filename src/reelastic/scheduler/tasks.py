@@ -270,8 +270,6 @@ class OpenTasks:
             found = durable.find_workflows(
                 workflow_ids=list(first), status="SUCCESS", load_output=True
             )
-            if not found:
-                return
             for workflow in found:
                 task, outcome = first[workflow.workflow_id], typed(workflow.output, Outcome)
                 if outcome == Outcome():
@@ -279,6 +277,8 @@ class OpenTasks:
                 else:
                     del self._open[task.index]
                     yield task.index, outcome
+            if all(task.id in first for task in islice(self._open.values(), durable.BATCH)):
+                return
 
 
 def await_recovered(worker_id: str) -> None:
