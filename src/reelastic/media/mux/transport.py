@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from typing import BinaryIO
@@ -188,7 +189,7 @@ class _SegmentSink:
     def __init__(self, file: BinaryIO, before: Counter[str]) -> None:
         self._file = file
         self._before = before  # how many packets each PID has had
-        self._pids = ""
+        self._blocks: list[str] = []
         self._starts = bytearray()  # 1 for each packet that starts a frame or table
 
     def write(self, data: bytes) -> int:
@@ -196,7 +197,7 @@ class _SegmentSink:
         pairs = bytearray(len(block) // TS_PACKET * 2)
         pairs[::2], pairs[1::2] = block[1::TS_PACKET].translate(_PID_HIGH), block[2::TS_PACKET]
         pids = pairs.decode("utf-16-be")
-        self._pids += pids
+        self._blocks.append(pids)
         self._starts += block[1::TS_PACKET].translate(_UNIT_START)
         if before:
             block[3::TS_PACKET] = [
@@ -204,6 +205,11 @@ class _SegmentSink:
                 for pid, byte in zip(pids, block[3::TS_PACKET], strict=True)
             ]
         return self._file.write(block)
+
+    @cached_property
+    def _pids(self) -> str:
+        """Once the segment is written."""
+        return "".join(self._blocks)
 
     def counts(self) -> Counter[str]:
         return Counter({pid: self._pids.count(pid) for pid in set(self._pids)})
