@@ -14,8 +14,9 @@ from reelastic.spec.values import Value
 REFERENCE_WHITE = 203  # nits, by ITU-R BT.2408
 
 Effort = Literal["fast", "balanced", "best"]
-# "cbr" is padded to its rate. "qvbr" spends what a quality needs, up to a maximum.
-RateMode = Literal["vbr", "cbr", "qvbr"]
+# "cvbr" is constrained: its maximum is checked. "cbr" is padded to its rate. "qvbr" spends what a
+# quality needs, up to a maximum.
+RateMode = Literal["vbr", "cvbr", "cbr", "qvbr"]
 VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
 AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm", "ac3", "eac3"]
 

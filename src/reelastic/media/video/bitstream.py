@@ -1,4 +1,4 @@
-"""What is added to coded H.264 and H.265 pictures, in Annex B form: timecodes and filler."""
+"""What is added to coded pictures: timecodes and filler. H.264 and H.265 are in Annex B form."""
 
 import re
 from collections import deque
@@ -14,6 +14,8 @@ from reelastic.spec.times import Timecode
 
 _START_CODE = b"\0\0\0\1"
 _FILLER_HEADERS = {"H.264": b"\x0c", "H.265": b"\x4c\x01"}
+_LEAST_FILLER = 8  # bytes, for a unit's header or a longer size field
+_OBU_EXTENSION = 0x04
 _TRAILING_BITS = b"\x80"
 # An SEI unit's header, and the type of its message.
 _PICTURE_TIMING, _TIME_CODE = b"\x06\x01", b"\x4e\x01\x88"
@@ -69,7 +71,8 @@ class Filler:
 
     def __init__(self, chunk: ChunkSettings) -> None:
         spec, buffer = chunk.spec, chunk.buffer()
-        self._header = _FILLER_HEADERS.get(spec.codec) if spec.rate_mode == "cbr" else None
+        self._codec = spec.codec
+        self._is_needed = spec.rate_mode == "cbr" and spec.codec != "mpeg2"  # which pads itself
         seconds = min(4 * buffer.size / buffer.rate, _LONGEST_LOOK_AHEAD) if buffer else 0
         self._look_ahead = round(seconds * spec.rate)
         self._frame_bytes = float(spec.bit_rate / spec.rate / 8)
@@ -80,7 +83,7 @@ class Filler:
 
     def feed(self, packet: Packet | None) -> Iterator[Packet]:
         """None ends the stream."""
-        if self._header is None:
+        if not self._is_needed:
             yield from [packet] if packet else []
             return
         if packet:
@@ -90,10 +93,31 @@ class Filler:
         while len(self._held) > (self._look_ahead if packet else 0):
             room = int(min(self._unspent)) - self._added
             self._unspent.popleft()
-            yield self._padded(self._held.popleft(), _START_CODE + self._header, room)
+            yield self._padded(self._held.popleft(), room)
 
-    def _padded(self, packet: Packet, start: bytes, room: int) -> Packet:
-        if room <= len(start):
+    def _padded(self, packet: Packet, room: int) -> Packet:
+        if room < _LEAST_FILLER:
             return packet
-        self._added += room
-        return _like(packet, bytes(packet) + start.ljust(room - 1, b"\xff") + _TRAILING_BITS)
+        if self._codec == "av1":
+            data = _with_trailing_zeros(bytes(packet), room - _LEAST_FILLER)
+        else:
+            unit = (_START_CODE + _FILLER_HEADERS[self._codec]).ljust(room - 1, b"\xff")
+            data = bytes(packet) + unit + _TRAILING_BITS
+        self._added += len(data) - packet.size
+        return _like(packet, data)
+
+
+def _with_trailing_zeros(unit: bytes, count: int) -> bytes:
+    """Any OBU may end in zeros. Padding OBUs are not allowed in MP4, and its muxer drops them."""
+    end = 0
+    while end < len(unit):
+        size_at = start = end + 1 + bool(unit[end] & _OBU_EXTENSION)
+        while unit[start] & 0x80:
+            start += 1
+        start += 1
+        size = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(unit[size_at:start]))
+        end = start + size
+    size += count
+    last = max(size.bit_length() - 1, 0) // 7
+    leb128 = bytes(size >> 7 * n & 0x7F | 0x80 * (n < last) for n in range(last + 1))
+    return unit[:size_at] + leb128 + unit[start:] + bytes(count)

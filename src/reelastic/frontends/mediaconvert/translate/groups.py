@@ -15,9 +15,11 @@ from reelastic.frontends.mediaconvert.translate.files import FileGroup, Group
 from reelastic.frontends.mediaconvert.translate.reader import (
     HINT,
     HONOURED,
+    NEUTRAL,
     BadSetting,
     Job,
     Node,
+    Rule,
     Rules,
     each,
 )
@@ -45,6 +47,9 @@ RULES: Rules = {
     "OutputGroup": {
         **each(HONOURED, "outputGroupSettings outputs"),
         **each(HINT, "name customName"),
+        "automatedEncodingSettings": Rule(
+            "refused", NEUTRAL, "It does not choose a ladder; list an output for each rendition."
+        ),
     },
     "OutputGroupSettings": dict.fromkeys(["type", *_MEMBERS], HONOURED),
     "FileGroupSettings": each(HONOURED, "destination destinationSettings"),

@@ -86,7 +86,9 @@ def _rate_control(node: Node, default_mode: str) -> RateControl:
         peak = node.get("maxBitrate", buffer and 2 * rate)
         if peak and peak < rate:
             raise node.error("Must be at least the bitrate", "maxBitrate")
-        return RateControl(rate, peak, buffer or (peak and 2 * peak))
+        return (
+            RateControl(rate, peak, buffer or 2 * peak, mode="cvbr") if peak else RateControl(rate)
+        )
     peak, quality = node.need("maxBitrate"), node.child("qvbrSettings")
     thirds = nearest(3 * Fraction(quality.get("qvbrQualityLevelFineTune", 0)))
     level = min(quality.get("qvbrQualityLevel", 7) + Fraction(thirds, 3), Fraction(10))

@@ -33,7 +33,7 @@ class ChunkSettings(Value, frozen=True):
     frames: int
     threads: int
     joined: bool
-    overran: bool = False  # an earlier try broke the buffer of its level
+    overran: bool = False  # an earlier try broke the buffer that was watched
 
     @property
     def seconds(self) -> float:
@@ -57,9 +57,16 @@ class ChunkSettings(Value, frozen=True):
     def has_tight_buffer(self) -> bool:
         """Too small for the swings of an encoder that minds only its average."""
         spec = self.spec
-        if spec.rate_mode == "cbr":
-            return True
+        if spec.rate_mode in ("cbr", "cvbr"):
+            return self.overran
         return spec.buffer_size is not None and spec.buffer_size < _SWING_SECONDS * spec.bit_rate
+
+    @property
+    def has_watched_buffer(self) -> bool:
+        """libvpx and SVT-AV1 lose much quality by minding a buffer, so they first try without."""
+        spec = self.spec
+        checked = spec.rate_mode in ("cbr", "cvbr") and not self.overran
+        return checked and spec.codec in ("vp8", "vp9", "av1")
 
     def buffer(self, ceiling: tuple[int, int] | None = None) -> Buffer | None:
         """The buffer to encode for, within a level's `ceiling` of rate and size."""

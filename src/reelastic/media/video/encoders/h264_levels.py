@@ -13,7 +13,7 @@ _HEADROOM = 3  # a level with this many times a stream's rate is seldom overrun
 
 
 class Overrun(JobError):
-    """A watched stream has emptied its level's buffer. The next try takes this failure's place."""
+    """A watched stream has emptied its buffer. The next try takes this failure's place."""
 
     def __init__(self) -> None:
         super().__init__(Fault.INTERNAL)
@@ -21,7 +21,8 @@ class Overrun(JobError):
 
 class LevelWatch:
     def __init__(self, chunk: ChunkSettings) -> None:
-        self._buffer = chunk.buffer(_ceiling(chunk.spec)) if _is_watched(chunk) else None
+        watched = chunk.has_watched_buffer or _is_watched(chunk)
+        self._buffer = chunk.buffer(_ceiling(chunk.spec)) if watched else None
         self._rate = float(chunk.spec.rate)
         self._bits: float = self._buffer.initial if self._buffer else 0
 

@@ -24,7 +24,8 @@ def vp8_options(chunk: ChunkSettings) -> Options:
 def vp9_options(chunk: ChunkSettings) -> Options:
     spec = chunk.spec
     # The real-time mode is several times faster, but keeps its bit rate only when that is constant.
-    real_time = spec.effort == "fast" or chunk.has_tight_buffer
+    constant = spec.effort == "fast" or chunk.has_tight_buffer
+    real_time = constant and not chunk.overran
     return {
         "deadline": "realtime" if real_time else "good",
         "cpu-used": _VP9_SPEEDS[spec.effort],
@@ -32,7 +33,7 @@ def vp9_options(chunk: ChunkSettings) -> Options:
         # A still picture drives the quantiser to its floor, and from 0 it recovers only after
         # spending several times the bit rate.
         "qmin": 3 if chunk.has_ample_bits else 8,
-        **_common(chunk, constant=real_time),
+        **_common(chunk, constant=constant),
     }
 
 
