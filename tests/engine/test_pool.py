@@ -182,6 +182,18 @@ def test_turns_come_in_order():
     assert order == [0, 1, 2, 3]
 
 
+def test_only_far_shorter_work_joins_what_fills_every_slot():
+    slots, tokens = Slots(1), CancelTokens()
+    running, impatient = tokens.of("running"), tokens.of("impatient")
+    tokens.stop("impatient")  # so it raises where it would wait
+    with slots.turn(running, 800), slots.turn(impatient, 100):
+        with slots.turn(impatient, 12):
+            assert slots.load == 3
+        with pytest.raises(Cancelled), slots.turn(impatient, 13):
+            pass
+    assert slots.load == 0
+
+
 def test_a_halt_ends_the_wait_for_a_turn():
     lane, halts = Slots(1), CancelTokens()
     waiting = halts.of("waiting")

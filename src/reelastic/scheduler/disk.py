@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from typing import TypeVar
 
 from reelastic.engine.failures import disk_full, is_disk_full
@@ -22,7 +23,7 @@ EVICTION_SECONDS = 15  # for which work may wait on a disk that the scratch of j
 class DiskGuard:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        self._retrying = threading.Lock()  # one at a time, so that the innocent get through
+        self._last_try = threading.Lock()  # one at a time, so that the innocent get through
         self._waiters: set[object] = set()
         self._stuck_since: float | None = None
         self._had_room = True
@@ -43,8 +44,8 @@ class DiskGuard:
 
         `keep` is all that the job needs of its scratch, or None while other stages work there.
         """
-        tries, retrying = 0, False
-        try:
+        tries = 0
+        with ExitStack() as held:
             while job_id not in self.evicted:
                 outcome = stage()
                 if not (found := list(failures(outcome))):
@@ -53,6 +54,7 @@ class DiskGuard:
                 full = any(map(is_disk_full, found)) or not self._scratch.has_room(LAST_BYTES)
                 if not full and job_id not in self.evicted:
                     return outcome
+                held.close()
                 if keep is not None:
                     self._scratch.trim(job_id, [path for each in keep for path in each.checksums])
                 if (tries := tries + self.has_room()) == TRIES:
@@ -60,24 +62,21 @@ class DiskGuard:
                         return outcome
                     break
                 log.warning("The disk was full; the stage runs again when there is room")
-                if retrying:
-                    self._retrying.release()
-                    retrying = False
-                retrying = self._await_turn(job_id, pause)
-        finally:
-            if retrying:
-                self._retrying.release()
+                # Not while publishing, which may wait for the names of a job that waits here.
+                alone = tries == TRIES - 1 and not keep
+                self._await_room(job_id, pause, held if alone else None)
         raise JobError.of(disk_full().failure)
 
-    def _await_turn(self, job_id: str, pause: Callable[[], None]) -> bool:
-        """False if the job was evicted meanwhile."""
+    def _await_room(self, job_id: str, pause: Callable[[], None], held: ExitStack | None) -> None:
+        """With `held`, also for the turn of a last try. It ends early if the job is evicted."""
         self._waiters.add(waiter := object())
         try:
             while job_id not in self.evicted:
                 pause()
-                if self.has_room() and self._retrying.acquire(blocking=False):
-                    return True
-            return False
+                if self.has_room() and (held is None or self._last_try.acquire(blocking=False)):
+                    if held:
+                        held.callback(self._last_try.release)
+                    return
         finally:
             self._waiters.discard(waiter)
 
