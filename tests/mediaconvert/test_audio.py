@@ -27,6 +27,7 @@ from tests.support.mediaconvert import (
     source,
     streaming_group,
 )
+from tests.support.needs import need_program
 
 FIRST = "Audio Selector 1"
 SURROUND = [400, 500, 600, 60, 800, 900]
@@ -98,6 +99,7 @@ def test_every_codec_keeps_its_settings(converter):
         ("RAW", codec("FLAC", channels=1, sampleRate=96000), ("flac", 96000, 1)),
         ("RAW", codec("AC3", bitrate=192000, dialnorm=24), ("ac3", 48000, 2)),
         ("RAW", codec("EAC3", codingMode="CODING_MODE_AUTO"), ("eac3", 48000, 2)),
+        ("RAW", codec("EAC3", codingMode="CODING_MODE_AUTO", bitrate=32000), ("eac3", 48000, 1)),
         ("OGG", codec("VORBIS", vbrQuality=6, sampleRate=32000), ("vorbis", 32000, 2)),
         ("OGG", codec("OPUS", sampleRate=16000), ("opus", 48000, 2)),
     ]
@@ -149,6 +151,15 @@ def test_surround_keeps_its_channels_in_order(converter, container):
         decoded = decode(path, number)
         assert heard(decoded) == SURROUND_HEARD
         assert decoded.level(60, 3) == pytest.approx(0.3, abs=0.04)
+
+
+def test_he_aac_keeps_surround_channels_in_order(converter):
+    need_program("aac-enc")
+    make(converter.inputs / "a.mkv", track(*SURROUND, codec="flac"))
+    description = aac(codecProfile="HEV1", codingMode="CODING_MODE_5_1", bitrate=160000)
+    path, warnings = run(converter, "a.mkv", description)
+    assert streams(path, lambda stream: stream.profile) == ["HE-AAC"]
+    assert heard(decode(path)) == SURROUND_HEARD and not warnings
 
 
 def test_manifests_state_codecs_channels_languages_and_roles(converter):

@@ -110,7 +110,10 @@ def _about_sources(selected: Sequence[Selection], files: AudioFiles) -> Iterator
         yield JobWarning(WarningKind.NO_AUDIO, text)
     parts = (part for each in selected for signal in each for part in signal.parts)
     for path in dict.fromkeys(part.file for part in parts if part.file):
-        yield from (replace(w, text=f"{path}: {w.text}") for w in need(files[path]).warnings)
+        yield from (
+            replace(w, text=f"Of a separate audio file: {w.text}")
+            for w in need(files[path]).warnings
+        )
 
 
 def track_warnings(facts: MediaFacts, selectors: Sequence[AudioSelector]) -> Iterator[JobWarning]:

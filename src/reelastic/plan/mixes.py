@@ -59,7 +59,7 @@ def _of_input(
         path, offset, holder = None, selector.offset, facts
         name = f"Input #{number}"
         if selector.file:
-            name = path = selector.file.path
+            name, path = selector.file.address, selector.file.path
             holder = need(files[path])
             offset += facts.video.start if facts.video else Fraction(0)
             if not holder.audio:

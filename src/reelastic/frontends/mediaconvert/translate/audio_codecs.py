@@ -157,16 +157,16 @@ def _dolby(node: Node, codec: AudioCodec, channels: int | None, dolby: Dolby) ->
     service = node.choose("bitstreamMode", _SERVICES, "COMPLETE_MAIN")
     if service in ("co", "em", "vo") and channels != 1:
         raise node.error("Is for one channel alone; use CODING_MODE_1_0", "bitstreamMode")
-    bit_rate, least = node.get("bitrate"), _LEAST_DOLBY[codec].get(channels or 0, 0)
-    if bit_rate and bit_rate < least:
-        raise node.error(f"Must be at least {least} with this coding mode", "bitrate")
+    bit_rate, least = node.get("bitrate"), _LEAST_DOLBY[codec]
+    if bit_rate and channels and bit_rate < least.get(channels, 0):
+        raise node.error(f"Must be at least {least[channels]} with this coding mode", "bitrate")
     dialnorm = node.get("dialnorm")
     return AudioSpec(
         codec=codec,
         bit_rate=bit_rate,
         sample_rate=node.get("sampleRate", 48000),
         channels=channels,
-        channel_choices=(1, 2, 6),
+        channel_choices=tuple(n for n in (1, 2, 6) if not bit_rate or bit_rate >= least.get(n, 0)),
         dolby=replace(
             dolby,
             metadata=(("audio_service_type", service), *dolby.metadata),
