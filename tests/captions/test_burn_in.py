@@ -237,3 +237,26 @@ def test_a_font_has_a_size_limit(tmp_path, clip):
     burning.add(block_font(LATIN).ljust(1001, b"\0"), "big.ttf")
     _, message = burning.failure("a", {"fontFileRegular": "s3://in/big.ttf"})
     assert "of the 1000 allowed" in message and "big.ttf" in message
+
+
+def test_interlaced_ten_bit_and_gif_outputs_have_them(burning):
+    def rung(container, codec, member, **own):
+        video = {"codecSettings": {"codec": codec, member: own}}
+        wanted = [described("BURN_IN", PLAIN)]
+        return output(
+            container,
+            nameModifier=codec,
+            videoDescription=video,
+            audioDescriptions=None,
+            captionDescriptions=wanted,
+        )
+
+    rate = {"rateControlMode": "VBR", "bitrate": 10**6}
+    group = file_group(
+        rung("MP4", "H_264", "h264Settings", interlaceMode="TOP_FIELD", **rate),
+        rung("MP4", "H_265", "h265Settings", codecProfile="MAIN10_MAIN", **rate),
+        rung("GIF", "GIF", "gifSettings"),
+    )
+    result = burning.converted(job_settings([burning.source((0.2, 0.4, "abc"))], group))
+    for made in result.outputs:
+        assert letters(decode(burning.outputs / made.key)) == [0] * 5 + [3] * 5 + [0] * 40, made.key

@@ -25,6 +25,7 @@ from reelastic.captions.write.cea708 import Slot
 from reelastic.engine.captions import BURN_IN, OutputCaptions, Sidecar
 from reelastic.media.captions.extract import find_captions
 from reelastic.plan.streaming import name_fields
+from reelastic.plan.timeline import input_timecode
 from reelastic.spec.captions import UNDETERMINED, BurnIn, CaptionTrack, FoundCaptions, NamedTrack
 from reelastic.spec.encodes import VideoEncode
 from reelastic.spec.failures import Failure, Fault, JobError, need
@@ -33,7 +34,6 @@ from reelastic.spec.locations import Location
 from reelastic.spec.plan import Cut, OutputPlan, Plan
 from reelastic.spec.sources import Source
 from reelastic.spec.tasks import Artifact
-from reelastic.spec.times import parse_timecode
 from reelastic.spec.values import dumps
 
 if TYPE_CHECKING:
@@ -117,10 +117,9 @@ class TrackGatherer:
             facts = self._plan.inputs[index]
             if not source.file:
                 return named.inner_track(source, self._find(index), facts, index + 1)
-            timecode = None
-            if source.on_timecode and facts.video:
-                label = self._spec.inputs[index].timecode_start
-                timecode = parse_timecode(label, facts.video.rate) if label else facts.timecode
+            timecode = (
+                input_timecode(self._spec.inputs[index], facts) if source.on_timecode else None
+            )
             captions = self._sidecar(source.file, source.scc_rate)
             return named.file_track(source, captions, facts, timecode)
 
