@@ -3,6 +3,10 @@
 ARG BASE=docker.io/library/python:3.13-slim
 FROM ${BASE}
 
+# For burned-in captions. Add fonts-noto-cjk for Chinese, Japanese and Korean.
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-noto-core \
+    && rm -r /var/lib/apt/lists
+
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
 RUN pip install --no-cache-dir /source \
