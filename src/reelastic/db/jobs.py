@@ -132,6 +132,8 @@ def save_job(connection: Connection, job: JobRecord, was: Status) -> bool:
         values |= {"started_at": job.started_at, "spec": job.spec}
     if job.finished_at is not None:
         values |= {"finished_at": job.finished_at, "progress": None, "files": job.result.files}
+        if job.result.ladders:
+            values["spec"] = job.spec  # with their rungs
     # The `|| ''` keeps PostgreSQL from seeking the job through the index of the whole queue.
     guarded = jobs.update().where(jobs.c.id == job.id, jobs.c.status.concat("") == was)
     if connection.execute(guarded.values(values)).rowcount == 0:

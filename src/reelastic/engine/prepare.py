@@ -27,6 +27,7 @@ from reelastic.spec.facts import MediaFacts, Size
 from reelastic.spec.failures import Failure, Fault, need
 from reelastic.spec.headers import Headers
 from reelastic.spec.job import JobSpec, OutputSpec, PlayReady
+from reelastic.spec.ladder import fitted_indexes
 from reelastic.spec.locations import DataKey, Destination, Location
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.result import InputResult, JobResult
@@ -35,12 +36,13 @@ from reelastic.spec.values import Value, find, mapped
 from reelastic.storage.checks import email_grantee_problem
 
 _PLAYREADY_IV_BYTES = 8
+_EXCERPT_SECONDS = 15  # the most that fitting a ladder decodes
 
 
 class Prepared(Value, frozen=True):
     """It is stored, so that a resumed job never plans again. It holds no plain key."""
 
-    spec: JobSpec  # with the keys that were generated
+    spec: JobSpec  # with the rungs that were fitted, and the keys that were generated
     result: JobResult  # as far as it is known
     failures: dict[int, Failure]  # outputs that are already lost, by index
     plan: Plan | None = None  # for the others, if there are any
@@ -84,6 +86,8 @@ class Preparation:
     def _plan(self) -> Plan | None:
         job = self._job
         facts = self._probe()
+        if any(output.ladder for output in job.spec.outputs):
+            self._fit_ladders(facts)
         if job.spec.encrypted:
             self._make_keys()
         analysis = self._analyse(facts)
@@ -135,6 +139,19 @@ class Preparation:
             if result and isinstance(headers, Headers)
             else result
         )
+
+    def _fit_ladders(self, facts: Sequence[MediaFacts]) -> None:
+        """From here on each rung is an output like any other."""
+        job = self._job
+        sources = [self._inputs.source(each.location) for each in job.spec.inputs]
+        seconds = min(float(sum(each.duration for each in facts)), _EXCERPT_SECONDS)
+        found = job.call(seconds, calls.fit_ladders, job.spec, facts, sources, job.limits)
+        ladders = {index: rungs for index, rungs in found.items() if isinstance(rungs, tuple)}
+        for index, failure in found.items():
+            if isinstance(failure, Failure):
+                self._lose({fitted_indexes(ladders, index).start: failure})
+        job.spec = job.spec.fitted(ladders)
+        self._result = replace(self._result, ladders=ladders)
 
     def _analyse(self, facts: Sequence[MediaFacts]) -> Analysis:
         """Decodes what the plan depends on, each thing once for all outputs."""

@@ -52,7 +52,7 @@ def plan_video(
         )
     else:
         layouts, pixel_aspect = _layouts(video, pictures, sized_overlays(video, images))
-    rate = _frame_rate(lead.rate, video)
+    rate = frame_rate(lead.rate, video)
     conversion = _conversion(video, lead.coded, layouts[0].frame, rate, timeline.segmented)
     colour = _colour(video, lead, conversion)
     bit_rate = control.bit_rate or max(lead.bit_rate, _LOWEST_BIT_RATE)
@@ -140,7 +140,7 @@ def size_mismatch(first: Layout, other: Layout, number: int) -> str:
     )
 
 
-def _frame_rate(source: Fraction, video: VideoSpec) -> Fraction:
+def frame_rate(source: Fraction, video: VideoSpec) -> Fraction:
     if video.frame_rate:
         return video.frame_rate
     rate, limit = source, video.max_frame_rate

@@ -332,4 +332,5 @@ class JobRunner:
 
 
 def _failed(run: Run, failure: Failure) -> Prepared:
-    return Prepared(run.spec, run.job.result, dict.fromkeys(range(len(run.spec.outputs)), failure))
+    spec = run.spec.fitted(run.job.result.ladders)
+    return Prepared(spec, run.job.result, dict.fromkeys(range(len(spec.outputs)), failure))

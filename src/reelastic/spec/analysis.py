@@ -12,6 +12,13 @@ from reelastic.spec.plan import Cut
 Gain = float | Failure | None
 
 
+class Complexity(NamedTuple):
+    """The bit rate that H.264 needs for a timeline at level 7, in pictures of `area` pixels."""
+
+    rate: float
+    area: int
+
+
 class Analysis(NamedTuple):
     """A failure here costs only the outputs that need the measurement."""
 

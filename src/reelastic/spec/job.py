@@ -7,6 +7,8 @@ every member of `Names` is a template; see `spec/names.py`.
 from fractions import Fraction
 from typing import Literal
 
+from msgspec.structs import replace
+
 from reelastic.spec.audio import AudioLabels, AudioSource, Dolby, Loudness, Matrix
 from reelastic.spec.captions import BurnIn, NamedTrack, TextStyle
 from reelastic.spec.encodes import (
@@ -19,6 +21,7 @@ from reelastic.spec.encodes import (
 )
 from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, InputOverrides, Rect, Size
 from reelastic.spec.failures import JobWarning
+from reelastic.spec.ladder import Ladder, Ladders, Rung, fitted_indexes
 from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
 from reelastic.spec.scope import Scope
@@ -304,6 +307,7 @@ class OutputSpec(Value, frozen=True, kw_only=True):
     group: int = 0  # its audio is cut and timed like the first video that has the same
     clip: Clip | None = None  # takes the place of each input's own
     video: VideoSpec | None = None
+    ladder: Ladder | None = None  # the output is made once for each rung; see JobSpec.fitted
     audio: tuple[AudioSpec, ...] = ()
     capture: Capture | None = None  # in place of video and audio
     thumbnails: Thumbnails | None = None
@@ -315,6 +319,30 @@ class OutputSpec(Value, frozen=True, kw_only=True):
     @property
     def segment_duration(self) -> Fraction | None:
         return self.streaming.segment_duration if self.streaming else None
+
+    def as_rung(self, number: int, rung: Rung) -> "OutputSpec":
+        """Counted from 1. Stills and sidecars go with the first alone."""
+        assert self.video and self.ladder
+        size, most = rung.size, rung.max_bit_rate
+        framing = self.video.framing
+        video = replace(
+            self.video,
+            rate_control=RateControl(most, most, mode="qvbr", level=self.ladder.level),
+            sizing=Sizing(size, "fit", pad=True),
+            framing=framing and replace(framing, width=size.width, height=size.height),
+        )
+        output = replace(self, video=video, ladder=None, names=self.names.filled(rung=number))
+        if number == 1:
+            return output
+        if captions := self.captions:
+            embedded = (each for each in captions.outputs if each.format in ("mov-text", "cea-708"))
+            captions = replace(captions, outputs=tuple(embedded))
+        return replace(
+            output,
+            thumbnails=None,
+            streaming=self.streaming and replace(self.streaming, trick_play=()),
+            captions=captions if captions and (captions.outputs or captions.burned) else None,
+        )
 
 
 class ManifestSpec(Value, frozen=True, kw_only=True):
@@ -349,6 +377,24 @@ class JobSpec(Value, frozen=True, kw_only=True):
     list_tracks: bool = False  # in the result of each input
     progress_seconds: int | None = None  # how often the front end is told of progress
     topics: dict[str, str] = {}  # where the front end sends each of its notifications
+
+    def fitted(self, ladders: Ladders) -> "JobSpec":
+        """With each of these ladders replaced by its rungs, in the manifests too.
+
+        The indexes in a result are those of `spec.fitted(result.ladders)`, and an ended job's
+        record has that spec. Fitting it again changes nothing.
+        """
+        if not ladders or not self.outputs[min(ladders)].ladder:
+            return self
+        outputs: list[OutputSpec] = []
+        for index, output in enumerate(self.outputs):
+            rungs = enumerate(ladders.get(index, ()), 1)
+            outputs += [output.as_rung(number, rung) for number, rung in rungs] or [output]
+        manifests = (
+            replace(m, outputs=tuple(n for at in m.outputs for n in fitted_indexes(ladders, at)))
+            for m in self.manifests
+        )
+        return replace(self, outputs=tuple(outputs), manifests=tuple(manifests))
 
     @property
     def overlay_images(self) -> dict[str, Location]:

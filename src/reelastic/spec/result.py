@@ -11,6 +11,7 @@ from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure, Fault, JobWarning
 from reelastic.spec.headers import TrackHeader
 from reelastic.spec.job import ColourConversion, JobSpec
+from reelastic.spec.ladder import Rung
 from reelastic.spec.locations import DataKey
 from reelastic.spec.scope import Scope
 from reelastic.spec.values import Value
@@ -61,13 +62,14 @@ class StoredFile(Value, frozen=True, array_like=True):
 
 
 class JobResult(Value, frozen=True, omit_defaults=True):
-    """The first two members are known once a job is prepared, and the others when it ends."""
+    """Inputs, keys and ladders are known once a job is prepared, and the rest when it ends."""
 
     inputs: tuple[InputResult | None, ...] = ()  # None for one that could not be probed
     keys: dict[str, DataKey] = {}  # those that were generated, by name
     outputs: tuple[OutputResult, ...] = ()
     manifests: tuple[ManifestResult, ...] = ()
     files: tuple[StoredFile, ...] = ()
+    ladders: dict[int, tuple[Rung, ...]] = {}  # see JobSpec.fitted
 
     @property
     def failures(self) -> list[Failure]:
@@ -99,6 +101,7 @@ class JobResult(Value, frozen=True, omit_defaults=True):
         )
 
     def failed(self, spec: JobSpec, failure: Failure) -> "JobResult":
+        spec = spec.fitted(self.ladders)
         return self.concluded(spec, [failure] * len(spec.outputs), {})
 
     @classmethod
@@ -150,4 +153,7 @@ class JobRecord(Value, frozen=True, kw_only=True):
 
     def _final(self, status: Status, result: JobResult, now: int) -> "JobRecord":
         now = max(now, self.started_at or self.submitted_at)
-        return replace(self, status=status, result=result, progress=None, finished_at=now)
+        spec = self.spec and self.spec.fitted(result.ladders)
+        return replace(
+            self, status=status, spec=spec, result=result, progress=None, finished_at=now
+        )

@@ -1,6 +1,7 @@
 """What runs in media processes. Importing inside each function keeps PyAV out of the parent."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from reelastic.settings import Settings
@@ -9,8 +10,10 @@ from reelastic.spec.audio import AudioSelector
 from reelastic.spec.captions import EmbeddedCaptions
 from reelastic.spec.encodes import AudioEncode
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
+from reelastic.spec.failures import Failure
 from reelastic.spec.headers import Headers
 from reelastic.spec.job import AlbumArt, JobSpec
+from reelastic.spec.ladder import Rung
 from reelastic.spec.plan import Cut, OutputPlan, Plan
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.sources import Source, Sources
@@ -35,6 +38,16 @@ def find_gains(
     from reelastic.media.audio.normalising import find_gains
 
     return find_gains(plan, cuts, encodes, sources)
+
+
+def fit_ladders(
+    spec: JobSpec, inputs: Sequence[MediaFacts], sources: Sequence[Source], settings: Settings
+) -> dict[int, tuple[Rung, ...] | Failure]:
+    from reelastic.media.video.complexity import measure_complexity
+    from reelastic.plan.ladder import fit_ladders
+
+    measure = cache(lambda cuts: measure_complexity(cuts, inputs, sources))
+    return fit_ladders(spec, inputs, measure, settings.max_input_seconds)
 
 
 def read_headers(source: Source) -> Headers:

@@ -1,7 +1,7 @@
 """A job as replies give it, and the parts that its events share."""
 
 from collections import Counter
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 
 import msgspec
 
@@ -10,6 +10,7 @@ from reelastic.frontends.mediaconvert.names import arn, queue_name
 from reelastic.frontends.mediaconvert.stored import Accepted, Document, accepted, echo
 from reelastic.outbound import url_location
 from reelastic.settings import Settings
+from reelastic.spec.ladder import fitted_indexes
 from reelastic.spec.result import JobRecord, OutputResult
 from reelastic.spec.times import nearest
 
@@ -46,8 +47,10 @@ def job_reply(settings: Settings, job: JobRecord, request: Accepted | None = Non
         reply |= {"jobPercentComplete": job.progress.percent, "retryCount": 0}
     elif job.status == "Complete":
         details = map(output_detail, job.result.outputs)
+        edges = pairwise(accumulate((count for _, count in request.groups), initial=0))
+        groups = (fitted_indexes(job.result.ladders, a, b - a) for a, b in edges)
         reply["outputGroupDetails"] = [
-            {"outputDetails": list(islice(details, count))} for _, count in request.groups
+            {"outputDetails": list(islice(details, len(group)))} for group in groups
         ]
         reply |= warning_counts(job)
     elif job.status == "Error":

@@ -12,6 +12,7 @@ from reelastic.frontends.mediaconvert.translate.containers import (
     Chosen,
     choose_container,
 )
+from reelastic.frontends.mediaconvert.translate.ladders import abr_settings, ladder_spec
 from reelastic.frontends.mediaconvert.translate.naming import Naming
 from reelastic.frontends.mediaconvert.translate.reader import Job, Node
 from reelastic.frontends.mediaconvert.translate.video import capture_spec, is_capture, video_spec
@@ -25,11 +26,17 @@ class Group(ABC):
     def __init__(self, node: Node, settings: Node, number: int, job: Job) -> None:
         """`settings` are those of the group's own type."""
         self.settings, self.number, self.job = settings, number, job
-        self.naming = Naming(settings, job)
+        self.abr = abr_settings(node)
+        self.naming = Naming(settings, job, ladder=self.abr is not None)
         node.need("outputs")
         self.nodes = node.items("outputs")
         if not self.nodes:
             raise node.error("Should have at least 1 items", "outputs")
+        if self.abr is not None:
+            if isinstance(self, FileGroup):
+                raise self.abr.error("Automated ABR needs a streaming group")
+            if sum(bool(each.child("videoDescription")) for each in self.nodes) != 1:
+                raise node.error("Automated ABR needs exactly one output with video", "outputs")
 
     def outputs(self) -> list[OutputSpec]:
         """One for each of its nodes."""
@@ -50,7 +57,10 @@ class Group(ABC):
         picture = node.child("videoDescription")
         if is_capture(picture):
             return self.captures(node)
-        video = video_spec(picture, self.job) if picture else None
+        video = ladder = None
+        if picture:
+            video = video_spec(picture, self.job, in_ladder=self.abr is not None)
+            ladder = None if self.abr is None else ladder_spec(self.abr, picture, video)
         audio = audio_specs(node.items("audioDescriptions"), self.job)
         if not (video or audio or node.value.get("captionDescriptions")):
             raise node.error("Needs a videoDescription, audioDescriptions or captionDescriptions")
@@ -63,6 +73,7 @@ class Group(ABC):
             container_options=chosen.options,
             group=self.number,
             video=video,
+            ladder=ladder,
             audio=audio,
         )
         return self.place(node, output, chosen)

@@ -7,6 +7,7 @@ from reelastic.frontends.mediaconvert.translate import (
     captions,
     containers,
     encryption,
+    ladders,
     naming,
     streams,
     trick_play,
@@ -15,11 +16,9 @@ from reelastic.frontends.mediaconvert.translate.files import FileGroup, Group
 from reelastic.frontends.mediaconvert.translate.reader import (
     HINT,
     HONOURED,
-    NEUTRAL,
     BadSetting,
     Job,
     Node,
-    Rule,
     Rules,
     each,
 )
@@ -41,15 +40,13 @@ RULES: Rules = {
     **captions.RULES,
     **containers.RULES,
     **encryption.RULES,
+    **ladders.RULES,
     **naming.RULES,
     **streams.RULES,
     **trick_play.RULES,
     "OutputGroup": {
-        **each(HONOURED, "outputGroupSettings outputs"),
+        **each(HONOURED, "automatedEncodingSettings outputGroupSettings outputs"),
         **each(HINT, "name customName"),
-        "automatedEncodingSettings": Rule(
-            "refused", NEUTRAL, "It does not choose a ladder; list an output for each rendition."
-        ),
     },
     "OutputGroupSettings": dict.fromkeys(["type", *_MEMBERS], HONOURED),
     "FileGroupSettings": each(HONOURED, "destination destinationSettings"),

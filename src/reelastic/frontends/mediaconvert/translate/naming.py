@@ -52,7 +52,9 @@ OF_DASH: Variables = {
 class Naming:
     """Of one output group. Its results are templates."""
 
-    def __init__(self, settings: Node, job: Job) -> None:
+    def __init__(self, settings: Node, job: Job, ladder: bool = False) -> None:
+        """With a `ladder`, the names of the output with video end in the number of the rung."""
+        self._ladder = ladder
         start = datetime.fromtimestamp(job.started_at // 1000, UTC)
         self._variables: Variables = {
             "fn": _input_stem(job),
@@ -89,7 +91,8 @@ class Naming:
 
     def stem(self, output: Node, extension: str, more: Variables | None = None) -> str:
         """What all of an output's files start with."""
-        return self.base + self.modifier(output.get("nameModifier", ""), extension, more)
+        rung = "_{rung}" if self._ladder and output.child("videoDescription") else ""
+        return self.base + self.modifier(output.get("nameModifier", ""), extension, more) + rung
 
 
 def _input_stem(job: Job) -> str:

@@ -72,9 +72,9 @@ def is_capture(node: Node) -> bool:
     return bool(node.child("codecSettings").get("codec") == "FRAME_CAPTURE")
 
 
-def video_spec(node: Node, job: Job) -> VideoSpec:
+def video_spec(node: Node, job: Job, in_ladder: bool = False) -> VideoSpec:
     node.need("codecSettings")
-    spec, pixel_aspect = video_codecs.codec_spec(node.child("codecSettings"))
+    spec, pixel_aspect = video_codecs.codec_spec(node.child("codecSettings"), in_ladder)
     steps = node.child("videoPreprocessors")
     corrector = steps.child("colorCorrector")
     colour = _conversion(corrector)

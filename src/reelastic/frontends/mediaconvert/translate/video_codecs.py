@@ -26,6 +26,7 @@ _FASTEST_GIF = Fraction(50)  # viewers slow down frames of less than 20 ms
 _AUTO_GOP_SECONDS = Fraction(3)
 _LONGEST_GOP = 100_000  # in frames or seconds; encoders overflow far beyond it
 _WIDEST_PIXEL = 10
+_LADDER_BIT_RATE = 8_000_000
 _LARGEST_ASPECT_TERM = 65535  # what a stream's header holds
 
 _H264_PROFILES = {
@@ -280,8 +281,10 @@ def own_settings(node: Node, name: str) -> Node:
     return node.child(name)
 
 
-def codec_spec(node: Node) -> tuple[VideoSpec, Fraction | None]:
+def codec_spec(node: Node, in_ladder: bool = False) -> tuple[VideoSpec, Fraction | None]:
     """With the shape of its pixels, if that is given."""
     name, read = node.choose("codec", _CODECS)
     settings = own_settings(node, name)
+    if in_ladder:  # which needs no maximum here, as it gives each rung its own
+        settings.value = {"maxBitrate": _LADDER_BIT_RATE, **settings.value}
     return read(settings), _pixel_aspect(settings)
