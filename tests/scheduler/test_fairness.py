@@ -60,10 +60,17 @@ def test_within_a_pipeline_an_urgent_job_takes_the_chunks_of_one_that_runs(lone)
 
 def test_a_short_job_passes_many_pipelines_of_long_ones(lone):
     service, work = lone.service, lone.work
+    silent = {"Key": "a.mp4", "PresetId": preset(service, "mp4", audio=None)}
+
+    def stitched():
+        """So long that none ends during the test."""
+        request = work.request("long", Outputs=[silent])
+        return {"Inputs": [request.pop("Input")] * 3, **request}
+
     with cancelling(service) as jobs:
         with held(service):
             for pipeline in [service.pipeline() for _ in range(4)]:
-                jobs += [service.submit(pipeline, **work.request("long")) for _ in range(5)]
+                jobs += [service.submit(pipeline, **stitched()) for _ in range(5)]
         # That is as many as may run at once.
         eventually(lambda: sum(r["job_id"] in jobs for r in logged(service, "Job started")) >= 16)
         short = service.submit(service.pipeline(), **work.request())
@@ -72,6 +79,9 @@ def test_a_short_job_passes_many_pipelines_of_long_ones(lone):
     events = [(each.get("job_id"), each["message"]) for each in service.records]
     waited = events[submitted : events.index((short, "Job started"))]
     assert [message for _, message in waited].count("Chunk started") <= 3
+    assert not [
+        job for job, message in events[:submitted] if job in jobs and message == "Job ended"
+    ]
 
 
 def write_silence(path, seconds, rate=8000):
