@@ -4,7 +4,7 @@ Each member of the model is honoured, a hint, or refused; `Rules` say which. An 
 that the translation does not read in the end is refused too.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -62,13 +62,16 @@ class Node:
 
     def get(self, name: str, default: Any = None) -> Any:
         """A scalar, or a list or map of them."""
+        if name not in self.value:  # most are absent, and CreateJob's rate hangs on this
+            return default
         self._read.add(name)
-        return self.value.get(name, default)
+        return self.value[name]
 
     def need(self, name: str) -> Any:
         if name not in self.value:
             raise self.error(f"{name} is a required property")
-        return self.get(name)
+        self._read.add(name)
+        return self.value[name]
 
     def choose(self, name: str, options: Mapping[Any, T], default: object = None) -> T:
         """What an enumeration's value stands for. Without a default it is required."""
@@ -83,18 +86,20 @@ class Node:
 
     def child(self, name: str) -> "Node":
         """Empty, and so false, where the member is absent."""
-        if name not in self._children:
+        node: Node | None = self._children.get(name)
+        if node is None:
             shape = model.members(self.shape)[name]
-            self._children[name] = Node(self.get(name, {}), shape, f"{self.pointer}/{name}")
-        node: Node = self._children[name]
+            node = self._children[name] = Node(self.get(name, {}), shape, f"{self.pointer}/{name}")
         return node
 
     def items(self, name: str) -> list["Node"]:
         """The structures in a list."""
-        return list(self.entries(name).values())
+        return list(self.entries(name).values()) if name in self.value else []
 
     def entries(self, name: str) -> dict[str, "Node"]:
         """The structures in a map, by their keys."""
+        if name not in self.value:
+            return {}
         if name not in self._children:
             shape = model.item_shape(model.members(self.shape)[name])
             self._children[name] = {
@@ -132,7 +137,7 @@ def check_support(value: Any, shape: str, rules: Rules, pointer: str = "") -> No
         rule = own.get(name, REFUSED)
         if (rule.values or rule.kind == "refused") and member not in rule.values:
             raise BadSetting(f"{pointer}/{name}", _refusal(name, member, rule))
-        if rule.kind == "honoured" and isinstance(member, dict | list):
+        if rule.kind == "honoured" and type(member) in (dict, list):
             check_support(member, shapes[name], rules, f"{pointer}/{name}")
 
 
@@ -142,9 +147,10 @@ def _refusal(name: str, value: object, rule: Rule) -> str:
     return f"Reelastic does not support {asked}{instead}. {rule.note}".rstrip()
 
 
-def _keyed(values: Any) -> Iterator[tuple[str, Any]]:
-    pairs = values.items() if isinstance(values, dict) else enumerate(values)
-    return ((str(key), value) for key, value in pairs)
+def _keyed(values: Any) -> Iterable[tuple[str, Any]]:
+    if isinstance(values, dict):
+        return values.items()
+    return zip(map(str, range(len(values))), values, strict=True)
 
 
 def _escaped(key: str) -> str:
