@@ -128,6 +128,18 @@ def test_replies_and_events_of_a_job_that_completes(api, receiver):
     assert 0 < group["outputDetails"][0]["videoDetails"]["averageBitrate"] < 8 * stored
 
 
+def test_an_event_names_the_last_frame_capture(api, receiver):
+    each_half_second = {"framerateNumerator": 2, "framerateDenominator": 1}
+    codec = {"codec": "FRAME_CAPTURE", "frameCaptureSettings": each_half_second}
+    captures = output("RAW", videoDescription={"codecSettings": codec}, audioDescriptions=None)
+    group = file_group(output(), captures, destination="s3://out/stills/a")
+    complete = events(receiver, api.submit(job_settings("a b.mov", group)), "COMPLETE")[-1]
+    detail = complete["detail"]["outputGroupDetails"][0]["outputDetails"][1]
+    assert detail["outputFilePaths"] == ["s3://out/stills/a.0000001.jpg"]
+    stored = sum(path.stat().st_size for path in api.outputs.glob("stills/*.jpg"))
+    assert (detail["durationInMs"], detail["videoDetails"]["averageBitrate"]) == (1000, 8 * stored)
+
+
 def test_a_rule_filters_and_can_wrap_in_the_sns_envelope(api, receiver):
     api.create_queue(Name="other")
     missing = job_settings("missing.mp4")

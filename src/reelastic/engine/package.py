@@ -158,11 +158,12 @@ class Packager:
         rendition, files = self._renditions[index], self.uploads[Owner("output", index)]
         output = next(each for each in self.plan.outputs if each.index == index)
         video, playlist = rendition.video, names.media_playlist_key(rendition)
+        counted = "thumbnail" if self.job.spec.outputs[index].capture else "media"
         return OutputResult(
             warnings=rendition.warnings,
             key=playlist or names.media_key(rendition),
             content_type=names.HLS_TYPE if playlist else names.content_type(rendition),
-            file_size=sum(sizes[file.name] for file in files if file.artifact.role == "media"),
+            file_size=sum(sizes[file.name] for file in files if file.artifact.role == counted),
             duration=rendition.duration if output.encodes else Fraction(0),  # of captions alone
             size=video.size if video else None,
             frame_rate=video.rate if video else None,

@@ -158,8 +158,9 @@ def _group_details(job: JobRecord, spec: JobSpec, request: Accepted) -> Iterator
     def detail(kind: str, index: int) -> Document:
         output = job.result.outputs[index]
         own = output_detail(output)
-        if "videoDetails" in own and output.video_bit_rate:
-            own["videoDetails"]["averageBitrate"] = output.video_bit_rate
+        if "videoDetails" in own and output.duration:
+            of_images = round(8 * output.file_size / output.duration)
+            own["videoDetails"]["averageBitrate"] = output.video_bit_rate or of_images
         if kind in ("CMAF_GROUP", "DASH_ISO_GROUP"):
             return own
         key = last.get(index, output.key) if kind == "FILE_GROUP" else output.key
