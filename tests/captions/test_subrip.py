@@ -1,8 +1,9 @@
 import pytest
 
+from reelastic.captions.write.documents import srt
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.spec.failures import JobError
-from tests.captions.readback import parse, read, styled
+from tests.captions.readback import cues, parse, read, styled
 
 SRT = """\
 1
@@ -237,3 +238,4 @@ def test_microdvds_bar_breaks_a_line_and_other_bars_are_text(text, lines):
     [(_, _, found)] = read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n")
     assert found.replace("\n", "|") == text.replace("\n", "|")
     assert len(found.splitlines()) == lines
+    assert read(srt(cues((1, 2, text)))) == [(1, 2, text)]

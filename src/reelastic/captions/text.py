@@ -16,6 +16,15 @@ _SPACES = re.compile("  +")
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2060\ud800-\udfff\ufeff\ufffe\uffff]")
 _TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")  # speech recognisers print them
 _ITALIC_WORDS = re.compile("i(?: *i)*")
+# MicroDVD's line break, which converters leave in SRT: one or two bars with no space beside them,
+# in a cue of one line. Single words around a bar, as in `yes|no`, and code are text.
+_BARRED = re.compile(r"[^|\n=`]*[^\s|](?:\|[^\s|\u2060][^|\n=`]*(?<!\s)){1,2}")
+_PHRASES = re.compile(r"\S \S|[.,!?…。、\uff01\uff1f]\|")
+
+
+def breaks_at_bars(srt_text: str) -> bool:
+    text = srt_text.strip()
+    return "|" in text and bool(_BARRED.fullmatch(text) and _PHRASES.search(text))
 
 
 def plain(text: str) -> str:

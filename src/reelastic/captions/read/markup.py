@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from reelastic.captions.text import breaks_at_bars
 from reelastic.spec.captions import Span
 
 _FLAGS = re.IGNORECASE | re.ASCII
@@ -28,10 +29,6 @@ _KNOWN_TAG = re.compile(r"[biusvcp]|br|font|span|div|em|strong|strike|su[bp]|lan
 _CSS_ITALICS = re.compile(r"font-style\s*:\s*(?:italic|oblique)", _FLAGS)
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _LEFT_OVER = re.compile(r"\{\\(?:an?|[ibup])\d+[\\}]|\{\\pos\(|</(?:[ibu]|font)>|<br ?/?>", _FLAGS)
-# MicroDVD's line break, which converters leave in SRT: one or two bars with no space beside them,
-# in a cue of one line. Single words around a bar, as in `yes|no`, and code are text.
-_BARRED = re.compile(r"[^|\n=`]*[^\s|](?:\|[^\s|][^|\n=`]*(?<!\s)){1,2}")
-_PHRASES = re.compile(r"\S \S|[.,!?…。、\uff01\uff1f]\|")
 
 _ASS_TOKEN = re.compile(r"\\(?P<escape>[Nnh{}])|\{(?P<overrides>[^{}]*)\}")
 _OVERRIDE = re.compile(
@@ -154,7 +151,7 @@ class _Pen:
 def read_tags(text: str, webvtt: WebVttHeader | None = None) -> Styled:
     """The text of an SRT cue, or of a WebVTT cue if there is a header."""
     classes = webvtt.italic_classes if webvtt else frozenset()
-    if "|" in text and not webvtt and _BARRED.fullmatch(text.strip()) and _PHRASES.search(text):
+    if webvtt is None and breaks_at_bars(text):
         text = text.replace("|", "\n")
     pen = _Pen(italic_tags={""} & set(classes))
     closed = {name.lower() for name in _CLOSING_TAG.findall(text)}

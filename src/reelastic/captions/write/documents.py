@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from xml.sax.saxutils import escape, quoteattr
 
-from reelastic.captions.text import plain
+from reelastic.captions.text import breaks_at_bars, plain
 from reelastic.spec.captions import Cue, TextStyle
 from reelastic.spec.times import nearest
 
@@ -61,11 +61,14 @@ def _marked_up(cue: Cue, escaped: Callable[[str], str], italics: str = "<i>{}</i
 
 def srt(cues: Iterable[Cue]) -> str:
     return "".join(
-        f"{number}\n{clock(cue.start, ',')} --> {clock(cue.end, ',')}\n"
-        f"{_SRT_TOP if cue.top else ''}"
-        f"{_marked_up(cue, lambda text: _guarded(_SRT_MARKUP, text))}\n\n"
+        f"{number}\n{clock(cue.start, ',')} --> {clock(cue.end, ',')}\n{_srt_text(cue)}\n\n"
         for number, cue in enumerate(cues, 1)
     )
+
+
+def _srt_text(cue: Cue) -> str:
+    text = _SRT_TOP * cue.top + _marked_up(cue, lambda text: _guarded(_SRT_MARKUP, text))
+    return text.replace("|", f"|{_WORD_JOINER}") if breaks_at_bars(text) else text
 
 
 def webvtt(cues: Iterable[Cue], origin: int | None = None) -> str:
