@@ -57,7 +57,7 @@ def enqueue(connection: Connection, entries: Sequence[Entry]) -> None:
         for job, idempotency, request, _ in entries
     ]
     connection.execute(_INSERT, rows)
-    inputs = [{"job_id": e.job.id, "addresses": "\n".join(e.inputs)} for e in entries if e.inputs]
+    inputs = [{"job_id": e.job.id, "addresses": _searchable(e)} for e in entries if e.inputs]
     if inputs:
         connection.execute(_INSERT_INPUTS, inputs)
     for queue_id, count in Counter(entry.job.queue_id for entry in entries).items():
@@ -149,10 +149,23 @@ def set_progress(connection: Connection, job_id: str, progress: Progress) -> boo
     return connection.execute(update).rowcount == 1
 
 
+def set_successor(connection: Connection, job_id: str, successor_id: str) -> None:
+    connection.execute(jobs.update().where(jobs.c.id == job_id).values(successor_id=successor_id))
+
+
+def find_successor(connection: Connection, job_id: str) -> JobRecord | None:
+    successor_id = connection.scalar(select(jobs.c.successor_id).where(jobs.c.id == job_id))
+    return find_jobs(connection, [successor_id]).get(successor_id) if successor_id else None
+
+
 def request_stop(connection: Connection, job_id: str) -> bool:
     """Asks whoever runs the job to cancel it. False if it is not running, or all but done."""
     stoppable = _RUNNING.where(jobs.c.id == job_id, ~jobs.c.publishing)
     return connection.execute(stoppable.values(stop_requested=True)).rowcount == 1
+
+
+def _searchable(entry: Entry) -> str:
+    return "\n".join(entry.inputs).replace("\0", "")  # PostgreSQL cannot store a NUL
 
 
 def _walk(connection: Connection, window: Window, wanted: dict[str, str]) -> Iterable[str]:

@@ -1,9 +1,10 @@
 """Finding jobs by a part of an input's address, which no index can do."""
 
 import time
+import unicodedata
 from collections.abc import Collection
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, or_, select
 
 from reelastic.db.jobs import find_jobs
 from reelastic.db.paging import Window, within
@@ -20,30 +21,30 @@ def search_jobs(
     connection: Connection,
     window: Window,
     text: str,
+    frontends: Collection[str],
     queue_ids: Collection[str] | None = None,
     status: str | None = None,
 ) -> tuple[list[JobRecord], str | None]:
     """The jobs, and the ID after which to go on if time ran out before the window was full.
 
-    The case of ASCII letters does not count.
+    Neither the case of ASCII letters counts, nor whether accents are composed.
     """
     escaped = text.replace("!", "!!").replace("%", "!%").replace("_", "!_")
     addresses = job_inputs.c.addresses
     like = addresses.like if connection.dialect.name == "sqlite" else addresses.ilike
-    matching = select(_ID).where(like(f"%{escaped}%", escape="!"))
-    if status or queue_ids is not None:
-        # The `|| ''` makes the database look up each match, and not walk an index of all jobs.
-        wanted = exists().where(jobs.c.id == _ID)
-        if status:
-            wanted = wanted.where(jobs.c.status.concat("") == status)
-        if queue_ids is not None:
-            wanted = wanted.where(jobs.c.queue_id.concat("").in_(queue_ids))
-        matching = matching.where(wanted)
+    forms = {escaped, unicodedata.normalize("NFC", escaped), unicodedata.normalize("NFD", escaped)}
+    # The `|| ''` makes the database look up each match, and not walk an index of all jobs.
+    wanted = exists().where(jobs.c.id == _ID, jobs.c.frontend.concat("").in_(frontends))
+    if status:
+        wanted = wanted.where(jobs.c.status.concat("") == status)
+    if queue_ids is not None:
+        wanted = wanted.where(jobs.c.queue_id.concat("").in_(queue_ids))
+    matching = select(_ID).where(or_(*(like(f"%{each}%", escape="!") for each in forms)), wanted)
 
     ids: list[str] = []
     deadline, after = time.monotonic() + SECONDS, window.after
     while True:
-        rest = Window(window.size - len(ids), window.ascending, after)
+        rest = window._replace(size=window.size - len(ids), after=after)
         after = connection.scalar(within(rest, select(_ID), _ID).limit(1).offset(STRETCH - 1))
         stretch = matching
         if after is not None:
@@ -51,6 +52,5 @@ def search_jobs(
         ids += connection.scalars(within(rest, stretch, _ID))
         if after is None or len(ids) == window.size or time.monotonic() > deadline:
             found = find_jobs(connection, ids)
-            return [found[id] for id in ids if id in found], None if len(
-                ids
-            ) == window.size else after
+            resume = None if len(ids) == window.size else after
+            return [found[id] for id in ids if id in found], resume

@@ -102,6 +102,7 @@ jobs = Table(
     Column("idempotency_digest", LargeBinary),
     Column("request_digest", LargeBinary),
     Column("scope", Document(Scope)),
+    Column("successor_id", Identifier),  # the job that a person started in its place
     Column("request", Text, nullable=False),
     Column("result", Document(JobResult)),  # less its files
     # Large, and last, so that reading a job passes over them.
@@ -212,4 +213,7 @@ workers = Table(
     Column("started_at", BigInteger, nullable=False),
     Column("seen_at", BigInteger, nullable=False),
     Column("tasks", Document(dict[str, float]), nullable=False),  # how far each is, by its ID
+    Column("jobs_running", Integer, nullable=False),
+    Column("jobs_ended", BigInteger, nullable=False),
+    Column("busy", Boolean, nullable=False),  # it had a job at some time since the beat before
 )

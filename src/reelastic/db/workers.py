@@ -15,6 +15,9 @@ class Member(NamedTuple):
     started_at: int
     seen_at: int
     tasks: dict[str, float]  # of chunked jobs, with how far each is
+    jobs_running: int = 0  # these three as of its last beat
+    jobs_ended: int = 0
+    busy: bool = False
 
 
 _ALL = select(*(workers.c[name] for name in Member._fields)).order_by(workers.c.started_at)
@@ -27,10 +30,12 @@ def add_worker(connection: Connection, worker_id: str, host: str, slots: int) ->
     connection.execute(workers.insert(), Member(worker_id, host, slots, now, now, {})._asdict())
 
 
-def beat(connection: Connection, worker_id: str) -> bool:
+def beat(connection: Connection, worker_id: str, running: int, ended: int) -> bool:
     """False if the worker has been removed."""
     mine = workers.update().where(workers.c.id == worker_id)
-    return connection.execute(mine.values(seen_at=now_millis())).rowcount == 1
+    busy = True if running else workers.c.jobs_ended != ended
+    news = mine.values(seen_at=now_millis(), jobs_running=running, jobs_ended=ended, busy=busy)
+    return connection.execute(news).rowcount == 1
 
 
 def set_tasks(connection: Connection, worker_id: str, tasks: dict[str, float]) -> None:

@@ -1,11 +1,9 @@
 """Which workers live, and the takeover of work that nobody is doing."""
 
-import fcntl
 import logging
 import socket
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from dbos import DBOS
@@ -17,33 +15,12 @@ from reelastic.scheduler import durable
 from reelastic.scheduler.durable import Abandoned, FencedDatabase, Workflows
 from reelastic.scheduler.jobs import WORKFLOW
 from reelastic.scheduler.tasks import QUEUES
+from reelastic.service.lock_files import LockFiles
 from reelastic.settings import Settings
 
 log = logging.getLogger(__name__)
 
 BEATS = 5  # in the silence after which a worker is lost
-
-
-class LockFiles:
-    """Tells at once that a worker on this machine has died: the system frees its file's lock."""
-
-    def __init__(self, data: Path, worker_id: str) -> None:
-        self._folder = data / "workers"
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._held = (self._folder / worker_id).open("w")
-        fcntl.flock(self._held, fcntl.LOCK_EX)
-
-    def has_died(self, worker_id: str) -> bool:
-        """False if it lives, or if it never ran in this data folder."""
-        try:
-            with (self._folder / worker_id).open("r+") as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-        return True
-
-    def forget(self, worker_id: str) -> None:
-        (self._folder / worker_id).unlink(missing_ok=True)
 
 
 class Heard(NamedTuple):
@@ -67,17 +44,19 @@ class Heartbeat:
         self._worker_id = worker_id
         self._on_lost = on_lost
         self._on_removed_other = on_removed_other
-        self._locks = LockFiles(settings.data, worker_id)
+        self._locks = LockFiles(settings.data)
+        self._locks.hold(worker_id)
         self._heard: dict[str, Heard] = {}
         self._last_beat = time.monotonic()
         self._cut_off = False
         with database.writing() as connection:
             workers.add_worker(connection, worker_id, socket.gethostname(), settings.workers)
 
-    def beat(self) -> None:
+    def beat(self, running: int, ended: int) -> None:
+        """With the jobs that it runs, and those that it has ended since it started."""
         try:
             with self._database.writing() as connection:
-                alive = workers.beat(connection, self._worker_id)
+                alive = workers.beat(connection, self._worker_id, running, ended)
                 members = workers.list_workers(connection)
         except DatabaseError as error:
             if not self._cut_off:

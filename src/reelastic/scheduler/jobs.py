@@ -156,6 +156,7 @@ class JobRunner:
         self._workflow = workflows.register(WORKFLOW, self._run)
         self._began = threading.Event()
         self.runs: dict[str, Run] = {}
+        self.ended = 0
 
     def start(self, job_id: str) -> None:
         """Runs a job that this worker has just admitted, and returns once it holds its slot."""
@@ -183,6 +184,7 @@ class JobRunner:
                 self._began.set()
                 with logs.about(job_id=job_id, pipeline_id=job.queue_id):
                     self._conclude(self._outcome(run, resumed))
+                self.ended += 1
                 resumed = resumed or bool(run.open_weights)
             else:
                 resumed = True

@@ -75,7 +75,7 @@ class Worker:
         self._takeover = Takeover(fenced, workflows, self._jobs.adopt)
         takeover = Loop("takeover", beat_seconds, self._takeover.look)
         self._heartbeat = Heartbeat(settings, database, self.id, on_lost, takeover.wake)
-        self._beating = Loop("heartbeat", beat_seconds, self._heartbeat.beat)
+        self._beating = Loop("heartbeat", beat_seconds, self._beat)
         self._dispatching = Loop("dispatch", LOOK_SECONDS, self._dispatcher.fill)
         self._loops = [
             takeover,
@@ -87,7 +87,7 @@ class Worker:
         ]
 
     def start(self) -> None:
-        self._heartbeat.beat()  # it finds the worker that died here before
+        self._beat()  # it finds the worker that died here before
         self._beating.start()
         self._workflows.launch()
         self._takeover.look()
@@ -126,6 +126,9 @@ class Worker:
         except DatabaseError as error:
             log.warning("The others will take this worker's jobs once they miss it: %s", error)
         self._engine.close()
+
+    def _beat(self) -> None:
+        self._heartbeat.beat(len(self._jobs.runs), self._jobs.ended)
 
     def _sweep(self) -> None:
         self._engine.sweep(lambda ids: set(self._database.read(running.unfinished, ids)))

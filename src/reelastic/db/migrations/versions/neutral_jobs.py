@@ -88,12 +88,7 @@ def upgrade() -> None:
     _move_jobs(pipelines, _take_workflows())
     _move_outbox(pipelines)
     _reset_workers()
-    op.create_table(
-        "job_inputs",
-        Column("job_id", Identifier, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
-        Column("addresses", Text, nullable=False),
-        sqlite_with_rowid=False,
-    )
+    _list_inputs(pipelines)
 
 
 def _seal_secrets() -> None:
@@ -232,6 +227,9 @@ def _reset_workers() -> None:
         Column("started_at", BigInteger, nullable=False),
         Column("seen_at", BigInteger, nullable=False),
         Column("tasks", Text, nullable=False),
+        Column("jobs_running", Integer, nullable=False),
+        Column("jobs_ended", BigInteger, nullable=False),
+        Column("busy", Boolean, nullable=False),
     )
     op.create_table(
         "crashes",
@@ -260,6 +258,7 @@ def _move_jobs(pipelines: dict[str, Pipeline], orders: dict[str, Any]) -> None:
         Column("idempotency_digest", LargeBinary),
         Column("request_digest", LargeBinary),
         Column("scope", Text),
+        Column("successor_id", Identifier),
         Column("request", Text, nullable=False),
         Column("result", Text),
         Column("presets", Text, nullable=False),
@@ -282,6 +281,28 @@ def _copy_jobs(table: Table, pipelines: dict[str, Pipeline], orders: dict[str, A
     while rows := connection.execute(batch, {"after": after, "limit": _BATCH}).mappings().all():
         connection.execute(table.insert(), [_job_row(row, pipelines, orders) for row in rows])
         after = rows[-1]["number"]
+
+
+def _list_inputs(pipelines: dict[str, Pipeline]) -> None:
+    """So that a search finds the old jobs too."""
+    table = op.create_table(
+        "job_inputs",
+        Column("job_id", Identifier, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+        Column("addresses", Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+
+    def listed(request: str) -> dict[str, str]:
+        job = loads(request, Job)
+        bucket = pipelines.get(job.pipeline_id, Pipeline()).input_bucket
+        addresses = "\n".join(f"{bucket}/{each.key}" for each in job.inputs)
+        return {"job_id": job.id, "addresses": addresses.replace("\0", "")}
+
+    connection, after = op.get_bind(), ""
+    batch = text("SELECT id, request FROM jobs WHERE id > :after ORDER BY id LIMIT :limit")
+    while rows := connection.execute(batch, {"after": after, "limit": _BATCH}).all():
+        connection.execute(table.insert(), [listed(row.request) for row in rows])
+        after = rows[-1].id
 
 
 def _job_row(old: Any, pipelines: dict[str, Pipeline], orders: dict[str, Any]) -> dict[str, object]:

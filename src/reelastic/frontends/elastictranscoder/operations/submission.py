@@ -101,7 +101,8 @@ class _Batch:
             presets=dumps(presets).decode(),
             scope=submission.key.scope,
         )
-        self._intake.add(Entry(record, *digests or ()))
+        inputs = tuple(f"{pipeline.input_bucket}/{each.key}" for each in job.inputs)
+        self._intake.add(Entry(record, *digests or (None, None), inputs))
         return job
 
 

@@ -67,7 +67,7 @@ def list_jobs(context: Context, request: Request, operation: str = "ListJobs") -
         raise invalid(f"/inputFile: Should be at most {_LONGEST_SEARCH} characters long")
     with context.database.reading() as connection:
         if text:
-            found, token = search(connection, window, text, queue_ids, status)
+            found, token = search(connection, window, text, [NAME], queue_ids, status)
         else:
             found, token = jobs.list_jobs(connection, window, [NAME], queue_ids, status), None
     if len(found) > size:
