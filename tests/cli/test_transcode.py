@@ -1,5 +1,7 @@
+import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -8,7 +10,9 @@ from contextlib import suppress
 import pytest
 
 from tests.support.media import decode, make_clip
+from tests.support.mediaconvert import file_group, job_settings, output, source
 from tests.support.service import eventually
+from tests.support.workloads import AUDIO, THUMBNAILS, VIDEO
 
 COMMAND = [sys.executable, "-m", "reelastic"]
 SMALL = ["--preset", "generic 320x240"]
@@ -45,8 +49,87 @@ def test_files_are_named_after_the_input_and_never_replaced_unasked(folder):
     assert "out/My clip-generic-320x240.mp4 already exists" in refused.stderr
     assert "--overwrite" in refused.stderr
 
-    assert transcode("My clip.mp4", "My clip.mp4", *SMALL, "--overwrite").returncode == 0
+    assert transcode("My clip.mp4", "My clip.mp4", *SMALL, "--join", "--overwrite").returncode == 0
     assert decode(film).numbers == list(range(15)) * 2
+
+
+def test_each_input_is_a_job_and_a_bad_one_stops_no_other(folder):
+    make_clip(folder / "upright{0}.mov", 2, rate=10, size=(108, 192))
+    make_clip(folder / "My clip.mkv", 1)
+    (folder / "bad.mp4").write_text("not a film")
+    good = ["My clip.mp4", "upright{0}.mov"]
+    done = transcode("bad.mp4", "none.mp4", *good, "My clip.mkv")
+    assert done.returncode == 1
+    for text in ("bad.mp4: error 4000", "none.mp4 does not exist", "would both write"):
+        assert text in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("2 complete, 3 failed in ")
+    assert decode(folder / "out/My clip-web.mp4").numbers == list(range(15))
+    upright = decode(folder / "out/upright{0}-web.mp4")
+    assert (upright.size, len(upright.numbers), upright.level(440) > 0.2) == ((108, 192), 20, True)
+
+    (folder / "out/My clip-web.mp4").unlink()
+    (folder / "out/upright{0}-web.mp4").write_text("kept")
+    again = transcode(*good, "--skip-existing")
+    assert (again.returncode, again.stderr[:25]) == (0, "1 complete, 1 skipped in ")
+    assert (folder / "out/upright{0}-web.mp4").read_text() == "kept"
+    assert decode(folder / "out/My clip-web.mp4").numbers == list(range(15))
+
+
+def test_a_clip_with_loudness_and_thumbnails_from_a_saved_preset(folder):
+    make_clip(folder / "a.mp4", 6, rate=10)
+    preset = {"Name": "mine", "Container": "mp4", "Video": VIDEO, "Audio": AUDIO}
+    preset |= {"Thumbnails": THUMBNAILS, "Video": VIDEO | {"FrameRate": "10"}}
+    (folder / "mine.json").write_text(json.dumps({"Preset": preset}), encoding="utf-16")
+    options = ["--start", "0:01", "--duration", "4", "--thumbnails", "2", "--loudness", "-30"]
+    done = transcode("a.mp4", "--preset", "mine.json", *options)
+    assert done.returncode == 0, done.stderr
+    film = decode(folder / "out/a-mine.mp4")
+    assert film.numbers == list(range(10, 50))
+    assert film.level(440) < decode(folder / "a.mp4").level(440) / 4
+    stills = sorted(folder.glob("out/*.jpg"))
+    assert [(p.name, decode(p).numbers) for p in stills] == [
+        ("a-00001.jpg", [10]),
+        ("a-00002.jpg", [30]),
+    ]
+
+
+def test_a_mediaconvert_job_runs_on_each_input(folder):
+    make_clip(folder / "b.mp4", 1, rate=15)
+    (folder / "job/subs").mkdir(parents=True)
+    (folder / "job/subs/en.srt").write_text("1\n00:00:00,100 --> 00:00:00,900\nHello\n")
+    file = {"sourceType": "SRT", "fileSourceSettings": {"sourceFile": "s3://any/subs/en.srt"}}
+    given = source("other.mov", captionSelectors={"en": {"sourceSettings": file}})
+    vtt = {"captionSelectorName": "en", "destinationSettings": {"destinationType": "WEBVTT"}}
+    text = output("RAW", videoDescription=None, audioDescriptions=None, captionDescriptions=[vtt])
+    group = file_group(output(nameModifier="-small"), text, destination="s3://theirs/films/index")
+    (folder / "job/job.json").write_text(json.dumps({"Settings": job_settings([given], group)}))
+    done = transcode("My clip.mp4", "b.mp4", "--job", "job/job.json")
+    assert done.returncode == 0, done.stderr
+    for name in ("My clip", "b"):
+        assert decode(folder / f"out/films/{name}-small.mp4").size == (160, 90)
+        assert "Hello" in (folder / f"out/films/{name}.vtt").read_text()
+
+
+def test_a_stream_with_no_preset_is_a_ladder_that_fits(folder):
+    make_clip(folder / "a.mp4", 1, size=(640, 360))
+    done = transcode("a.mp4", "--playlist", "hls")
+    assert done.stdout.splitlines()[-1] == "out/a.m3u8", done.stderr
+    sizes = re.findall(r"RESOLUTION=(\d+)x", (folder / "out/a.m3u8").read_text())
+    assert max(map(int, sizes)) == 640
+    assert len(set(sizes)) == len(sizes)
+    assert transcode("a.mp4", "--playlist", "hls", "--skip-existing").stderr[:9] == "1 skipped"
+
+
+def test_probe_describes_each_file_or_its_error(folder):
+    done = subprocess.run(
+        [*COMMAND, "probe", "--json", __file__, "My clip.mp4"], capture_output=True, text=True
+    )
+    bad, good = map(json.loads, done.stdout.splitlines())
+    assert (done.returncode, bad["error"], good["duration"]) == (1, 4000, 1)
+    assert (good["video"]["width"], good["video"]["frame_rate"]) == (192, 15)
+    assert [track["used"] for track in good["audio"]] == [True]
+    shown = subprocess.run([*COMMAND, "probe", "My clip.mp4"], capture_output=True, text=True)
+    assert "video: h264, 192x108, 15 fps, SDR" in shown.stdout
 
 
 @pytest.mark.parametrize(
@@ -69,6 +152,7 @@ def test_playlists(folder, playlist, presets, manifest):
         (["none.mp4", *SMALL], "The input none.mp4 does not exist."),
         (["My clip.mp4", "--preset", "generic 72p"], "Did you mean 'Generic 720p'"),
         (["My clip.mp4", *SMALL, "--playlist", "hls"], "such as 'HLS 2M'"),
+        (["My clip.mp4", "--job", "My clip.mp4"], "My clip.mp4: This is not JSON"),
         ([__file__, *SMALL], "error 4000: "),
     ],
 )

@@ -16,6 +16,7 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the API, the console and the workers."),
     "worker": ("worker:worker", "Run jobs on one more machine."),
     "transcode": ("transcode:transcode", "Transcode files here and now, with no server."),
+    "probe": ("probe:probe", "Show what a job would find in a file."),
     "sample": ("sample:sample", "Write a short video to try things with."),
     "presets": ("presets:presets", "List the system presets, or show one."),
     "errors": ("errors:errors", "Explain an error: its cause, its remedy and whether to retry."),

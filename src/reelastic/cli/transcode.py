@@ -1,90 +1,141 @@
-"""`reelastic transcode`: one job, with no server."""
+"""`reelastic transcode`: a job for each file, with no server."""
 
 import contextlib
+import re
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from msgspec.structs import replace
 
-from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.sandbox.pool import Pool
+from reelastic.refusals import invalid
 from reelastic.settings import load_settings
 from reelastic.spec.encodes import Effort
+from reelastic.spec.times import parse_time
 
 _STOPPED = 130  # what shells report for Ctrl-C
+_TIME = re.compile(r"([0-9]+:){0,2}[0-9]+(\.[0-9]+)?")
+
+
+def _time(text: str) -> Fraction:
+    if not _TIME.fullmatch(text):
+        raise typer.BadParameter("give seconds or [HH:]MM:SS, such as 90, 2.5 or 1:30")
+    return parse_time(text)
+
+
+def _length(text: str) -> Fraction:
+    if not (seconds := _time(text)):
+        raise typer.BadParameter("it must be more than 0")
+    return seconds
 
 
 def transcode(
     inputs: Annotated[
-        list[Path],
-        typer.Argument(metavar="INPUT", help="Media files. Several are joined, in this order."),
+        list[Path], typer.Argument(metavar="INPUT...", help="Media files. Each is a job.")
     ],
     presets: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
             "--preset",
-            metavar="ID_OR_NAME",
-            help="A system preset, such as 'Generic 720p'. Give one for each output.",
+            metavar="NAME_OR_FILE",
+            help="A system preset, such as 'Generic 720p', or a preset's .json file. Give one for "
+            "each output. With none, an MP4 for the web is made.",
         ),
-    ],
+    ] = None,
+    job: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A MediaConvert job or template to run on each input."),
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(),
     playlist: Annotated[
-        Literal["hls", "dash"] | None, typer.Option(help="Segment the outputs, and list them.")
+        Literal["hls", "dash"] | None,
+        typer.Option(help="Make a stream: of the presets, or with none, a ladder that fits."),
     ] = None,
     segment_seconds: Annotated[
-        int, typer.Option(min=1, max=60, help="The length of a playlist's segments.")
+        int, typer.Option(min=1, max=60, help="The length of a stream's segments.")
     ] = 6,
-    effort: Annotated[Effort, typer.Option(help="Trades time for quality.")] = "balanced",
+    join: Annotated[bool, typer.Option("--join", help="Join the inputs into one.")] = False,
+    start: Annotated[
+        Fraction | None, typer.Option(parser=_time, metavar="TIME", help="Where each clip starts.")
+    ] = None,
+    duration: Annotated[
+        Fraction | None, typer.Option(parser=_length, metavar="TIME", help="How long it lasts.")
+    ] = None,
+    loudness: Annotated[
+        float | None,
+        typer.Option(min=-59, max=-5, metavar="LUFS", help="Normalise the audio, such as to -16."),
+    ] = None,
+    thumbnails: Annotated[
+        Fraction | None,
+        typer.Option(parser=_length, metavar="TIME", help="Also write a JPEG at this interval."),
+    ] = None,
+    effort: Annotated[
+        Effort | None, typer.Option(help="Trades time for quality.", show_default="balanced")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
+    skip_existing: Annotated[
+        bool, typer.Option("--skip-existing", help="Make only what is not there yet.")
+    ] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Media tasks at once. By default, one for each core.")
     ] = None,
 ) -> None:
-    """Transcode files as the service would. Outputs are named after the input and the preset."""
-    settings = load_settings(workers=workers)
+    """Transcode files as the service would. Outputs are named after the input."""
+    if overwrite and skip_existing:
+        raise invalid("Give --overwrite or --skip-existing, not both.")
+    if out.exists() and not out.is_dir():
+        raise invalid(f"--out names a folder, and {out} is a file.")
+    began, settings = time.monotonic(), load_settings(workers=workers)
+    jobs = [inputs] if join else [[path] for path in dict.fromkeys(inputs)]
+    # One job more than there are slots, so that probing and writing overlap the encodes.
+    at_once = min(len(jobs), max(1, settings.workers) + 1)
     pool = Pool(settings)
     with contextlib.closing(pool), tempfile.TemporaryDirectory(prefix="reelastic-") as data:
         # These take a while to load, and so does a media process.
-        pool.warm(1)
-        from reelastic.cli.local_job import LocalJob
-        from reelastic.engine.engine import Engine, run_job
+        pool.warm(at_once)
+        from reelastic.cli.batch import Batch
+        from reelastic.cli.recipes import IN, OUT, Options, Recipe
+        from reelastic.engine.engine import Engine
+        from reelastic.spec.job import Clip
+        from reelastic.storage.folder import FolderBucket
 
         scratch = None if (settings.scratch or "").startswith("s3://") else settings.scratch
         settings = replace(
             settings, data=Path(data), storage="local", scratch=scratch, database_url=None
         )
-        metadata = {"reelastic:effort": effort, "reelastic:overwrite": str(overwrite).lower()}
-        local = LocalJob(inputs, presets, out, playlist, segment_seconds, metadata, settings)
+        options = Options(
+            presets=presets or (),
+            job=job,
+            playlist=playlist,
+            segment_seconds=segment_seconds,
+            effort=effort,
+            clip=Clip(start or Fraction(0), duration) if start or duration else None,
+            loudness=loudness,
+            thumbnails=thumbnails,
+            overwrite=overwrite,
+        )
+        recipe = Recipe(options, settings)
         out.mkdir(parents=True, exist_ok=True)
-        engine = Engine(settings, pool, local.buckets)
+        buckets = {IN: FolderBucket(IN, Path("/")), OUT: FolderBucket(OUT, out)}
+        engine = Engine(settings, pool, buckets)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, lambda *_: engine.stop_all())
-        try:
-            with _progress_bar(" + ".join(path.name for path in inputs)) as progress:
-                result = run_job(engine, local.spec, progress)
-        except Cancelled:
-            print("Stopped. Nothing was written.", file=sys.stderr)
-            raise typer.Exit(_STOPPED) from None
-    local.report(result)
-    if result.failures:
+        counts = Batch(engine, recipe, out, skip_existing).run(jobs, at_once)
+    if len(jobs) > 1 or counts["skipped"]:
+        tally = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
+        print(f"{tally} in {time.monotonic() - began:.1f} s.", file=sys.stderr)
+    if counts["stopped"]:
+        rest = (
+            "--skip-existing goes on from here." if counts["complete"] else "Nothing was written."
+        )
+        print(f"Stopped. {rest}", file=sys.stderr)
+        raise typer.Exit(_STOPPED)
+    if counts["failed"]:
         raise typer.Exit(1)
-
-
-@contextlib.contextmanager
-def _progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    if not sys.stderr.isatty():
-        yield lambda fraction: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(title[:40]), total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)

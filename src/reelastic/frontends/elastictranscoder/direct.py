@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 
 from reelastic.frontends.elastictranscoder.rules.jobs import new_job
+from reelastic.frontends.elastictranscoder.rules.presets import new_preset
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
-from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest
+from reelastic.frontends.elastictranscoder.wire.messages import (
+    CreateJobRequest,
+    CreatePresetRequest,
+)
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.service.capabilities import capabilities_of
@@ -25,3 +29,8 @@ def accept(
     now = now_millis()
     job = new_job(request, pipeline, presets, capabilities_of(settings), new_id(now), now, settings)
     return ResolvedJob(job, pipeline, dict(presets))
+
+
+def preset_from(saved: Mapping[str, object], settings: Settings) -> Preset:
+    """From a CreatePreset request, or a preset as a reply shows it. Raises ApiError."""
+    return new_preset(check_request(CreatePresetRequest, saved), new_id(now_millis()), settings)

@@ -1,0 +1,94 @@
+"""A job's settings, run at once on local files with no server."""
+
+from collections.abc import Sequence
+
+from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_presets
+from reelastic.frontends.mediaconvert.names import name_in
+from reelastic.frontends.mediaconvert.shapes import checked, wire_form
+from reelastic.frontends.mediaconvert.stored import Document
+from reelastic.frontends.mediaconvert.system import system_presets
+from reelastic.frontends.mediaconvert.translate.job import translate
+from reelastic.frontends.mediaconvert.translate.reader import BadSetting
+from reelastic.refusals import invalid
+from reelastic.settings import Settings
+from reelastic.spec.ids import new_id
+from reelastic.spec.job import JobSpec
+from reelastic.spec.locations import Location
+from reelastic.spec.times import now_millis
+
+_DEFAULT_AUDIO = {"audioSelectors": {"Audio Selector 1": {"defaultSelection": "DEFAULT"}}}
+
+
+def settings_from(saved: Document) -> Document:
+    """From a job, a template or the settings alone, as they are exported. Raises ApiError."""
+    given = saved.get("Settings") or saved.get("settings") or saved
+    try:
+        document: Document = checked("JobSettings", wire_form("JobSettings", given))
+    except BadSetting as error:
+        raise invalid(str(error)) from None
+    presets = {}
+    for named in {output["preset"] for output in outputs_of(document) if "preset" in output}:
+        if not (preset := system_presets().get(name_in(named, "preset"))):
+            raise invalid(f"{named} is not a system preset; put its settings into the output.")
+        presets[named] = preset["settings"]
+    return with_presets(document, presets)
+
+
+def fitted_ladder(destination: str, segment_seconds: int, *, hls: bool, dash: bool) -> Document:
+    """Settings for a CMAF stream whose rungs follow its input."""
+    h264 = {
+        "codecProfile": "HIGH",
+        "rateControlMode": "QVBR",
+        "qualityTuningLevel": "MULTI_PASS_HQ",
+    }
+    aac = {"bitrate": 128_000, "sampleRate": 48_000, "codingMode": "CODING_MODE_2_0"}
+    video = {"videoDescription": {"codecSettings": {"codec": "H_264", "h264Settings": h264}}}
+    audio = {"audioDescriptions": [{"codecSettings": {"codec": "AAC", "aacSettings": aac}}]}
+    cmaf = {
+        "destination": destination,
+        "segmentLength": segment_seconds,
+        "fragmentLength": segment_seconds,
+        "segmentControl": "SEGMENTED_FILES",
+        "manifestDurationFormat": "FLOATING_POINT",
+        "codecSpecification": "RFC_6381",
+        "writeHlsManifest": "ENABLED" if hls else "DISABLED",
+        "writeDashManifest": "ENABLED" if dash else "DISABLED",
+    }
+    container = {"containerSettings": {"container": "CMFC"}}
+    group = {
+        "outputGroupSettings": {"type": "CMAF_GROUP_SETTINGS", "cmafGroupSettings": cmaf},
+        "automatedEncodingSettings": {"abrSettings": {}},
+        "outputs": [
+            container | video | {"nameModifier": "-video"},
+            container | audio | {"nameModifier": "-audio"},
+        ],
+    }
+    return {"inputs": [_DEFAULT_AUDIO], "outputGroups": [group]}
+
+
+def local_spec(
+    document: Document, inputs: Sequence[Location], bucket: str, settings: Settings
+) -> JobSpec:
+    """The settings of the first input hold for each of `inputs`. Raises ApiError."""
+    first = next(iter(document.get("inputs", ())), _DEFAULT_AUDIO)
+    own = {
+        "inputs": [first | {"fileInput": f"s3://{each.bucket}/{each.key}"} for each in inputs],
+        "outputGroups": [_redirected(group, bucket) for group in document.get("outputGroups", ())],
+    }
+    now = now_millis()
+    try:
+        return translate(document | own, new_id(now), "", now, settings)
+    except BadSetting as error:
+        raise invalid(str(error)) from None
+
+
+def _redirected(group: Document, bucket: str) -> Document:
+    """It keeps the folder of its destination, and its files are named after the input."""
+    changes = {}
+    for name, own in group.get("outputGroupSettings", {}).items():
+        if isinstance(own, dict):
+            key = "".join(own.get("destination", "").split("/", 3)[3:])
+            key = key if "$fn$" in key else key[: key.rfind("/") + 1]
+            changes[name] = {"destination": f"s3://{bucket}/{key}"}
+    redirected: Document = merged(group, {"outputGroupSettings": changes})
+    return redirected
