@@ -303,3 +303,12 @@ def test_forced_deinterlacing_is_for_the_whole_job(converter):
     assert combing(forced) < combing(video()) / 5
     with pytest.raises(BadSetting, match="deinterlacer/control: FORCE_ALL_FRAMES must be set on"):
         converter.translate(job(key, forced, video()))
+
+
+@pytest.mark.parametrize(
+    ("stored", "given", "grey"), [(1, "FULL_RANGE", 50), (2, "LIMITED_RANGE", 28)]
+)
+def test_a_wrong_sample_range_is_overridden(converter, stored, given, grey):
+    key = film(converter, "a.mp4", [np.full((64, 64), 40, np.uint8)] * 2, color_range=stored)
+    [result] = made(converter, [source(key, videoSelector={"sampleRange": given})], video())
+    assert result.rgb()[32, 32, 1] == pytest.approx(grey, abs=2)

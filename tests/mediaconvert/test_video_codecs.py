@@ -172,6 +172,14 @@ def test_gops_b_frames_profiles_and_levels(converter):
     assert len(decode(paths[-1]).frames) == 10
 
 
+def test_tiny_pictures_are_encoded_or_refused(converter):
+    make_clip(converter.inputs / "a.mp4", 0.2, audio=None)
+    [small] = made(converter, "a.mp4", video("AV1", {"width": 32}))
+    assert decode(small).size == (32, 18)
+    [failure] = converter.convert(job("a.mp4", video("H_265", {"width": 32}))).failures
+    assert (failure.kind, "34x18" in failure.message) == (Fault.INVALID, True)
+
+
 def test_interlaced_output_can_follow_its_input(converter):
     fields = {"x264-params": "bff=1", "flags": "+ildct"}
     make_clip(converter.inputs / "a.mp4", 0.4, audio=None, options=fields)

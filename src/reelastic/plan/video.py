@@ -27,6 +27,9 @@ from reelastic.spec.times import nearest
 # Of a bit rate that follows the input's.
 _HIGHEST_BIT_RATE = 62_500_000
 _LOWEST_BIT_RATE = 16_000
+# x265 crashes on a picture that is only one of its blocks wide.
+_SMALLEST = {"H.265": Size(34, 18), "av1": Size(16, 16)}
+_MOST_MPEG2_BITS = 80  # for each pixel, in FFmpeg's packets
 
 _FILM, _NTSC = Fraction(24000, 1001), Fraction(30000, 1001)
 _BROADCAST_RATES = (_FILM, Fraction(24), Fraction(25), _NTSC, Fraction(50), Fraction(60))
@@ -94,7 +97,22 @@ def plan_video(
         timecode=timecode if video.timecode_in_stream else None,
         timecode_track=timecode if video.timecode_track else None,
     )
+    _check_encodable(encode)
     return replace(encode, level=fitting_level(encode)) if video.fit_level else encode, conversion
+
+
+def _check_encodable(encode: VideoEncode) -> None:
+    width, height = encode.size.width, encode.size.height
+    least = _SMALLEST.get(encode.codec, Size(2, 2))
+    if width < least.width or height < least.height:
+        cause = (
+            f"The output would be {width}x{height}; its codec needs {least.width}x{least.height}."
+        )
+        raise JobError(Fault.INVALID, cause)
+    most = int(_MOST_MPEG2_BITS * width * height * encode.rate)
+    if encode.codec == "mpeg2" and encode.rate_mode == "cbr" and encode.bit_rate > most:
+        cause = f"MPEG-2 cannot pad {width}x{height} to over {most} bit/s; use a lower bit rate."
+        raise JobError(Fault.INVALID, cause)
 
 
 def video_length(timeline: Timeline) -> Fraction:

@@ -42,6 +42,18 @@ def flattening(pixels: av.VideoFormat) -> list[str]:
     return [f"format={planar}{depth}", "premultiply=inplace=1"]
 
 
+def as_limited_range(pixels: av.VideoFormat) -> list[str]:
+    """Relabels the samples. The yuvj formats are of full range whatever their tag says."""
+    if not pixels.name.startswith("yuvj"):
+        return []
+    plain = pixels.name.replace("yuvj", "yuv")
+    return [
+        "scale=in_range=pc:out_range=pc",
+        f"format={plain}:color_ranges=pc",
+        "setparams=range=tv",
+    ]
+
+
 def from_linear() -> list[str]:
     """Encodes linear light for a display, as viewers of OpenEXR images do."""
     curves = ":".join(f"{channel}=gammaval(1/2.2)" for channel in "rgb")

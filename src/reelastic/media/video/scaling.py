@@ -10,6 +10,7 @@ import av
 from reelastic.media.filters import Chain
 from reelastic.media.probing.picture import LINEAR, colour_of, has_alpha
 from reelastic.media.video.conversion import (
+    as_limited_range,
     cropping,
     flattening,
     from_linear,
@@ -42,7 +43,7 @@ class _View(NamedTuple):
     pixel_format: str
     colour: Colour
     source_colour: Colour
-    flatten: tuple[str, ...]  # the filters that do away with transparency
+    repairs: tuple[str, ...]  # filters that do away with transparency, or a wrong range
     sdr_white: int
 
 
@@ -94,12 +95,14 @@ class Scaler:
                 self._kind = kind
                 # Premultiplied colours are on black already.
                 straight = self._video.alpha == "straight" and has_alpha(frame)
-                flatten = tuple(flattening(frame.format)) if straight else ()
-                self._build(size, colour, decoded.coded_pixel_aspect, flatten)
+                repairs = tuple(flattening(frame.format)) if straight else ()
+                if self._video.colour_override.full_range is False:
+                    repairs += tuple(as_limited_range(frame.format))
+                self._build(size, colour, decoded.coded_pixel_aspect, repairs)
         return self._nodes[target].picture(frame)
 
     def _build(
-        self, size: Size, colour: Colour, coded_aspect: Fraction, flatten: tuple[str, ...]
+        self, size: Size, colour: Colour, coded_aspect: Fraction, repairs: tuple[str, ...]
     ) -> None:
         video = self._video
         as_probed = (size, coded_aspect) == (video.coded, video.coded_pixel_aspect)
@@ -119,7 +122,7 @@ class Scaler:
                 video.coded, untagged_matrix
             )
             view = _View(
-                layout.orientation, part, pixel_format, wanted, source_colour, flatten, white
+                layout.orientation, part, pixel_format, wanted, source_colour, repairs, white
             )
             node = _node_for(view, inner.size, views.setdefault(view, []), self._threads)
             bars = padding(inner, layout.crop.size)
@@ -200,7 +203,7 @@ def _from_source(view: _View, size: Size, threads: int) -> Operation:
     stored = view.orientation.turn(size)
     levels = "pc" if source.full_range else "tv"
     first = [f"setparams=colorspace={source.matrix}:range={levels}", cropping(view.part)]
-    first += view.flatten
+    first += view.repairs
     if source.transfer == LINEAR:
         first += from_linear()
     resize = scaling(stored, view.pixel_format, view.colour, view.part.size)

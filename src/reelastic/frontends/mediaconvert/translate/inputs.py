@@ -1,10 +1,7 @@
 """A job's inputs."""
 
 import re
-from base64 import b64decode
 from fractions import Fraction
-
-from msgspec.structs import replace
 
 from reelastic.frontends.mediaconvert.translate import pictures
 from reelastic.frontends.mediaconvert.translate.reader import (
@@ -22,7 +19,7 @@ from reelastic.frontends.mediaconvert.translate.video import deinterlaces_all_fr
 from reelastic.outbound import url_location
 from reelastic.spec.facts import BT709, DISPLAY_P3, PQ, Colour, ColourOverride, InputOverrides
 from reelastic.spec.job import Clip, InputSpec
-from reelastic.spec.locations import DataKey, Encryption, EncryptionMode, Location
+from reelastic.spec.locations import Location
 
 _SRGB = 13
 _ROTATIONS = {"AUTO": None, "DEGREE_0": 0, "DEGREES_90": 90, "DEGREES_180": 180, "DEGREES_270": 270}
@@ -36,16 +33,11 @@ _COLOUR_SPACES = {
     "P3D65_HDR": Colour(BT709, DISPLAY_P3, PQ),
 }
 _FULL_RANGE = {"FOLLOW": None, "FULL_RANGE": True, "LIMITED_RANGE": False}
-_CIPHERS: dict[str, EncryptionMode] = {
-    "AES_CBC": "aes-cbc-pkcs7",
-    "AES_CTR": "aes-ctr",
-    "AES_GCM": "aes-gcm",
-}
 _TIMECODE = re.compile(r"\d\d:\d\d:\d\d[:;]\d\d(@(?P<rate>\d{1,6}(\.\d{1,6})?)(:\d{1,6})?)?")
 
 RULES: Rules = {
     "Input": {
-        **each(HONOURED, "fileInput decryptionSettings inputClippings inputScanType"),
+        **each(HONOURED, "fileInput inputClippings inputScanType"),
         **each(HONOURED, "timecodeSource timecodeStart videoSelector crop position imageInserter"),
         **each(HONOURED, "audioSelectors audioSelectorGroups dynamicAudioSelectors"),
         "captionSelectors": HONOURED,
@@ -54,10 +46,6 @@ RULES: Rules = {
         "psiControl": Rule("hint", note="Tracks are found whether or not the tables list them."),
     },
     "InputClipping": each(HONOURED, "startTimecode endTimecode"),
-    "InputDecryptionSettings": {
-        **each(HONOURED, "decryptionMode encryptedDecryptionKey initializationVector"),
-        "kmsKeyRegion": Rule("hint", note="The installation's key service is asked."),
-    },
     "VideoSelector": {
         **each(HONOURED, "rotate colorSpaceUsage sampleRange hdr10Metadata padVideo"),
         "colorSpace": only(*_COLOUR_SPACES),
@@ -112,9 +100,7 @@ def _input_spec(node: Node, interlaced: bool | None) -> InputSpec:
         for clip in node.items("inputClippings")
     )
     return InputSpec(
-        replace(
-            location(node, "fileInput"), encryption=_encryption(node.child("decryptionSettings"))
-        ),
+        location(node, "fileInput"),
         overrides=InputOverrides(
             interlaced=False if node.get("inputScanType") == "PSF" else interlaced,
             colour=_colour(selector),
@@ -137,21 +123,6 @@ def _colour(selector: Node) -> ColourOverride:
         forced=selector.get("colorSpaceUsage") != "FALLBACK",
         full_range=selector.choose("sampleRange", _FULL_RANGE, "FOLLOW"),
     )
-
-
-def _encryption(node: Node) -> Encryption | None:
-    def decoded(name: str) -> bytes:
-        try:
-            return b64decode(node.need(name), validate=True)
-        except ValueError:
-            raise node.error("Must be base64", name) from None
-
-    if not node:
-        return None
-    mode, iv = node.choose("decryptionMode", _CIPHERS), decoded("initializationVector")
-    if len(iv) != 16 and (len(iv) != 12 or mode == "aes-cbc-pkcs7"):
-        raise node.error("Must have 16 bytes, or 12 with CTR or GCM", "initializationVector")
-    return Encryption(mode, DataKey(decoded("encryptedDecryptionKey"), iv))
 
 
 def location(node: Node, name: str) -> Location:

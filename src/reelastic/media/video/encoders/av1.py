@@ -14,17 +14,21 @@ from reelastic.media.video.encoders.chunk_settings import (
 _PRESETS = {"fast": 11, "balanced": 9, "best": 5}
 _LEVELS_OF_PARALLELISM = 6
 _LOWEST_CRF = 10
+_HIGHEST_RATE = 100_000_000
+_SUPERBLOCK = 64
 
 
 def options(chunk: ChunkSettings) -> Options:
     spec = chunk.spec
     os.environ.setdefault("SVT_LOG", "1")  # errors only; it has no option for this
     parameters: Options = {"lp": min(chunk.threads, _LEVELS_OF_PARALLELISM), "keyint": spec.gop}
-    average = chunk.average_rate(chunk.buffer())
-    if spec.quality is None and not chunk.has_tight_buffer and spec.gop > 1:
+    average = min(chunk.average_rate(chunk.buffer()), _HIGHEST_RATE)
+    roomy = min(spec.size.width, spec.size.height) >= _SUPERBLOCK
+    if spec.quality is None and not chunk.has_tight_buffer and spec.gop > 1 and roomy:
         rate: Options = {"b": average}
     else:
-        # Its mode for an average rate knows no maximum, and hangs if every frame is a keyframe.
+        # Its mode for an average rate knows no maximum, refuses tiny pictures, and hangs if every
+        # frame is a keyframe.
         rate = {"b": 0, "crf": quality_scale(spec.quality or 100, worst=63, best=_LOWEST_CRF)}
         parameters |= {"mbr": max(1, average // 1000), "mbr-overshoot-pct": 0}
     if mastering := spec.hdr_metadata.mastering:
