@@ -8,6 +8,7 @@ from reelastic.db.keys import AccessKey
 from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
 from reelastic.frontends.mediaconvert import names
 from reelastic.refusals import Refusal, invalid
+from reelastic.service import links
 from reelastic.service.context import Context
 from reelastic.service.keys import new_key_id, new_secret
 from reelastic.service.rights import READ_METRICS
@@ -15,7 +16,8 @@ from reelastic.spec.scope import Scope
 from reelastic.spec.times import now_millis
 
 _MEDIACONVERT = frozenset(map(names.action, names.OPERATIONS))
-ACTIONS = frozenset({*OPERATIONS, READ_METRICS, *_MEDIACONVERT})
+_LINKS = frozenset(links.ACTIONS.values())
+ACTIONS = frozenset({*OPERATIONS, READ_METRICS, *_MEDIACONVERT, *_LINKS})
 
 # These reach past a key's own pipelines and queues: an update can point a pipeline at
 # any bucket or topic, and a job template, which all keys share, may hold a static key.
@@ -25,6 +27,7 @@ FAR_REACHING = frozenset(
     | set(map(names.action, ("CreateQueue", "Probe", "UpdatePreset", "DeletePreset")))
     | set(map(names.action, ("UpdateJobTemplate", "DeleteJobTemplate")))
     | set(map(names.action, ("CreateJobTemplate", "ListJobTemplates")))
+    | _LINKS
 )
 
 
@@ -67,17 +70,17 @@ def _granted(
 ) -> frozenset[str] | None:
     limited = pipelines or queues or scoped
     implied = ACTIONS - FAR_REACHING if limited else ACTIONS
-    if scoped:  # it reads only what the scope allows
-        implied |= {names.action("Probe")} & ACTIONS
-    first, second = implied - _MEDIACONVERT, implied & _MEDIACONVERT
+    if scoped:  # these reach only what the scope allows
+        implied |= {names.action("Probe"), *_LINKS}
+    first, second = implied - _MEDIACONVERT - _LINKS, implied & _MEDIACONVERT
     if not patterns:
         if pipelines != queues:
-            return first if pipelines else second
+            return (first if pipelines else second) | (implied & _LINKS)
         return implied if limited else None
     granted: set[str] = set()
     for pattern in (each.removeprefix("elastictranscoder:") for each in patterns):
-        # A pattern stays within its API: `*` alone gives nothing of MediaConvert.
-        among = second if pattern.startswith(names.action("")) else first
+        # A pattern stays within its API: `*` alone gives nothing of MediaConvert, and no links.
+        among = implied - first if pattern.startswith((names.action(""), "links:")) else first
         matches = [pattern] if pattern in ACTIONS else fnmatch.filter(among, pattern)
         if not matches:
             raise invalid(f"'{pattern}' is no action. Choose from {', '.join(sorted(ACTIONS))}.")
