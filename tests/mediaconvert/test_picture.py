@@ -153,6 +153,15 @@ def test_overlays_lie_in_layers_to_the_pixel(converter):
     assert result.rgb()[60, 190] == pytest.approx([128] * 3, abs=4)
 
 
+def test_a_turned_picture_in_422_takes_overlays(converter):
+    make_image(converter.inputs / "green.png", (16, 16), (*GREEN, 255))
+    turned = source(quarters(converter), videoSelector={"rotate": "DEGREES_90"})
+    asked = overlaid(image("green.png"), codec={"codecProfile": "HIGH_422"})
+    [result] = made(converter, [turned], asked)
+    assert result.frames[0].format.name == "yuv422p"
+    assert colours(result.rgb(), (8, 8), (30, 30), (100, 8)) == [GREEN, BLUE, RED]
+
+
 def test_an_inputs_overlay_is_scaled_and_cut_with_its_picture(converter):
     key = film(converter, "a.mp4", [np.zeros((108, 192), np.uint8)] * 2)
     make_image(converter.inputs / "white.png", (40, 40), (*WHITE, 255))

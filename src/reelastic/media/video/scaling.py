@@ -208,6 +208,8 @@ def _from_source(view: _View, size: Size, threads: int) -> Operation:
         first += from_linear()
     resize = scaling(stored, view.pixel_format, view.colour, view.part.size)
     last = [*resize, *orienting(view.orientation)]
+    if view.orientation.rotation % 180 and "422" in view.pixel_format:
+        last += scaling(size, view.pixel_format, view.colour)  # it can only be turned as 4:4:4
     if not _needs_mapping(view):
         return lazily(*first, *last, threads=threads)
     from reelastic.media.video.tone_mapping import ToneMapper  # NumPy is slow to import
