@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 from uuid import uuid4
 
-from benchmarks.api_figures import Figure
 from benchmarks.api_load import run_load, signed_request
+from benchmarks.figures import Figure
 from benchmarks.usage import RunFailed, cpu_seconds, run_command
 from tests.support import converting
 from tests.support.installation import job_fields

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from benchmarks.api_figures import Figure
+from benchmarks.figures import Figure
 from reelastic.db import queues
 from reelastic.db.database import open_database
 from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job, list_jobs, read_job

@@ -1,61 +1,48 @@
-"""An SVG chart of speed against quality."""
+"""An SVG chart of the speed of each job, and of each of its clips."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from html import escape
+from typing import NamedTuple
 
-from benchmarks.verdicts import MEAN_VMAF_LOSS
-
-Points = Mapping[str, tuple[float, float]]  # by label: speed, and VMAF-NEG against FFmpeg's
-
-_WIDTH, _HEIGHT = 480, 340
-_LEFT, _RIGHT, _TOP, _BOTTOM = 60, 460, 40, 290
+_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 720, 210, 700, 34, 28
 
 
-def chart(panels: Mapping[str, Points]) -> str:
-    """One panel for each title, side by side."""
-    drawn = "\n".join(
-        f'<g transform="translate({number * _WIDTH})">\n{"".join(_panel(title, points))}</g>'
-        for number, (title, points) in enumerate(panels.items())
-    )
+class Bar(NamedTuple):
+    name: str
+    speed: float
+    goal: float
+    clips: Sequence[float]
+
+
+def chart(bars: Sequence[Bar]) -> str:
+    height = _TOP + _ROW * (len(bars) + 1)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH * len(panels)} {_HEIGHT}"'
-        ' font-family="sans-serif" font-size="12">\n'
-        f'<rect width="100%" height="100%" fill="white"/>\n{drawn}\n</svg>\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}"'
+        ' font-family="sans-serif" font-size="13">\n'
+        f'<rect width="100%" height="100%" fill="white"/>\n{"".join(_marks(bars))}</svg>\n'
     )
 
 
-def _text(x: float, y: float, text: str, anchor: str = "middle", more: str = "") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" {more}>{escape(text)}</text>\n'
+def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{escape(text)}</text>\n'
 
 
-def _panel(title: str, points: Points) -> Iterator[str]:
-    fastest = math.ceil(max(speed for speed, _ in points.values()) + 0.5)
-    lowest = math.floor(min(-1, *(vmaf - 0.2 for _, vmaf in points.values())))
-    highest = math.ceil(max(vmaf + 0.2 for _, vmaf in points.values()))
+def _marks(bars: Sequence[Bar]) -> Iterator[str]:
+    fastest = math.ceil(max(max(bar.goal, *bar.clips) for bar in bars))
+    bottom = _TOP + _ROW * len(bars)
 
-    def x(speed: float) -> float:
-        return _LEFT + (_RIGHT - _LEFT) * speed / fastest
+    def x(speed: float) -> int:
+        return round(_LEFT + (_RIGHT - _LEFT) * speed / fastest)
 
-    def y(vmaf: float) -> float:
-        return _BOTTOM - (_BOTTOM - _TOP) * (vmaf - lowest) / (highest - lowest)
-
-    yield _text((_LEFT + _RIGHT) / 2, 22, title, more='font-weight="bold"')
-    yield f'<path d="M{_LEFT} {_TOP}H{_RIGHT}V{y(-MEAN_VMAF_LOSS):.0f}H{_LEFT}" fill="#eaf5ea"/>\n'
-    yield _text(_RIGHT - 4, _TOP + 14, "equal quality or better", "end", 'fill="#3a753a"')
+    yield _text(_WIDTH / 2, 20, "Speed against FFmpeg. Bars are means, dots clips, red lines goals")
     for speed in range(fastest + 1):
-        yield f'<path d="M{x(speed):.0f} {_TOP}V{_BOTTOM}" stroke="#ddd"/>\n'
-        yield _text(x(speed), _BOTTOM + 16, f"{speed}x")
-    for vmaf in range(lowest, highest + 1):
-        yield f'<path d="M{_LEFT} {y(vmaf):.0f}H{_RIGHT}" stroke="#ddd"/>\n'
-        yield _text(_LEFT - 6, y(vmaf) + 4, f"{vmaf:+d}", "end")
-    yield _text((_LEFT + _RIGHT) / 2, _BOTTOM + 36, "Speed against FFmpeg")
-    yield _text(
-        -(_TOP + _BOTTOM) / 2, 22, "VMAF-NEG against FFmpeg", more='transform="rotate(-90)"'
-    )
-    for label, (ratio, change) in points.items():
-        colour = "#0b62c4" if label.startswith("Reelastic") else "#666"
-        yield f'<circle cx="{x(ratio):.0f}" cy="{y(change):.0f}" r="5" fill="{colour}"/>\n'
-        # FFmpeg's own point lies close to `faster`, so its label goes to the other side.
-        anchor, shift = ("end", -8) if label == "FFmpeg" or ratio > fastest * 0.7 else ("start", 8)
-        yield _text(x(ratio) + shift, y(change) + 4, label, anchor, f'fill="{colour}"')
+        yield f'<path d="M{x(speed)} {_TOP}V{bottom}" stroke="#ddd"/>\n'
+        yield _text(x(speed), bottom + 18, f"{speed}x")
+    for number, bar in enumerate(bars):
+        y = _TOP + _ROW * number + _ROW // 2
+        yield _text(_LEFT - 8, y + 4, bar.name, "end")
+        yield f'<path d="M{_LEFT} {y}H{x(bar.speed)}" stroke="#a9cbf0" stroke-width="16"/>\n'
+        yield f'<path d="M{x(bar.goal)} {y - 11}v22" stroke="#c62828" stroke-width="2"/>\n'
+        for speed in bar.clips:
+            yield f'<circle cx="{x(speed)}" cy="{y}" r="3.5" fill="#0b4a94"/>\n'

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchmarks.api_figures import Figure
 from benchmarks.cases import GENERIC_360P, SYSTEM
+from benchmarks.figures import Figure
 from benchmarks.ours import default_service
 from benchmarks.usage import RunFailed, cpu_seconds
 from tests.support.media import make_clip
@@ -42,7 +42,6 @@ def measure_floor(work: Path) -> Iterator[Figure]:
 
 
 def measure_coordination(work: Path) -> Iterator[Figure]:
-    yield from measure_floor(work / "floor")
     with closing(default_service(work / "sqlite", chunk_seconds=1)) as service:
         yield from _costs(service.start(), {"`serve` on SQLite": None})
     try:

@@ -9,7 +9,8 @@ import msgspec
 
 from benchmarks.usage import run_command
 
-_UHD_PIXELS = 3840 * 2160
+# The folders of a collection of clips. Only the first is needed.
+KINDS = ("web", "web-held-out", "phone", "phone-held-out", "screen", "4k", "hdr")
 
 
 class Shape(msgspec.Struct, frozen=True):
@@ -18,6 +19,7 @@ class Shape(msgspec.Struct, frozen=True):
     rate: Fraction
     seconds: float
     has_audio: bool
+    mean_rate: float  # of a variable frame rate
 
     @property
     def frames(self) -> int:
@@ -30,41 +32,34 @@ def shape_of(path: Path) -> Shape | None:
         if not container.streams.video:
             return None
         stream = container.streams.video[0]
-        rate = stream.guessed_rate
+        rate, frame = stream.guessed_rate, next(container.decode(stream))
+        size = (frame.width, frame.height)[:: -1 if frame.rotation % 180 else 1]
         return Shape(
-            stream.cctx.width,
-            stream.cctx.height,
+            *size,
             Fraction(rate.numerator, rate.denominator),
             (container.duration or 0) / av.time_base,
             bool(container.streams.audio),
+            float(stream.average_rate or rate),
         )
-
-
-def _kind(clip: Path) -> str | None:
-    if (shape := shape_of(clip)) is None:
-        return None
-    if shape.width * shape.height >= _UHD_PIXELS:
-        return "4K"
-    return "screen" if "screen" in clip.name else "gating"
 
 
 class Footage:
     """`scale` shortens the inputs that are made, for a trial run."""
 
-    def __init__(
-        self, folder: Path, held_out: Sequence[Path], ffmpeg: str, work: Path, scale: float
-    ) -> None:
-        self._kinds = {clip: _kind(clip) for clip in sorted(folder.iterdir())}
-        self._kinds |= dict.fromkeys(held_out, "held out")
-        self._ffmpeg, self._work, self._scale = ffmpeg, work, scale
+    def __init__(self, folder: Path, ffmpeg: str, work: Path, scale: float) -> None:
+        self._clips = {kind: sorted((folder / kind).glob("*")) for kind in KINDS}
+        self._ffmpeg, self._work, self.scale = ffmpeg, work, scale
         self._recipes: dict[Path, Sequence[str | Path]] = {}
-        sounding = [c for c in self.of_kind("gating") if (s := shape_of(c)) and s.has_audio]
-        if not sounding:
-            raise SystemExit(f"{folder} needs a clip with picture and sound, smaller than 4K.")
-        self._origin = sounding[0]
+        if not (origin := self._first_with_audio("web")):
+            raise SystemExit(f"{folder / 'web'} needs a clip with video and audio.")
+        self._origin = origin
+        self._upload = self._first_with_audio("phone-held-out", "phone") or origin
 
-    def of_kind(self, kind: str) -> list[Path]:
-        return [clip for clip, its_kind in self._kinds.items() if its_kind == kind]
+    def of_kind(self, *kinds: str) -> list[Path]:
+        return [clip for kind in kinds for clip in self._clips[kind]]
+
+    def _first_with_audio(self, *kinds: str) -> Path | None:
+        return next((c for c in self.of_kind(*kinds) if (s := shape_of(c)) and s.has_audio), None)
 
     def _name(self, name: str, *arguments: str | Path) -> Path:
         self._recipes[self._work / name] = arguments
@@ -76,30 +71,37 @@ class Footage:
             if path and not path.exists():
                 run_command([self._ffmpeg, "-v", "error", *self._recipes[path], path])
 
-    def _looped(self, seconds: float) -> list[str | Path]:
-        return ["-stream_loop", "-1", "-i", self._origin, "-t", str(seconds * self._scale)]
+    def _looped(self, seconds: float, clip: Path | None = None) -> list[str | Path]:
+        return ["-stream_loop", "-1", "-i", clip or self._origin, "-t", str(seconds * self.scale)]
 
     def excerpt(self, seconds: int) -> Path:
-        """The first clip, cut or repeated to that length, with its picture untouched."""
+        """The first web clip, cut or repeated to that length, with its video untouched."""
         return self._name(f"{seconds}-seconds.mp4", *self._looped(seconds), "-c", "copy")
 
-    def full_hd(self, seconds: int) -> Path:
-        picture = ["-vf", "scale=1920:1080", "-preset", "veryfast"]
-        return self._name(f"1080p-{seconds}-seconds.mp4", *self._looped(seconds), *picture)
+    def upload(self, seconds: int, *languages: str) -> Path:
+        """Likewise a phone's clip, with its audio once for each language."""
+        tracks = ["-map", "0:v:0", "-c", "copy"]
+        for number, language in enumerate(languages or ["und"]):
+            tracks += ["-map", "0:a:0", f"-metadata:s:a:{number}", f"language={language}"]
+        name = "-".join(["upload", str(seconds), *languages])
+        return self._name(f"{name}.mov", *self._looped(seconds, self._upload), *tracks)
 
-    def sound(self) -> Path:
-        return self._name("two-minutes.flac", *self._looped(120), "-vn", "-ac", "2")
+    def resized(self, seconds: int, height: int) -> Path:
+        video = ["-vf", f"scale=-2:{height}", "-preset", "veryfast", "-ac", "2"]
+        return self._name(f"{height}p-{seconds}-seconds.mp4", *self._looped(seconds), *video)
+
+    def audio(self, seconds: int, channels: int = 2) -> Path:
+        name = f"{channels}-channels-{seconds}-seconds.flac"
+        return self._name(name, *self._looped(seconds), "-vn", "-ac", str(channels))
 
     def logo(self) -> Path:
         """Grey, so that the choice of colour matrix does not count as a loss of quality."""
         pattern = "testsrc2=size=128x64,hue=s=0,format=rgba,colorchannelmixer=aa=0.8"
         return self._name("logo.png", "-f", "lavfi", "-i", pattern, "-frames:v", "1")
 
-    def hdr(self) -> Path:
-        """The first clip as 1080p HDR10."""
-        to_pq = (
-            "zscale=1920:1080:min=709:pin=709:tin=709:rin=limited"
-            ":m=2020_ncl:p=2020:t=smpte2084:npl=203,format=yuv420p10le"
-        )
-        picture = ["-vf", to_pq, "-c:v", "libx265", "-preset", "ultrafast", "-crf", "22"]
-        return self._name("hdr10.mp4", *self._looped(5), *picture, "-c:a", "copy")
+    def captions(self) -> Path:
+        """Two new lines each second, for nine seconds."""
+        cue = "{1}\n00:00:0{0},000 --> 00:00:0{1},000\nCaption {1} has two lines,\nas most do.\n\n"
+        path = self._work / "captions.srt"
+        path.write_text("".join(cue.format(n, n + 1) for n in range(9)))
+        return path

@@ -1,4 +1,4 @@
-"""How the service behaves when idle, with long inputs, in chunks and with more workers."""
+"""How the service behaves when idle, in the console, with long inputs and with more workers."""
 
 import os
 import time
@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.api_figures import Figure
 from benchmarks.cases import GENERIC_360P, LADDER, Case
 from benchmarks.compare import Contest
+from benchmarks.figures import Figure
 from benchmarks.footage import Footage
-from benchmarks.ours import Pipeline, default_service
+from benchmarks.ours import Pipeline, default_service, logged_end
 from benchmarks.results import OURS, PEER
-from benchmarks.usage import Usage, cpu_seconds
+from benchmarks.usage import RunFailed, Usage, cpu_seconds
 from benchmarks.verdicts import MEAN_VMAF_LOSS, SIZE_GAIN, SSIM_LOSS
+from tests.console.visitor import signed_in
+from tests.support.service import eventually
 
-_SETTLE_SECONDS, _IDLE_SECONDS = 3, 10
+_SETTLE_SECONDS, _IDLE_SECONDS = 3, 5
 
 
 def idle(work: Path) -> Iterator[Figure]:
@@ -29,6 +31,20 @@ def idle(work: Path) -> Iterator[Figure]:
         time.sleep(_IDLE_SECONDS)
         share = (cpu_seconds([service.process.pid]) - before) / _IDLE_SECONDS
         yield Figure("Idle CPU", 100 * share, "% of a core", at_most=2)
+
+
+def console(footage: Footage, work: Path) -> Iterator[Figure]:
+    """What someone waits for who drops a phone's clip on the page, and asks for a stream."""
+    footage.make(clip := footage.upload(8))
+    with closing(default_service(work)) as service:
+        pipeline, visitor = service.start().pipeline(), signed_in(service)
+        started = time.time()
+        key = visitor.upload(pipeline, clip.name, clip.read_bytes()).json()["key"]
+        reply = visitor.post("/jobs/new", pipeline=pipeline, key=key, recipe="hls")
+        if not reply.ok:
+            raise RunFailed(f"The console answered {reply.status_code}.")
+        seconds = eventually(lambda: logged_end(service), "the job", 0.25) - started
+        yield Figure("Console: an 8 s phone clip, from upload to stream", seconds, "s")
 
 
 def _alone(
@@ -71,7 +87,9 @@ def longer_input(footage: Footage, work: Path) -> Iterator[Figure]:
 
 
 def ladder_memory(footage: Footage, work: Path) -> Iterator[Figure]:
-    case = Case(group="Memory", inputs=(footage.full_hd(10),), presets=LADDER, playlist="HLSv3")
+    case = Case(
+        group="Memory", inputs=(footage.resized(10, 1080),), presets=LADDER, playlist="HLSv3"
+    )
     megabytes = _alone(footage, case, work).memory_bytes / 1e6
     yield Figure("Ladder from 1080p: memory of the whole service", megabytes, "MB", at_most=600)
 

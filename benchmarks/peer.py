@@ -1,5 +1,6 @@
 """The one FFmpeg command that does a case's job, with each encoder at its default speed."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ _OVERLAY = "overlay=W*0.1:H*0.1"  # the place of the system presets' TopLeft
 
 
 class Rendition(msgspec.Struct, frozen=True):
-    """One output: its preset, and the size and rate that the service gave it."""
+    """One output: its preset, if it has one, and the size and rate that the service gave it."""
 
     preset: dict[str, Any]
     shape: Shape | None
@@ -69,6 +70,25 @@ def command(
     return [ffmpeg, "-v", "error", *_inputs(case), *filters, *arguments], files
 
 
+def conversion_command(
+    ffmpeg: str, case: Case, renditions: Sequence[Rendition], out: Path
+) -> tuple[list[str | Path], list[Path]]:
+    """For a job of MediaConvert's, whose case has FFmpeg's arguments. Runs in the folder `out`."""
+    graph, _ = _sources(case, len(renditions), audible=False)
+    arguments, files = [], []
+    for number, rendition in enumerate(renditions):
+        assert rendition.shape
+        encoder = case.encoders[min(number, len(case.encoders) - 1)]
+        deep = "yuv420p10le" in encoder
+        shaping = _shaping(case, {}, rendition.shape, "bicubic", deep=deep)
+        graph.append(f"[in{number}]{shaping}[out{number}]")
+        arguments += ["-map", f"[out{number}]", *shlex.split(encoder.format(name=number))]
+        files.append(out / f"{number}.mp4")
+    filters = ["-filter_complex", ";".join(graph)] if renditions else []
+    further = shlex.split(case.further)
+    return [ffmpeg, "-v", "error", *_inputs(case), *filters, *arguments, *further], files
+
+
 def reference_command(
     ffmpeg: str, case: Case, renditions: Sequence[Rendition], files: Sequence[Path]
 ) -> list[str | Path]:
@@ -85,7 +105,8 @@ def reference_command(
 
 
 def _inputs(case: Case) -> list[str | Path]:
-    files = [*case.inputs, *([case.watermark] if case.watermark else [])]
+    files = [case.url or case.inputs[0], *case.inputs[1:]]
+    files += [case.watermark] if case.watermark else []
     return [argument for file in files for argument in ("-i", file)]
 
 
@@ -103,20 +124,29 @@ def _sources(case: Case, copies: int, audible: bool) -> tuple[list[str], str]:
 
 
 def _shaping(
-    case: Case, preset: dict[str, Any], shape: Shape, scaler: str, keep: str = "null"
+    case: Case,
+    preset: dict[str, Any],
+    shape: Shape,
+    scaler: str,
+    keep: str = "null",
+    deep: bool = False,
 ) -> str:
-    options = preset["Video"]["CodecOptions"]
+    options = preset["Video"]["CodecOptions"] if preset else {}
     scale = f"scale={shape.width}:{shape.height}:flags={scaler}:out_range=tv"
     source = shape_of(case.inputs[0])
     # Frames are dropped before scaling, and repeated after it.
-    repeating = keep == "null" and source is not None and shape.rate > source.rate
+    repeating = keep == "null" and source is not None and shape.rate > source.mean_rate
     rate = f"fps={shape.rate}:start_time=0"
     steps = [scale, rate] if repeating else [rate, keep, scale]
+    if deep:
+        return ",".join(steps)
+    if case.captions:
+        steps.append(f"subtitles={case.captions}")
     if case.hdr:
         steps.insert(steps.index(scale) + 1, _TONE_MAP)
     if case.watermark:
         steps.append(f"null[plain];[plain][{len(case.inputs)}:v]{_OVERLAY}")
-    if preset["Container"] == "gif":
+    if preset.get("Container") == "gif":
         return ",".join([*steps, _PALETTE])
     if options.get("InterlacedMode") == "TopFirst":
         steps.append("setfield=tff")

@@ -4,21 +4,31 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchmarks.api_figures import Figure
-from benchmarks.chart import chart
-from benchmarks.results import OURS, PEER, Results
-from benchmarks.verdicts import Summary, groups, shortfalls, summaries, summarise
+from benchmarks.cases import HEADLINE_GOALS, group_name
+from benchmarks.chart import Bar, chart
+from benchmarks.figures import Figure
+from benchmarks.results import CLEAR, FIXED, OURS, PEER, SECOND_API, Comparison, Results
+from benchmarks.verdicts import (
+    Summary,
+    groups,
+    scores,
+    share_of_fixed,
+    shortfalls,
+    summaries,
+    summarise,
+)
 
 LABELS = {
-    OURS: "Reelastic",
-    "fast": "Reelastic `fast`",
-    "best": "Reelastic `best`",
-    "transcode": "`reelastic transcode`",
-    PEER: "FFmpeg",
+    "fast": "effort `fast`",
+    "best": "effort `best`",
+    "transcode": "through `transcode`",
+    SECOND_API: "through MediaConvert's API",
+    CLEAR: "without encryption",
     "faster": "FFmpeg `faster`",
     "veryfast": "FFmpeg `veryfast`",
     "shaka": "Shaka Streamer",
 }
+_HEADLINE = [group_name(job, kind) for kind in HEADLINE_GOALS for job in ("Ladder", "720p")]
 _COLUMNS = ("Speed", "VMAF-NEG", "SSIM", "Size", "Time, s", "CPU, s", "Memory, MB")
 _FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
 
@@ -40,52 +50,64 @@ def line(summary: Summary) -> str:
     return f"  {summary.who:<10} {' | '.join(named)}"
 
 
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows)]
-    return f"### {title}\n\n{''.join(lines)}\n" if len(lines) > 2 else ""
+    return f"{''.join(lines)}\n" if len(lines) > 2 else ""
+
+
+def _section(title: str, text: str) -> str:
+    return text and f"## {title}\n\n{text}"
+
+
+def _job_table(found: dict[str, list[Comparison]]) -> str:
+    rows = []
+    for name, group in found.items():
+        for summary in summaries(group):
+            speed, *rest = cells(summary)[:5]
+            if summary.who == OURS:
+                rows.append([name, f"**{speed}**", f"{group[0].goal:g}x", *rest])
+            elif summary.who not in (PEER, FIXED):
+                rows.append([f"... {LABELS[summary.who]}", speed, "", *rest])
+    return _table(["Job", "Speed", "Goal", *_COLUMNS[1:5]], rows)
+
+
+def _target_table(found: dict[str, list[Comparison]]) -> str:
+    rows = []
+    for name, group in found.items():
+        ours, vmafs = summarise(group, OURS), scores(group).values()
+        fixed = f"{share_of_fixed(group) - 1:+.0%}" if FIXED in group[0].runs else ""
+        speed = [f"**{ours.ratio:.2f}x**", f"{group[0].goal:g}x"]
+        reached = f"{min(vmafs):.1f} to {max(vmafs):.1f}"
+        rows.append([name, *speed, reached, f"{ours.size - 1:+.0%}", fixed])
+    sizes = ["Size against CRF 23", "Size against 3 Mbit/s"]
+    return _table(["Job", "Speed", "Goal", "VMAF-NEG of the clips", *sizes], rows)
 
 
 def _figure_cells(figure: Figure) -> list[str]:
     goal = f"at least {figure.at_least:,}" if figure.at_least else ""
     goal = f"at most {figure.at_most:,}" if figure.at_most else goal
-    return [figure.name, f"{figure.value:,.{2 if figure.value < 100 else 0}f} {figure.unit}", goal]
-
-
-def tables(results: Results) -> str:
-    text, jobs = f"Measured on {results.machine}.\n\n", []
-    for name, group in groups(results).items():
-        if len(everyone := summaries(group)) > 2:
-            rows = [[LABELS[summary.who], *cells(summary)] for summary in everyone]
-            text += _table(name, ["", *_COLUMNS], rows)
-        peer = summarise(group, PEER)
-        peers = f"{peer.seconds:.2f}, {peer.cpu_seconds:.2f}, {peer.memory_bytes / 1e6:.0f}"
-        jobs.append([name, f"{group[0].goal:g}x", *cells(summarise(group, OURS)), peers])
-    text += _table("Every job", ["Job", "Goal", *_COLUMNS, "FFmpeg's time, CPU, memory"], jobs)
-    clips = (
-        [name, each.clip, *cells(summarise([each], OURS))[:4]]
-        for name, group in groups(results).items()
-        for each in group
-        if len(group) > 1
-    )
-    text += _table("Clip by clip", ["Job", "Clip", *_COLUMNS[:4]], clips)
-    figures = map(_figure_cells, results.figures.values())
-    text += _table("The service", ["", "Measured", "Goal"], figures)
-    short = "".join(f"- {each}\n" for each in shortfalls(results))
-    return f"{text}### Goals that fall short\n\n{short or 'None of those measured.'}\n"
+    return [figure.name, f"{figure.value:,.{2 if figure.value < 10 else 0}f} {figure.unit}", goal]
 
 
 def write_page(results: Results, page: Path) -> None:
     """Replaces the page's figures, and the chart beside it."""
-    picture = page.with_suffix(".svg")
-    panels = {
-        name: {
-            LABELS[s.who].replace("`", ""): (s.ratio, s.vmaf) for s in scored if s.vmaf is not None
-        }
-        for name, group in groups(results).items()
-        if len(scored := [s for s in summaries(group) if s.vmaf is not None]) > 2
-    }
-    text = tables(results)
-    if panels:
-        picture.write_text(chart(panels))
-        text = f"![Speed against quality]({picture.name})\n\n{text}"
-    page.write_text(_FIGURES.sub(lambda _: f"\n{text}\n", page.read_text()))
+    others = groups(results)
+    headline = {name: others.pop(name) for name in _HEADLINE if name in others}
+    targets = {name: others.pop(name) for name in [*others] if others[name][0].target}
+    text = f"Measured on {results.machine}.\n\n{_job_table(headline)}"
+    if headline:
+        picture = page.with_suffix(".svg")
+        picture.write_text(chart([_bar(name, group) for name, group in headline.items()]))
+        text += f"![Speed against FFmpeg, clip by clip]({picture.name})\n\n"
+    text += _section("Quality on target", _target_table(targets))
+    text += _section("Other jobs", _job_table(others))
+    figures = map(_figure_cells, results.figures.values())
+    text += _section("The service", _table(["", "Measured", "Goal"], figures))
+    short = "".join(f"- {each}\n" for each in shortfalls(results))
+    text += _section("Goals that fall short", short and f"{short}\n")
+    page.write_text(_FIGURES.sub(lambda _: f"\n{text}", page.read_text()))
+
+
+def _bar(name: str, group: Sequence[Comparison]) -> Bar:
+    clips = [summarise([each], OURS).ratio for each in group]
+    return Bar(name, summarise(group, OURS).ratio, group[0].goal, clips)

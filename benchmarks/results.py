@@ -4,11 +4,13 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks.api_figures import Figure
+from benchmarks.figures import Figure
 from benchmarks.quality import Quality
 from benchmarks.usage import Usage
 
 OURS, PEER = "service", "medium"
+# Jobs like the service's, through MediaConvert's API.
+SECOND_API, CLEAR, FIXED = "mediaconvert", "clear", "fixed"
 
 
 class Run(msgspec.Struct):
@@ -22,6 +24,7 @@ class Comparison(msgspec.Struct):
     clip: str
     goal: float
     runs: dict[str, Run]  # by who ran the job
+    target: float | None = None  # the VMAF-NEG that was asked for
 
 
 class Results(msgspec.Struct):

@@ -5,7 +5,7 @@ import resource
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -76,12 +76,16 @@ def _children_cpu_seconds() -> float:
     return used.ru_utime + used.ru_stime
 
 
-def run_command(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Usage:
+def run_command(command: Sequence[str | Path], folder: Path | None = None) -> Usage:
     """Runs a command from its start to its exit."""
     usage = Usage()
     cpu_before, started = _children_cpu_seconds(), time.perf_counter()
     process = subprocess.Popen(
-        command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
     with watch_memory([process.pid], usage):
         printed, _ = process.communicate()

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
-from benchmarks.results import OURS, PEER, Comparison, Results
+from benchmarks.results import CLEAR, FIXED, OURS, PEER, SECOND_API, Comparison, Results
 
 MEAN_VMAF_LOSS, WORST_VMAF_LOSS, SSIM_LOSS, SIZE_GAIN = 0.5, 1.5, 0.003, 1.05
 START_UP_SECONDS = 0.3  # what `transcode` may take longer than FFmpeg
+TARGET_MISS, SHARE_OF_FIXED = 2, 2 / 3  # for a quality that is asked for
+SAME_TIME = 1.1
 
 
 class Summary(NamedTuple):
@@ -65,12 +67,33 @@ def groups(results: Results) -> dict[str, list[Comparison]]:
     return found
 
 
+def scores(group: Sequence[Comparison]) -> dict[str, float]:
+    """The service's VMAF-NEG, by clip."""
+    return {each.clip: quality.vmaf for each in group if (quality := each.runs[OURS].quality)}
+
+
+def share_of_fixed(group: Sequence[Comparison]) -> float:
+    ours, fixed = (sum(each.runs[who].size for each in group) for who in (OURS, FIXED))
+    return ours / fixed
+
+
 def missed(group: Sequence[Comparison]) -> Iterator[str]:
     by_who = {summary.who: summary for summary in summaries(group)}
-    ours, goal = by_who[OURS], group[0].goal
+    ours, goal, target = by_who[OURS], group[0].goal, group[0].target
     if ours.ratio < goal:
         yield f"{ours.ratio:.2f}x against a goal of {goal:g}x"
-    yield from ours.quality_losses()
+    if target is None:
+        yield from ours.quality_losses()
+    else:
+        for clip, vmaf in scores(group).items():
+            if abs(vmaf - target) > TARGET_MISS:
+                yield f"VMAF-NEG {vmaf:.1f} on {clip}"
+    if FIXED in by_who and (share := share_of_fixed(group)) > SHARE_OF_FIXED:
+        yield f"{share:.0%} of the bytes of a fixed bit rate"
+    if CLEAR in by_who and (cost := by_who[CLEAR].ratio / ours.ratio) > SAME_TIME:
+        yield f"encryption adds {cost - 1:.0%} to the time"
+    if SECOND_API in by_who and (cost := ours.ratio / by_who[SECOND_API].ratio) > SAME_TIME:
+        yield f"MediaConvert's API takes {cost - 1:.0%} longer"
     if command := by_who.get("transcode"):
         late = (command.seconds - by_who[PEER].seconds) / len(group)
         if late > START_UP_SECONDS:

@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.api_figures import Figure
+from benchmarks.figures import Figure
 from benchmarks.quality import Quality
 from benchmarks.report import write_page
-from benchmarks.results import OURS, PEER, Comparison, Results, Run
+from benchmarks.results import CLEAR, FIXED, OURS, PEER, SECOND_API, Comparison, Results, Run
 from benchmarks.usage import Usage
 from benchmarks.verdicts import shortfalls
 
@@ -19,7 +19,9 @@ def run(seconds=1.0, size=1000, vmaf=95.0, ssim=0.99):
 def results_of(*ours):
     """Against a peer that takes 4 s for each clip, with a goal of 4x."""
     comparisons = {
-        str(n): Comparison("Ladder", f"clip-{n}", 4, {OURS: own, PEER: run(4), "faster": run(3)})
+        str(n): Comparison(
+            "Ladder, web", f"clip-{n}", 4, {OURS: own, PEER: run(4), "faster": run(3)}
+        )
         for n, own in enumerate(ours)
     }
     return Results("a machine", comparisons)
@@ -29,15 +31,35 @@ def results_of(*ours):
     ("ours", "missed"),
     [
         ([run(0.5), run(1.9)], []),
-        ([run(0.5), run(8)], ["Ladder: 2.00x against a goal of 4x"]),
-        ([run(vmaf=94), run(vmaf=94)], ["Ladder: mean VMAF-NEG -1.00"]),
-        ([run(vmaf=93), run(vmaf=97)], ["Ladder: VMAF-NEG -2.00 on one clip"]),
-        ([run(ssim=0.98)], ["Ladder: mean SSIM -0.0100"]),
-        ([run(size=1100), run(size=500)], ["Ladder: size +10.0% on one clip"]),
+        ([run(0.5), run(8)], ["Ladder, web: 2.00x against a goal of 4x"]),
+        ([run(vmaf=94), run(vmaf=94)], ["Ladder, web: mean VMAF-NEG -1.00"]),
+        ([run(vmaf=93), run(vmaf=97)], ["Ladder, web: VMAF-NEG -2.00 on one clip"]),
+        ([run(ssim=0.98)], ["Ladder, web: mean SSIM -0.0100"]),
+        ([run(size=1100), run(size=500)], ["Ladder, web: size +10.0% on one clip"]),
     ],
 )
 def test_a_ratio_counts_only_at_equal_quality(ours, missed):
     assert list(shortfalls(results_of(*ours))) == missed
+
+
+@pytest.mark.parametrize(
+    ("runs", "target", "missed"),
+    [
+        ({OURS: run(vmaf=89.5), FIXED: run(size=1600)}, 91, []),
+        ({OURS: run(vmaf=93.5)}, 91, ["Job: VMAF-NEG 93.5 on clip"]),
+        (
+            {OURS: run(vmaf=91), FIXED: run(size=1250)},
+            91,
+            ["Job: 80% of the bytes of a fixed bit rate"],
+        ),
+        ({CLEAR: run(0.95), SECOND_API: run(1.05)}, None, []),
+        ({CLEAR: run(0.8)}, None, ["Job: encryption adds 25% to the time"]),
+        ({SECOND_API: run(1.2)}, None, ["Job: MediaConvert's API takes 20% longer"]),
+    ],
+)
+def test_a_job_is_held_to_its_score_and_to_its_twins(runs, target, missed):
+    comparison = Comparison("Job", "clip", 2, {OURS: run(), PEER: run(4)} | runs, target)
+    assert list(shortfalls(Results("a machine", {"job": comparison}))) == missed
 
 
 @pytest.mark.parametrize(("value", "met"), [(-0.1, True), (0.5, True), (0.6, False)])
@@ -53,6 +75,6 @@ def test_the_page_keeps_its_text_and_only_the_latest_figures(tmp_path):
     text = page.read_text()
     assert text.startswith("Before\n")
     assert text.endswith("After\n")
-    assert "| Reelastic | 8.00x |" in text
+    assert "| Ladder, web | **8.00x** | 4x |" in text
     assert "2.00x" not in text
-    assert "FFmpeg faster" in ElementTree.parse(tmp_path / "page.svg").getroot().itertext()
+    assert "Ladder, web" in ElementTree.parse(tmp_path / "page.svg").getroot().itertext()
