@@ -15,6 +15,7 @@ from reelastic.frontends.elastictranscoder.wire.job import (
     Timing,
 )
 from reelastic.spec.failures import Failure
+from reelastic.spec.ladder import fitted_indexes
 from reelastic.spec.result import InputResult, JobRecord, OutputResult
 from reelastic.spec.times import format_rate, nearest
 
@@ -43,7 +44,10 @@ def render(job: Job, record: JobRecord) -> Job:
     parts: list[JobOutput | Playlist] = [*job.outputs, *job.playlists]
     for part in parts:
         part.status = record.status
-    for output, made in zip(job.outputs, result.outputs, strict=False):
+    for index, output in enumerate(job.outputs[: len(result.outputs)]):
+        # A ladder is told of by a rung that failed, or else by its largest.
+        rungs = [result.outputs[n] for n in fitted_indexes(result.ladders, index)]
+        made = next((rung for rung in rungs if rung.failure), rungs[0])
         _end(output, made.failure)
         if not made.failure:
             _measure(output, made)

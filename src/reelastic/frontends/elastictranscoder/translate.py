@@ -26,6 +26,7 @@ from reelastic.spec import job as spec
 from reelastic.spec.audio import AudioSelector, Loudness
 from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
 from reelastic.spec.facts import FieldOrder, InputOverrides, Size
+from reelastic.spec.ladder import Ladder
 from reelastic.spec.locations import (
     DataKey,
     Destination,
@@ -166,8 +167,14 @@ class _Translation:
         resolved = self._resolved
         preset = resolved.presets[output.preset_id]
         playlists = [each for each in resolved.job.playlists if output.key in each.output_keys]
+        video = self._video(preset.video, output) if preset.video else None
+        name, ladder = self._name(output.key), None
+        if video and playlists and self._options.ladder:
+            stem = name.removesuffix(".mp4")
+            name, ladder = f"{stem}-{{height}}p{name[len(stem) :]}", Ladder()
+            video = replace(video, level=None)  # the preset's holds for its own size
         container, streaming, names = output_layout(
-            self._name(output.key),
+            name,
             preset.container,
             Fraction(output.segment_duration) if output.segment_duration else None,
             {each.format for each in playlists},
@@ -181,7 +188,8 @@ class _Translation:
             container=container,
             streaming=streaming,
             clip=_clip(span) if span else None,
-            video=self._video(preset.video, output) if preset.video else None,
+            video=video,
+            ladder=ladder,
             audio=(self._with_options(_audio(preset.audio)),) if preset.audio and audible else (),
             thumbnails=self._thumbnails(preset, output.thumbnail_pattern),
             still_destination=self._destination(

@@ -8,6 +8,7 @@ import msgspec
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.rules.shapes import quotable
+from reelastic.frontends.elastictranscoder.wire.job import Playlist
 from reelastic.frontends.elastictranscoder.wire.options import PREFIX, JobOptions, job_options
 
 _SIGNS = "_.:/=+-%@"
@@ -34,8 +35,22 @@ def extension_problems(resolved: ResolvedJob) -> Problems:
         yield f"{PREFIX}sprite-interval needs {PREFIX}sprites."
     if f"{PREFIX}true-peak" in (resolved.job.user_metadata or {}) and options.loudness is None:
         yield f"{PREFIX}true-peak needs {PREFIX}loudness."
+    listed = {key for playlist in resolved.job.playlists for key in playlist.output_keys}
+    videos = [
+        o for o in resolved.job.outputs if o.key in listed and resolved.presets[o.preset_id].video
+    ]
+    if options.ladder and len(videos) != 1:
+        yield f"{PREFIX}ladder needs playlists that list exactly one output with video."
+    elif options.ladder and (
+        videos[0].encryption or any(map(_is_protected, resolved.job.playlists))
+    ):
+        yield f"{PREFIX}ladder cannot be encrypted: its renditions would share one key and IV."
     if options.hls_container == "fmp4" and all(p.format != "HLSv4" for p in resolved.job.playlists):
         yield f"{PREFIX}hls-container fmp4 needs a playlist with the Format HLSv4."
+
+
+def _is_protected(playlist: Playlist) -> bool:
+    return bool(playlist.hls_content_protection or playlist.play_ready_drm)
 
 
 def _fault(text: str, least: int, most: int) -> str | None:

@@ -22,6 +22,7 @@ class JobOptions(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fie
     sprites: FileName | None = None
     sprite_interval: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 5
     hls_container: Literal["ts", "fmp4"] = "ts"
+    ladder: bool = False  # fits a stream's renditions to the input
     copy: bool = False  # copy a stream that already meets the preset
     loudness: Annotated[float, msgspec.Meta(ge=-59, le=-5)] | None = None  # in LUFS
     true_peak: Annotated[float, msgspec.Meta(ge=-8, le=0)] = -1  # in dBTP
