@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 
 import botocore.session
 from botocore import exceptions
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.configprovider import ConfiguredEndpointProvider
 from botocore.credentials import DeferredRefreshableCredentials
@@ -113,6 +115,26 @@ def call(
     return Backoff(timeout=settings.retry_seconds).run(
         lambda: getattr(client(settings, service, role, region), operation)(**request), is_transient
     )
+
+
+def signed(
+    settings: Settings,
+    service: str,
+    role: str | None,
+    region: str,
+    url: str,
+    headers: dict[str, str],
+    body: bytes,
+) -> dict[str, str]:
+    """The headers of a POST that the SDK has no client for, with its SigV4 signature."""
+    with _sessions:
+        session = _session(role if settings.assume_role else None, settings.region)
+        credentials = session.get_credentials()
+    request = AWSRequest("POST", url, headers, body)
+    SigV4Auth(credentials and credentials.get_frozen_credentials(), service, region).add_auth(
+        request
+    )
+    return dict(request.headers)
 
 
 def is_amazon_s3(settings: Settings) -> bool:

@@ -1,10 +1,13 @@
 """Streams play to the end, seek and switch rendition in Chromium."""
 
+import hashlib
+from base64 import urlsafe_b64encode
 from pathlib import Path
 
 import av
 import pytest
 
+from reelastic.packaging import shaka
 from tests.support.browser import browser, npm_file, page, serving  # noqa: F401
 from tests.support.media import (
     add_audio,
@@ -24,6 +27,7 @@ from tests.support.mediaconvert import (
     source,
     streaming_group,
 )
+from tests.support.needs import need
 from tests.support.streams import HEIGHTS, RATE, SECONDS, make_stream, numbered_jobs, stream_request
 
 PLAYERS = {
@@ -78,7 +82,7 @@ def test_it_plays_seeks_and_switches(page, site, stream, player):  # noqa: F811
     assert_plays(page, player, manifest, container)
 
 
-def assert_plays(page, player, manifest, container):  # noqa: F811
+def assert_plays(page, player, manifest, container, drm=False):  # noqa: F811
     seen = page.evaluate("args => watch(...args)", [player, manifest, *HEIGHTS.values()])
 
     assert seen["errors"] == []
@@ -89,7 +93,7 @@ def assert_plays(page, player, manifest, container):  # noqa: F811
     # Shaka starts a transport stream's timeline at its first decoding time, before any B-frames.
     # So does hls.js where the first rung has them and no audio.
     frames = 3 if (player, container) in (("shaka", "ts"), ("hls.js", "M3U8")) else 1
-    for still in seen["stills"]:
+    for still in () if drm else seen["stills"]:  # a page may not read protected pictures
         assert still["number"] == pytest.approx(still["time"] * RATE, abs=frames)
 
 
@@ -160,6 +164,56 @@ def test_segment_files_with_separate_audio_play(page, site, kind, container, pla
     audios = [{"nameModifier": "_audio"}]
     converted_ladder(jobs, kind, kind, container, audios, segmentControl="SEGMENTED_FILES")
     assert_plays(page, player, f"{url}/media/{kind}/{manifest}", container)
+
+
+def protected_ladder(jobs, url, method):
+    """The address of a CMAF ladder's manifests, less their extension; and its licence."""
+    need(shaka.is_installed(), 'Shaka Packager: pip install ".[drm]"')
+    key = bytes(range(16))
+    (jobs.outputs / "key").write_bytes(key)
+    provider = {"staticKeyValue": key.hex(), "url": f"{url}/media/key"}
+    converted_ladder(
+        jobs,
+        method,
+        "cmaf",
+        "CMFC",
+        [{"nameModifier": "_audio"}],
+        segmentControl="SINGLE_FILE" if method == "AES_CTR" else "SEGMENTED_FILES",
+        encryption={"encryptionMethod": method, "staticKeyProvider": provider},
+    )
+    values = {"kid": hashlib.sha256(key).digest()[:16], "k": key}
+    web_key = {name: urlsafe_b64encode(each).decode().rstrip("=") for name, each in values.items()}
+    return f"{url}/media/{method}/index", {"keys": [{"kty": "oct", **web_key}]}
+
+
+@pytest.mark.parametrize(("method", "manifest"), [("AES_CTR", "mpd"), ("SAMPLE_AES", "m3u8")])
+def test_an_encrypted_ladder_plays_with_clear_key(page, site, method, manifest):  # noqa: F811
+    jobs, url = site
+    ladder, licence = protected_ladder(jobs, url, method)
+    page.route(
+        "**/media/key",
+        lambda r: r.fulfill(json=licence) if r.request.method == "POST" else r.fallback(),
+    )
+    open_player(page, url, "shaka")
+    assert_plays(page, "shaka", f"{ladder}.{manifest}", "CMFC", drm=True)
+
+
+def test_an_encrypted_ladder_does_not_play_without_its_key(page, site):  # noqa: F811
+    jobs, url = site
+    ladder, _ = protected_ladder(jobs, url, "AES_CTR")
+    page.route("**/media/key", lambda route: route.fulfill(status=403))
+    open_player(page, url, "shaka")
+
+    state = page.evaluate(
+        """async (url) => {
+            players.shaka(url);
+            await until("a refusal", () => errors.length);
+            return [JSON.parse(errors[0]).code, video.webkitDecodedFrameCount];
+        }""",
+        f"{ladder}.mpd",
+    )
+
+    assert state == [6007, 0]  # LICENSE_REQUEST_FAILED
 
 
 TONES = {"en": 440, "fr": 1000}

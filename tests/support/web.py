@@ -56,8 +56,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         web = self.server.web
         web.requests.append((self.path, self.headers))
-        reply = self._ranged(web.files.get(self.path, web.files.get(urlsplit(self.path).path)))
-        reply = web.alter(self, reply) or reply
+        self._send(self._ranged(web.files.get(self.path, web.files.get(urlsplit(self.path).path))))
+
+    def do_POST(self):
+        """For a subclass of the server that has `answer(request, body)`."""
+        web = self.server.web
+        web.requests.append((self.path, self.headers))
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self._send(web.answer(self, self.body))
+
+    def _send(self, reply):
+        reply = self.server.web.alter(self, reply) or reply
         self.close_connection = len(reply.body) != reply.headers.get("Content-Length")
         with contextlib.suppress(OSError):
             self.send_response_only(reply.status)

@@ -28,6 +28,7 @@ from reelastic.packaging import names
 from reelastic.packaging.members import hls_peers
 from reelastic.packaging.outputs import captured, image_tracks, package_output, package_playlists
 from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.failures import Failure, JobWarning, WarningKind, need
 from reelastic.spec.job import JobSpec, ManifestSpec, OutputSpec
 from reelastic.spec.locations import DataKey
@@ -207,7 +208,13 @@ class Packager:
                 seconds, calls.assemble, self.plan, output, self.results, folder, embedded
             )
         rendition = self._with_album_art(rendition, spec)
-        protection = (drm, job.keys.unwrap(drm.key)) if (drm := spec.protection) else None
+        protection = None
+        if isinstance(drm := spec.protection, SampleEncryption):
+            from reelastic.engine.drm import encrypted  # slow to load
+
+            rendition = encrypted(job, self.plan, output, self.results, folder, embedded, rendition)
+        elif drm:
+            protection = (drm, job.keys.unwrap(drm.key))
         rendition, artifacts = package_output(rendition, folder, protection)
         files = [pending_upload(job, spec.destination, each, home) for each in artifacts]
         logs = loudness_logs(output, self.results)

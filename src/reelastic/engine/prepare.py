@@ -23,8 +23,9 @@ from reelastic.packaging.names import first_keys
 from reelastic.plan.build import pruned
 from reelastic.plan.mixes import audio_selectors
 from reelastic.spec.analysis import Analysis
+from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.facts import MediaFacts, Size
-from reelastic.spec.failures import Failure, Fault, need
+from reelastic.spec.failures import Failure, Fault, JobError, need
 from reelastic.spec.headers import Headers
 from reelastic.spec.job import JobSpec, OutputSpec, PlayReady
 from reelastic.spec.ladder import fitted_indexes
@@ -101,6 +102,10 @@ class Preparation:
             captions = job_captions(job, plan, self._inputs).by_output
             self._lose({i: c for i, c in captions.items() if isinstance(c, Failure)})
             plan = pruned(plan, self._failures)
+        if plan and any(output.key_server for output in job.spec.outputs):
+            from reelastic.engine.drm import with_served_keys  # slow to load
+
+            job.spec = with_served_keys(job, plan)
         return plan
 
     def _lose(self, failures: Mapping[int, Failure]) -> None:
@@ -180,6 +185,7 @@ class Preparation:
 
     def _with_keys(self, output: OutputSpec) -> OutputSpec:
         """Generates the keys that it leaves out, and tries them all."""
+        from reelastic.packaging import shaka
         from reelastic.packaging.outputs import check_key
 
         keys = self._job.keys
@@ -189,7 +195,9 @@ class Preparation:
         output = cast(OutputSpec, mapped(output, DataKey, keys.completed))
         for destination in find(output, Destination):
             self._job.cipher(destination.encryption)
-        if output.protection:
+        if isinstance(drm, SampleEncryption) and not shaka.is_installed():
+            raise JobError(Fault.ENCRYPTION_FAILED, shaka.NOT_INSTALLED)
+        if output.protection and not output.key_server:
             check_key(output.protection, keys.unwrap(output.protection.key))
         return output
 

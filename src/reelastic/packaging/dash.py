@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from string import Formatter
 from xml.etree.ElementTree import Element
 
+from reelastic.packaging.drm import add_content_protection
 from reelastic.packaging.members import distinct_captions, misaligned
 from reelastic.packaging.names import content_type, init_key, media_key, relative_uri
 from reelastic.packaging.text import document, element, printable, url
@@ -16,6 +17,7 @@ from reelastic.spec.rendition import AudioTrack, ImageTrack, Rendition
 from reelastic.spec.streaming import AudioRendition, DashOptions
 
 _HBBTV_PROFILE = "urn:hbbtv:dash:profile:isoff-live:2012"
+_SWITCHING = "urn:mpeg:dash:adaptation-set-switching:2016"
 _ROLES = "urn:mpeg:dash:role:2011"
 _CHANNEL_COUNT = "urn:mpeg:dash:23003:3:audio_channel_configuration:2011"
 _CICP_CHANNELS = "urn:mpeg:mpegB:cicp:ChannelConfiguration"
@@ -64,20 +66,27 @@ class _Mpd:
         return f"{kind}-{number}" if self._options.legacy else str(self._count)
 
     def _add_sets(self, kind: str, renditions: Sequence[Rendition]) -> None:
-        """Players switch freely within a set, so each mix of codecs, range or language has one."""
-        sets: dict[object, list[tuple[str, Rendition]]] = {}
+        """Players switch freely within a set, so each codec, range, language and key has one."""
+        sets: dict[tuple[object, str | None], list[tuple[str, Rendition]]] = {}
         for number, rendition in enumerate(renditions, 1):
             video, audio = rendition.video, rendition.audio
             families = tuple(codec.partition(".")[0] for codec in rendition.codecs)
             alike = (families, video and video.dynamic_range, audio and audio.language)
             shared = video or self._options.legacy
-            sets.setdefault(alike if shared else number, []).append(
+            key_id = rendition.encryption.key_id if rendition.encryption else None
+            sets.setdefault((alike if shared else number, key_id), []).append(
                 (self._id(kind, number), rendition)
             )
         listings = [(r, _listing(r)) for r in renditions if not r.video]
         main = next((r for r, each in listings if each.default and not each.describes_video), None)
-        for members in sets.values():
+        for own, members in sets.items():
             parent = self._add_set([rendition for _, rendition in members], main)
+            # Sets that differ only in their key are still one ladder.
+            ladder = {each: n for n, each in enumerate(sets, 1) if each[0] == own[0]}
+            if len(ladder) > 1:
+                parent.set("id", str(ladder.pop(own)))
+                others = ",".join(map(str, ladder.values()))
+                element(parent, "SupplementalProperty", schemeIdUri=_SWITCHING, value=others)
             for name, rendition in members:
                 self._add_representation(parent, name, rendition)
 
@@ -96,6 +105,8 @@ class _Mpd:
                     video.size.width * video.pixel_aspect / video.size.height
                 )
         parent = element(self._period, "AdaptationSet", **attributes)
+        if first.encryption:
+            add_content_protection(self.root, parent, first.encryption)
         if video and video.dynamic_range in _TRANSFERS:
             scheme = "urn:mpeg:mpegB:cicp:TransferCharacteristics"
             value = _TRANSFERS[video.dynamic_range]

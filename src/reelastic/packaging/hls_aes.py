@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from reelastic import boxes
 from reelastic.packaging import names
-from reelastic.packaging.text import quoted, url
+from reelastic.packaging.hls_media import key_tag
+from reelastic.spec.drm import HlsKey
 from reelastic.spec.job import HlsAes
 from reelastic.spec.rendition import Rendition, Segment
 from reelastic.spec.tasks import Artifact
@@ -58,21 +59,16 @@ def _iv(rendition: Rendition, settings: HlsAes, segment: int) -> bytes:
 
 
 def _key_tags(rendition: Rendition, settings: HlsAes) -> dict[int, tuple[str, ...]]:
-    if settings.key_url is None:
+    uri = settings.key_url
+    if uri is None:
         uri = names.relative_uri(
             names.stored_key_key(rendition), names.media_playlist_key(rendition)
         )
-    else:
-        uri = url(settings.key_url)
-    tag, formats = f'#EXT-X-KEY:METHOD=AES-128,URI="{uri}"', ""
-    if settings.key_format:
-        formats += f",KEYFORMAT={quoted(settings.key_format)}"
-    if settings.key_format_versions:
-        formats += f",KEYFORMATVERSIONS={quoted(settings.key_format_versions)}"
+    key = HlsKey(uri, settings.key_format, settings.key_format_versions)
     if not settings.list_iv:
-        return {0: (tag + formats,)}
+        return {0: (key_tag("AES-128", key),)}
     changes = range(1 if settings.key.iv else len(rendition.segments))
-    return {n: (f"{tag},IV=0x{_iv(rendition, settings, n).hex()}{formats}",) for n in changes}
+    return {n: (key_tag("AES-128", key, _iv(rendition, settings, n)),) for n in changes}
 
 
 def stored_keys(

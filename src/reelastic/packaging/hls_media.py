@@ -6,7 +6,8 @@ from fractions import Fraction
 from itertools import pairwise
 
 from reelastic.packaging.names import init_key, media_key, media_playlist_key, relative_uri
-from reelastic.packaging.text import lines, url
+from reelastic.packaging.text import lines, quoted, url
+from reelastic.spec.drm import HlsKey
 from reelastic.spec.rendition import ImageTrack, Rendition, Segment
 from reelastic.spec.streaming import HlsOptions
 from reelastic.spec.times import nearest
@@ -25,6 +26,18 @@ def media_playlist(rendition: Rendition, peers: Sequence[Rendition] = ()) -> str
 
 def iframe_playlist(rendition: Rendition, peers: Sequence[Rendition] = ()) -> str:
     return lines(_playlist(rendition, peers, iframes=True))
+
+
+def key_tag(method: str, key: HlsKey, iv: bytes = b"") -> str:
+    attributes = {
+        "METHOD": method,
+        "URI": f'"{url(key.uri)}"',
+        "KEYID": key.key_id and f"0x{key.key_id.hex()}",
+        "IV": iv and f"0x{iv.hex()}",
+        "KEYFORMAT": key.format and quoted(key.format),
+        "KEYFORMATVERSIONS": key.versions and quoted(key.versions),
+    }
+    return "#EXT-X-KEY:" + ",".join(f"{name}={text!s}" for name, text in attributes.items() if text)
 
 
 def _playlist(rendition: Rendition, peers: Sequence[Rendition], iframes: bool) -> Iterator[str]:

@@ -8,7 +8,7 @@ from reelastic.packaging import names
 from reelastic.packaging.hls_media import iframe_playlist, image_playlist, media_playlist
 from reelastic.packaging.text import save_manifest
 from reelastic.spec.failures import Fault, JobError
-from reelastic.spec.job import HlsAes, Protection
+from reelastic.spec.job import HlsAes, PlayReady, Protection
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.rendition import ImageTrack, Rendition, VideoTrack
 from reelastic.spec.tasks import Artifact
@@ -24,7 +24,7 @@ def check_key(protection: Protection, key: bytes) -> None:
 
 
 def package_output(
-    rendition: Rendition, folder: Path, protection: tuple[Protection, bytes] | None = None
+    rendition: Rendition, folder: Path, protection: tuple[HlsAes | PlayReady, bytes] | None = None
 ) -> tuple[Rendition, list[Artifact]]:
     """The rendition as it is published, and its media. `protection` comes with its plain key."""
     home = f"package-{rendition.index}"

@@ -60,6 +60,8 @@ class Fault(StrEnum):
     KEY_GENERATION_FAILED = auto()
     HLS_KEY_LENGTH = auto()
     PLAYREADY_KEY_LENGTH = auto()
+    KEY_SERVER = auto()
+    ENCRYPTION_FAILED = auto()
     INPUTS_TOO_LARGE = auto()
     SIZES_DIFFER = auto()
     THUMBNAIL_SIZES_DIFFER = auto()
@@ -127,6 +129,8 @@ _SENTENCES = {
     Fault.KEY_GENERATION_FAILED: "No data key can be made under the KMS key {arn}.",
     Fault.HLS_KEY_LENGTH: "AES-128 cannot use a key of {bits} bits: MD5={md5}.",
     Fault.PLAYREADY_KEY_LENGTH: "PlayReady cannot use a key of {bits} bits: MD5={md5}.",
+    Fault.KEY_SERVER: "No keys could be had from the key server {url}.",
+    Fault.ENCRYPTION_FAILED: "An output could not be encrypted.",
     Fault.INPUTS_TOO_LARGE: "The {count} inputs together have too many bytes: {size}.",
     Fault.SIZES_DIFFER: "The {count} inputs do not come out at one size.",
     Fault.THUMBNAIL_SIZES_DIFFER: "The {count} inputs do not give thumbnails of one size.",

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from reelastic.spec.audio import AudioLabels, AudioSource, Dolby, Loudness, Matrix
 from reelastic.spec.captions import BurnIn, NamedTrack, TextStyle
+from reelastic.spec.drm import KeyServer, SampleEncryption
 from reelastic.spec.encodes import (
     REFERENCE_WHITE,
     AudioCodec,
@@ -293,7 +294,7 @@ class PlayReady(Value, frozen=True, tag="playready"):
     licence_url: str | None = None
 
 
-Protection = HlsAes | PlayReady
+Protection = HlsAes | PlayReady | SampleEncryption
 
 
 class OutputSpec(Value, frozen=True, kw_only=True):
@@ -315,6 +316,7 @@ class OutputSpec(Value, frozen=True, kw_only=True):
     captions: Captions | None = None
     album_art: AlbumArt | None = None
     protection: Protection | None = None
+    key_server: KeyServer | None = None  # gives `protection` its key once the job is planned
 
     @property
     def segment_duration(self) -> Fraction | None:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Literal
 
 from reelastic.spec.captions import CaptionRendition
+from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import JobWarning
 from reelastic.spec.job import Container
@@ -96,6 +97,7 @@ class Rendition(Value, frozen=True, kw_only=True):
     segments: tuple[Segment, ...] = ()
     keyframes: tuple[Segment, ...] = ()  # for I-frame playlists; each lasts until the next
     key_tags: dict[int, tuple[str, ...]] = {}  # of HLS, by the segment that they stand before
+    encryption: SampleEncryption | None = None
     images: tuple[ImageTrack, ...] = ()
     captions: tuple[CaptionRendition, ...] = ()
     warnings: tuple[JobWarning, ...] = ()

@@ -8,6 +8,7 @@ from reelastic.settings import Settings
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.audio import AudioSelector
 from reelastic.spec.captions import EmbeddedCaptions
+from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.encodes import AudioEncode
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
 from reelastic.spec.failures import Failure
@@ -87,6 +88,21 @@ def assemble(
     from reelastic.media.mux.assemble import assemble
 
     return assemble(plan, output, results, folder, captions)
+
+
+def encrypt_samples(
+    rendition: Rendition,
+    mp4: Rendition,
+    tracks: int,
+    settings: SampleEncryption,
+    key: bytes,
+    folder: Path,
+    memory: int,
+) -> Rendition:
+    from reelastic.engine.sandbox.child import report
+    from reelastic.packaging.drm import encrypt_samples
+
+    return encrypt_samples(rendition, mp4, tracks, settings, key, folder, memory, lambda: report(0))
 
 
 def finish_stills(

@@ -70,7 +70,7 @@ def _die_with_parent() -> None:
     """
     if sys.platform == "linux":
         fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpid())  # our group, with any program that we run
         fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 

@@ -152,7 +152,9 @@ class Process:
             watchdog.look()
 
     def kill(self) -> int:
-        self._popen.kill()
+        if self._popen.returncode is None:  # until it is reaped, the group's number is its own
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._popen.pid, signal.SIGKILL)  # with any program that it runs
         return self._popen.wait()
 
     def close(self) -> None:

@@ -72,6 +72,14 @@ JOB_ERRORS = {
         "The input ends too soon.",
         "Upload it again, and submit the job once the upload is complete.",
     ),
+    1091: Entry(
+        (Fault.KEY_SERVER, Fault.ENCRYPTION_FAILED),
+        "Encryption Error",
+        "The key server may not or cannot be reached, or gives no usable keys; or an output "
+        "cannot be encrypted.",
+        "Mend what the message names. The server's host must be in REELASTIC_ALLOWED_HOSTS.",
+        retry=True,
+    ),
     1401: Entry(
         (Fault.READ_DENIED, Fault.WRITE_DENIED),
         "Access Denied",

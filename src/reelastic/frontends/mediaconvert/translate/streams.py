@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reelastic.frontends.mediaconvert.translate import trick_play
 from reelastic.frontends.mediaconvert.translate.containers import RAW_CONTAINERS, Chosen
-from reelastic.frontends.mediaconvert.translate.encryption import protection
+from reelastic.frontends.mediaconvert.translate.encryption import needs_version_5, with_protection
 from reelastic.frontends.mediaconvert.translate.files import Group
 from reelastic.frontends.mediaconvert.translate.naming import OF_DASH
 from reelastic.frontends.mediaconvert.translate.reader import (
@@ -32,6 +32,7 @@ _ALL = each(HONOURED, "additionalManifests destination destinationSettings")
 _SEGMENTED = {
     **_ALL,
     **each(HONOURED, "baseUrl minFinalSegmentLength segmentControl segmentLength"),
+    "encryption": HONOURED,
     "segmentLengthControl": only("EXACT", "GOP_MULTIPLE"),
     **trick_play.OF_GROUP,
 }
@@ -51,10 +52,12 @@ RULES: Rules = {
     "HlsGroupSettings": {
         **_SEGMENTED,
         **_PLAYLISTS,
-        **each(HONOURED, "captionLanguageSetting directoryStructure encryption outputSelection"),
+        **each(HONOURED, "captionLanguageSetting directoryStructure outputSelection"),
         "segmentsPerSubdirectory": HONOURED,
         "minSegmentLength": Rule("hint", note="It has no effect without ad avails."),
-        "audioOnlyHeader": Rule("hint", note="It matters only to FairPlay."),
+        "audioOnlyHeader": Rule(
+            "hint", note="With SAMPLE_AES, packed audio always describes itself."
+        ),
         **each(HONOURED, "captionLanguageMappings captionSegmentLengthControl"),
         "programDateTimePeriod": HINT,
         **each(_NO_ID3, "timedMetadataId3Frame timedMetadataId3Period"),
@@ -129,6 +132,8 @@ class StreamingGroup(Group):
         outputs = super().outputs()
         for node in self.nodes:
             node.unused("extension")  # only file groups heed it
+        encryption, in_mpd = self.settings.child("encryption"), "dash" in self.formats
+        outputs = with_protection(encryption, outputs, self.nodes, in_mpd, self.job)
         return self._with_trick_play(_with_audio_groups(outputs))
 
     def manifests(self, first: int) -> Iterator[ManifestSpec]:
@@ -242,21 +247,16 @@ class HlsGroup(StreamingGroup):
         own, outputs = self.settings, super().outputs()
         own.need("minSegmentLength")
         encryption = own.child("encryption")
-        protected = protection(encryption, self.job)
         later = self.streaming.single_file or any(
             output.names.iframe_playlist or _audio_group(output) for output in outputs
         )
-        key_format = encryption.child("staticKeyProvider").value.keys() & {
-            "keyFormat",
-            "keyFormatVersions",
-        }
         hls = replace(
-            self._hls_options(5 if key_format else 4 if later else 3),
+            self._hls_options(5 if needs_version_5(encryption) else 4 if later else 3),
             base_url=own.get("baseUrl", ""),
             closed_captions=_CLOSED_CAPTIONS[own.get("captionLanguageSetting", "OMIT")],
             session_keys=encryption.get("offlineEncrypted") == "ENABLED",
         )
-        return [replace(_changed(output, hls=hls), protection=protected) for output in outputs]
+        return [_changed(output, hls=hls) for output in outputs]
 
     def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
         node.need("nameModifier")
