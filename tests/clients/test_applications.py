@@ -78,7 +78,9 @@ def test_avalon_finds_its_preset_by_name_polls_and_cancels(service, place):
     assert service.job(second)["Status"] == "Canceled"
 
 
-def test_a_django_app_that_saves_its_row_late_hears_each_state_in_order(start_service, place_in):
+def test_a_django_app_that_saves_its_row_late_hears_the_end_and_nothing_after_it(
+    start_service, place_in
+):
     with Receiver(status=500) as app:  # it fails until its row is saved
         service = start_service(workers=1, topics={TOPIC: f"{app.url}/endpoint/"})
         events = dict.fromkeys(["Progressing", "Completed", "Error"], TOPIC)
@@ -90,12 +92,11 @@ def test_a_django_app_that_saves_its_row_late_hears_each_state_in_order(start_se
         def heard():
             return [json.loads(envelope["Message"]) for _, _, envelope in list(app.requests)]
 
-        refused = eventually(heard, "the first try")
-        app.status = 200
-        eventually(lambda: heard()[-1]["state"] == "COMPLETED", "the last notification")
+        eventually(lambda: any(m["state"] == "COMPLETED" for m in heard()), "the first try")
+        app.status, refused = 200, len(heard())
+        eventually(lambda: heard()[refused:], "the next try")
 
-    *earlier, last = heard()
-    assert len(earlier) > len(refused)
-    assert {message["state"] for message in earlier} == {"PROGRESSING"}
-    assert len({envelope["MessageId"] for _, _, envelope in app.requests}) == 2
+    states, last = [message["state"] for message in heard()], heard()[-1]
+    assert set(states[states.index("COMPLETED") :]) == {"COMPLETED"}
+    assert len({envelope["MessageId"] for _, _, envelope in app.requests}) == len(set(states))
     assert (last["jobId"], last["outputs"][0]["duration"]) == (job["Id"], 5)

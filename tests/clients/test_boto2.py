@@ -27,7 +27,8 @@ def connect(monkeypatch):
 
     def connect(service):
         names = {}
-        exec(examples("python")[0].replace("8925", service.settings["port"]), names)
+        example = next(each for each in examples("python") if "boto.elastictranscoder" in each)
+        exec(example.replace("8925", service.settings["port"]), names)
         return names["transcoder"]
 
     return connect

@@ -102,7 +102,8 @@ class _Batch:
             scope=submission.key.scope,
         )
         inputs = tuple(f"{pipeline.input_bucket}/{each.key}" for each in job.inputs)
-        self._intake.add(Entry(record, *digests or (None, None), inputs))
+        key, request_digest = digests or (None, None)
+        self._intake.add(Entry(record, key, request_digest, inputs))
         return job
 
 
