@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.mediaconvert.names import Kind, action, arn, queue_name
+from reelastic.frontends.mediaconvert.names import Kind, action, arn
 from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service import rights
 from reelastic.service.context import Context
-from reelastic.spec.job import JobSpec
 from reelastic.spec.times import now_millis
 
 PAGE_SIZE = 20
@@ -29,13 +28,6 @@ def require(
     queue_id: str | None = None,
 ) -> None:
     rights.require(key, action(operation), arn(context.settings, kind, name), queue_id)
-
-
-def require_job(
-    context: Context, key: AccessKey, operation: str, spec: JobSpec, queue_id: str | None = None
-) -> None:
-    """Whether the key may run this. Whatever reaches a bucket for a caller passes here."""
-    require(context, key, operation, "queue", queue_name(queue_id or "*"), queue_id)
 
 
 def not_found(context: Context, kind: Kind, name: str) -> ApiError:

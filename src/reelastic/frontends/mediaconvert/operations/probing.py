@@ -10,7 +10,7 @@ from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.sandbox import calls
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.engine.scratch import Scratch
-from reelastic.frontends.mediaconvert.operations.common import require, require_job
+from reelastic.frontends.mediaconvert.operations.common import require
 from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.frontends.mediaconvert.tracks import probe_result
 from reelastic.frontends.mediaconvert.translate.inputs import location
@@ -52,7 +52,6 @@ class Prober:
         except BadSetting as error:
             raise invalid(str(error)) from None
         spec = JobSpec(id="probe", inputs=inputs, outputs=(), scope=request.key.scope)
-        require_job(context, request.key, "Probe", spec)
         job = self._job(context.settings, spec)
         try:
             return {"probeResults": [_probe(job, each.location) for each in inputs]}

@@ -26,13 +26,12 @@ from reelastic.frontends.mediaconvert.operations.common import (
     not_found,
     over_quota,
     require,
-    require_job,
 )
 from reelastic.frontends.mediaconvert.operations.queues import DEFAULT_ID, add_default
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES, Saved
 from reelastic.frontends.mediaconvert.render import input_addresses, job_reply
 from reelastic.frontends.mediaconvert.stored import Accepted, Document, seal
-from reelastic.frontends.mediaconvert.translate.job import translate
+from reelastic.frontends.mediaconvert.translate.checking import check_settings
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.api import Request, each_alone
@@ -103,10 +102,10 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
     named = {output["preset"] for output in outputs_of(document) if "preset" in output}
     document = with_presets(document, {n: find(PRESETS, n)["settings"] for n in sorted(named)})
     try:
-        spec = translate(document, "", members["role"], now_millis(), settings)
+        check_settings(document, now_millis(), settings)
     except BadSetting as error:
         raise invalid(str(error)) from None
-    require_job(context, request.key, "CreateJob", spec, queue)
+    require(context, request.key, "CreateJob", "queue", queue_name(queue), queue)
 
     echoed = {name: v for name, v in (_DEFAULTS | members).items() if name not in _NOT_ECHOED}
     if "jobEngineVersion" in members:

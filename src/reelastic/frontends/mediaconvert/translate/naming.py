@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -54,20 +55,20 @@ class Naming:
 
     def __init__(self, settings: Node, job: Job, ladder: bool = False) -> None:
         """With a `ladder`, the names of the output with video end in the number of the rung."""
-        self._ladder = ladder
-        start = datetime.fromtimestamp(job.started_at // 1000, UTC)
-        self._variables: Variables = {
-            "fn": _input_stem(job),
-            "dt": f"{start:%Y%m%dT%H%M%S}",
-            "d": f"{start:%Y%m%d}",
-            "t": f"{start:%H%M%S}",
-        }
-        bucket, base = s3_address(settings, "destination")
-        self.destination = _destination(bucket, settings.child("destinationSettings"))
-        self.base = self.expanded(base + "$fn$" if not base or base.endswith("/") else base)
+        self._settings, self._ladder = settings, ladder
+        stem = _input_stem(job)
+        self._variables: Variables = {"fn": stem, **_times(job.started_at // 1000)}
+        self.bucket, key = s3_address(settings, "destination")
+        self.base = self.expanded(key) + (literal(stem) if key[-1:] in ("", "/") else "")
+
+    @cached_property
+    def destination(self) -> Destination:
+        return _destination(self.bucket, self._settings.child("destinationSettings"))
 
     def expanded(self, text: str, more: Variables | None = None) -> str:
         """What is no variable here stays as it is written."""
+        if "$" not in text:
+            return literal(text)
         variables, parts, position = {**self._variables, **(more or {})}, [], 0
         while found := _VARIABLE.search(text, position):
             name, width = found.groups()
@@ -93,6 +94,12 @@ class Naming:
         """What all of an output's files start with."""
         rung = "_{rung}" if self._ladder and output.child("videoDescription") else ""
         return self.base + self.modifier(output.get("nameModifier", ""), extension, more) + rung
+
+
+@lru_cache(maxsize=1)
+def _times(seconds: int) -> Variables:
+    start = datetime.fromtimestamp(seconds, UTC)
+    return {"dt": f"{start:%Y%m%dT%H%M%S}", "d": f"{start:%Y%m%d}", "t": f"{start:%H%M%S}"}
 
 
 def _input_stem(job: Job) -> str:
