@@ -1,6 +1,11 @@
 """Amazon Elastic Transcoder, self-hosted."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reelastic.frontends.link_maker import read_link, upload_link
+
+__all__ = ["client", "read_link", "upload_link"]
 
 
 def client(**arguments: Any) -> Any:
@@ -15,3 +20,12 @@ def client(**arguments: Any) -> Any:
     )
 
     return make_client(**arguments)
+
+
+def __getattr__(name: str) -> Any:
+    """Every media process imports this package, and makes no links."""
+    if name not in __all__:
+        raise AttributeError(f"module 'reelastic' has no attribute '{name}'")
+    from reelastic.frontends import link_maker
+
+    return getattr(link_maker, name)

@@ -21,6 +21,7 @@ COMMANDS = {
     "presets": ("presets:presets", "List the system presets, or show one."),
     "errors": ("errors:errors", "Explain an error: its cause, its remedy and whether to retry."),
     "keys": ("keys:app", "Create, list and revoke access keys."),
+    "link": ("links:app", "Make signed, expiring links to read or upload files."),
     "kms": ("kms:app", "Wrap and unwrap the data keys that jobs carry."),
     "notifications": ("notifications:app", "List undelivered notifications, and send them again."),
     "import": ("importing:import_files", "Load saved pipelines and presets with their old IDs."),

@@ -20,6 +20,7 @@ from reelastic.http.throttle import Throttle
 from reelastic.notify.signing import CERTIFICATE_PATH
 from reelastic.service.api import Api
 from reelastic.service.context import Context
+from reelastic.service.links import ROOT as LINKS_ROOT
 
 _PREFIX_LENGTH = len("/2012-09-25/")
 
@@ -51,6 +52,11 @@ def create_app(context: Context, draining: threading.Event) -> ASGIApp:
 
         return Console(context, draining, refusal_for)
 
+    def links() -> ASGIApp:
+        from reelastic.http.links import Links
+
+        return Links(context, draining, authenticator)
+
     first_version, *other_versions = APIS
     first = APIS[first_version]()
     by_prefix = {f"/{first_version}/": operations(first)}
@@ -70,9 +76,14 @@ def create_app(context: Context, draining: threading.Event) -> ASGIApp:
     app.router.default = by_prefix[f"/{first_version}/"]
     app.router.redirect_slashes = False
 
+    linked = _Lazy(links)
+
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
         # Starlette's layers would be a tenth of the work of reading a job.
-        await by_prefix.get(scope.get("path", "")[:_PREFIX_LENGTH], app)(scope, receive, send)
+        # Links need uvicorn's own `send`, which those layers wrap.
+        path = scope.get("path", "")
+        others = linked if path.startswith(LINKS_ROOT) else app
+        await by_prefix.get(path[:_PREFIX_LENGTH], others)(scope, receive, send)
 
     return application
 

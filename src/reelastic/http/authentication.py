@@ -46,6 +46,11 @@ class Authenticator:
         return key
 
     async def _find(self, call: Call, key_id: str) -> AccessKey:
+        key = await self.find(key_id)
+        call.about["access_key"] = key.id
+        return key
+
+    async def find(self, key_id: str) -> AccessKey:
         now = time.monotonic()
         if self._configured and key_id == self._configured.id:
             key = self._configured
@@ -56,5 +61,4 @@ class Authenticator:
             self._known[key_id] = key, now + keys.TRUSTED_SECONDS
         else:
             raise ApiError(Refusal.UNKNOWN_KEY)
-        call.about["access_key"] = key.id
         return key

@@ -82,6 +82,10 @@ class Bucket(ABC):
         """Whether a key that begins with the prefix stays under it. A link may lead elsewhere."""
         return True
 
+    def has_symlink(self, key: str) -> bool:
+        """Whether a part of the key is a symbolic link."""
+        return False
+
     @abstractmethod
     def missing_right(self, *, write: bool) -> str | None:
         """A sentence on what must be allowed for reading, or writing too. Stores nothing."""

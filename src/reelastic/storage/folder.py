@@ -59,6 +59,10 @@ class FolderBucket(Bucket):
         path, within = self._root / self.canonical(key), os.path.realpath(self._root / prefix)
         return all(Path(os.path.realpath(p)).is_relative_to(within) for p in (path, path.parent))
 
+    def has_symlink(self, key: str) -> bool:
+        path = self._root / self.canonical(key)
+        return Path(os.path.realpath(path)) != path
+
     def missing_right(self, *, write: bool) -> str | None:
         with self._faults("", READING):
             rights = os.R_OK | os.X_OK | (os.W_OK if write else 0)
