@@ -78,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _ranged(self, content):
         if content is None:
             return Reply(404)
-        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        first, last, *_ = *map(int, re.findall(r"\d+", self.headers["Range"])), len(content)
         if not (body := content[first : last + 1]):
             return Reply(416, {"Content-Range": f"bytes */{len(content)}"})
         span = f"bytes {first}-{first + len(body) - 1}/{len(content)}"
