@@ -2,20 +2,29 @@
 
 import hashlib
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from uuid import UUID
 from xml.etree import ElementTree
 
 import av
 import m3u8
+import psutil
 import pytest
 
 from reelastic import boxes
+from reelastic.engine.cancellation import CancelTokens
+from reelastic.engine.sandbox.child import Call
+from reelastic.engine.sandbox.process import CallOptions, Process
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.packaging import shaka
+from reelastic.spec.drm import SampleEncryption
+from reelastic.spec.failures import JobError
+from reelastic.spec.locations import DataKey
 from tests.support.media import make_clip
 from tests.support.mediaconvert import Converter, aac, h264, job_settings, output, streaming_group
 from tests.support.needs import need
+from tests.support.service import eventually
 from tests.support.speke import FAIRPLAY, WIDEVINE
 
 KEY = bytes.fromhex("8f3a1c5e7b9d2f4061a3c5e7092b4d6f")
@@ -318,3 +327,29 @@ def test_without_shaka_packager_the_job_is_told_how_to_install_it(converter, mon
     assert not prepared.plan
     assert 'pip install ".[drm]"' in prepared.failures[0].message
     assert converter.translate(settings("AES128")).outputs[0].protection
+
+
+def test_the_packager_is_held_to_its_memory_limit(converter, tmp_path):
+    settings = SampleEncryption(scheme="cenc", key=DataKey(), key_id=str(KEY_ID))
+    source = converter.inputs / "clip.mp4"
+    with pytest.raises(JobError, match="Shaka Packager ended with"):
+        shaka.encrypt(source, 1, "m4s", settings, KEY, tmp_path, 2**12, lambda: None)
+
+
+def test_a_program_that_a_media_process_runs_ends_with_it(converter):
+    process, cancel = Process(converter.settings, 0), CancelTokens().of("job")
+    process.wait_until_up()
+    with ThreadPoolExecutor(1) as thread:
+        call = Call(subprocess.call, (["sleep", "600"],))
+        thread.submit(process.call, call, CallOptions(cancel, 60))
+        [program] = eventually(psutil.Process(process._popen.pid).children)
+        process.kill()
+    process.close()
+
+    def has_ended():
+        try:
+            return program.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    eventually(has_ended)
