@@ -396,3 +396,62 @@ def test_text_that_is_no_variable_stays_as_it_is(tmp_path_factory, text):
 def test_bad_groups_are_refused_with_their_pointer(converter, group, message):
     with pytest.raises(BadSetting, match=f"^/outputGroups/0.*{message}"):
         converter.translate(job_settings("a", group))
+
+
+def test_a_gop_that_is_left_out_stretches_no_fragment_or_segment(converter):
+    free = {"videoDescription": h264(192, 108)}
+    groups = (
+        streaming_group("dashIso", video("MPD", **free), fragmentLength=2),
+        streaming_group(
+            "hls", video("M3U8", **free), segmentLength=2, segmentLengthControl="GOP_MULTIPLE"
+        ),
+    )
+    converter.converted(job_settings("clip.mp4", *groups))
+    fragments = (converter.outputs / "clip_v.mp4").read_bytes().count(b"moof")
+    segments = m3u8.load(str(converter.outputs / "clip_v.m3u8")).segments
+    assert (fragments, [each.duration for each in segments]) == (3, [2, 2, 1])
+
+
+def test_matched_segments_hold_whole_frames_and_are_dated_by_the_timecode(converter):
+    rate = {"framerateControl": "SPECIFIED", "framerateNumerator": 25, "framerateDenominator": 1}
+    outputs = video("M3U8", videoDescription=h264(**rate)), audio("M3U8")
+    own = {"segmentLength": 1, "manifestDurationFormat": "FLOATING_POINT"}
+    own |= {"programDateTime": "INCLUDE", "programDateTimePeriod": 3}
+    clock = {"source": "SPECIFIEDSTART", "start": "23:59:58:00", "timestampOffset": "2024-2-28"}
+    group = streaming_group("hls", *outputs, segmentLengthControl="MATCH", **own)
+    converter.converted(job_settings("clip.mp4", group, timecodeConfig=clock))
+
+    for name in ("clip_v.m3u8", "clip_a.m3u8"):
+        text = (converter.outputs / name).read_text()
+        assert re.findall("EXTINF:(.*),", text)[:5] == ["0.960"] * 5
+        dates = re.findall("PROGRAM-DATE-TIME:(.*)", text)
+        assert dates == ["2024-02-28T23:59:58.000Z", "2024-02-29T00:00:00.880Z"]
+    group["outputs"][0] = video("M3U8")
+    with pytest.raises(BadSetting, match="segmentLengthControl: MATCH needs the framerateControl"):
+        converter.translate(job_settings("clip.mp4", group))
+
+
+def test_a_ladder_needs_no_name_modifiers(converter):
+    picture = h264(rateControlMode="QVBR")
+    outputs = video("CMFC", None, videoDescription=picture), audio("CMFC", None)
+    group = streaming_group("cmaf", *outputs) | {"automatedEncodingSettings": {"abrSettings": {}}}
+    converter.converted(job_settings("clip.mp4", group))
+    master = m3u8.load(str(converter.outputs / "clip.m3u8"))
+    assert (master.playlists[0].uri, master.media[0].uri) == ("clip_1.m3u8", "clip_audio2.m3u8")
+
+
+@pytest.mark.parametrize("codec", ["AC3", "EAC3", "MP3"])
+def test_packed_audio_in_one_file_plays_through_its_playlist(converter, codec):
+    own = {"bitrate": 192_000} | ({} if codec == "MP3" else {"codingMode": "CODING_MODE_2_0"})
+    description = {"codecSettings": {"codec": codec, f"{codec.lower()}Settings": own}}
+    packed = audio("M3U8", description=description)
+    group = streaming_group("hls", packed, segmentLength=2, segmentControl="SINGLE_FILE")
+    plain = file_group(audio("RAW", "_raw", description))
+    converter.converted(job_settings("clip.mp4", group, plain))
+
+    sound = decode(converter.outputs / "clip_a.m3u8")
+    assert sound.beep_times == pytest.approx([10 + time for time in FLASHES], abs=0.004)
+    # Only MP3 has a header that tells decoders of the encoder's delay.
+    raw, delay = decode(converter.outputs / f"clip_raw.{codec.lower()}"), 256 / 48000
+    expected = [time + delay * (codec != "MP3") for time in FLASHES]
+    assert [t - raw.sound_start for t in raw.beep_times] == pytest.approx(expected, abs=0.004)

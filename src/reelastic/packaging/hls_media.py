@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from datetime import datetime, time, timedelta
 from fractions import Fraction
 from itertools import pairwise
 
@@ -66,14 +67,30 @@ def _playlist(rendition: Rendition, peers: Sequence[Rendition], iframes: bool) -
     if iframes:
         yield "#EXT-X-I-FRAMES-ONLY"
     keys = dict(rendition.key_tags)
+    dates = _date_tags(options, [entry.start for entry in entries])
     for entry, duration in zip(entries, _durations(rendition, entries, iframes), strict=True):
         segment = rendition.segment_at(entry.start)
         yield from keys.pop(segment, ())  # after the map, since a key applies to all that follows
+        yield from next(dates)
         yield f"#EXTINF:{duration},"
         if iframes or rendition.single_file:
             yield f"#EXT-X-BYTERANGE:{entry.size}@{entry.offset}"
         yield uri(media_key(rendition, segment))
     yield "#EXT-X-ENDLIST"
+
+
+def _date_tags(options: HlsOptions, starts: Sequence[Fraction]) -> Iterator[list[str]]:
+    """For each entry: a tag if it is the first in its period, and else none."""
+    clock, due = options.wall_clock, 0
+    for start in starts:
+        # Audio is cut within a frame of the video, on either side.
+        if not clock or nearest(start) < due:
+            yield []
+            continue
+        due = clock.period and (nearest(start) // clock.period + 1) * clock.period
+        since = timedelta(milliseconds=nearest((clock.start + start) * 1000))
+        moment = datetime.combine(clock.day, time()) + since
+        yield [f"#EXT-X-PROGRAM-DATE-TIME:{moment.isoformat(timespec='milliseconds')}Z"]
 
 
 def _target_duration(rendition: Rendition) -> int:
@@ -117,7 +134,9 @@ def image_playlist(rendition: Rendition, images: ImageTrack) -> str:
         "#EXT-X-PLAYLIST-TYPE:VOD",
         "#EXT-X-IMAGES-ONLY",
     ]
-    for number in range(len(images.sizes)):
+    starts = [number * length for number in range(len(images.sizes))]
+    for number, dates in enumerate(_date_tags(hls_options(rendition), starts)):
+        tags += dates
         tags.append(f"#EXTINF:{_seconds(min(length, rendition.duration - number * length), 3)},")
         if images.columns * images.rows > 1:
             tags.append(

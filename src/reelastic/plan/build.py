@@ -18,7 +18,14 @@ from reelastic.plan.stills import (
     plan_thumbnails,
     plan_trick_play,
 )
-from reelastic.plan.streaming import as_long_as, check_mxf_rate, name_fields, resolved, segmented
+from reelastic.plan.streaming import (
+    as_long_as,
+    check_mxf_rate,
+    name_fields,
+    resolved,
+    segmented,
+    with_time_of_day,
+)
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
 from reelastic.plan.video import plan_video, sized_overlays
 from reelastic.settings import Settings
@@ -177,7 +184,7 @@ class _Planner:
             names=names,
             container=output.container,
             container_options=output.container_options,
-            streaming=streaming and resolved(streaming, lead),
+            streaming=streaming and with_time_of_day(resolved(streaming, lead), timeline),
             cuts=cuts,
             video=self._video.name(cuts, video) if video else None,
             audio=tuple(self._audio.name(cuts, track) for track in audio),

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from reelastic.plan.timeline import Timeline, job_timecode
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.job import OutputSpec
@@ -41,6 +42,15 @@ def resolved(streaming: Streaming, video: VideoEncode | None) -> Streaming:
         return streaming
     gop = video.gop / video.rate
     return replace(streaming, segment_duration=math.ceil(streaming.segment_duration / gop) * gop)
+
+
+def with_time_of_day(streaming: Streaming, timeline: Timeline) -> Streaming:
+    if not (streaming.hls and (clock := streaming.hls.wall_clock)):
+        return streaming
+    timecode = job_timecode(timeline)
+    hours, minutes, seconds, frame = timecode.label
+    clock = replace(clock, start=3600 * hours + 60 * minutes + seconds + frame / timecode.rate)
+    return replace(streaming, hls=replace(streaming.hls, wall_clock=clock))
 
 
 def as_long_as(video: VideoEncode, audio: Sequence[AudioEncode]) -> list[AudioEncode]:

@@ -1,6 +1,7 @@
 """How an output is laid out in its container, cut into segments and listed for players."""
 
 from collections.abc import Sequence
+from datetime import date
 from fractions import Fraction
 from typing import Literal
 
@@ -29,6 +30,14 @@ class ContainerOptions(Value, frozen=True, kw_only=True, omit_defaults=True):
     first_timestamp: int = TS_ORIGIN
 
 
+class WallClock(Value, frozen=True):
+    """The date and time, in UTC, that playlists give their segments."""
+
+    day: date
+    period: int  # seconds from one statement to the next; 0 is at every segment
+    start: Fraction = Fraction(0)  # seconds into the day; the plan has the job's timecode here
+
+
 class HlsOptions(Value, frozen=True, kw_only=True, omit_defaults=True):
     """How playlists are written. The outputs of one master playlist have the same."""
 
@@ -45,6 +54,7 @@ class HlsOptions(Value, frozen=True, kw_only=True, omit_defaults=True):
     closed_captions: Literal["listed", "omitted", "none"] = "listed"
     caption_channels: tuple[CaptionRendition, ...] = ()  # listed in place of those that it has
     session_keys: bool = False
+    wall_clock: WallClock | None = None
     # Each output of audio alone is a group and a variant, and each video gets one by bit rate.
     pair_audio: bool = False
 

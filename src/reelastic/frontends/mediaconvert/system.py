@@ -32,15 +32,20 @@ _GENERIC_CBR = (
     *(("Uhd", "Hevc", 3840, 2160, 24, "8"), ("Hd", "Hevc", 1920, 1080, 24, "4.5")),
     *(("Hd", "Hevc", 1280, 720, 24, "3.0"), ("Hd", "Hevc", 1920, 1080, 50, "6")),
     *(("Hd", "Avc", 1920, 1080, 24, "6"), ("Hd", "Avc", 1280, 720, 24, "4.5")),
-    ("Sd", "Avc", 640, 480, 24, "1.5"),
+    *(("Hd", "Avc", 1280, 720, 50, "6.0"), ("Sd", "Avc", 640, 480, 24, "1.5")),
 )
-# Shape, width, height, Mbit/s, level, B-frames, and the audio's kbit/s and profile.
+# Width, height, frames a second, Mbit/s, level, B-frames, and the audio's kbit/s and profile.
 _AVC = (
-    ("16x9", 1920, 1080, "8.5", "LEVEL_4", 1, 128, "LC"),
-    ("16x9", 1280, 720, "5", "LEVEL_3_1", 1, 96, "HEV1"),
-    ("16x9", 1280, 720, "3.5", "LEVEL_3_1", 1, 96, "HEV1"),
-    ("16x9", 960, 540, "3.5", "LEVEL_3_1", 3, 96, "HEV1"),
-    ("4x3", 640, 480, "0.6", "LEVEL_3_1", 3, 64, "HEV1"),
+    (1920, 1080, 30, "8.5", "LEVEL_4", 1, 128, "LC"),
+    (1280, 720, 30, "6.5", "LEVEL_4", 1, 96, "HEV1"),
+    (1280, 720, 30, "5", "LEVEL_3_1", 1, 96, "HEV1"),
+    (1280, 720, 30, "3.5", "LEVEL_3_1", 1, 96, "HEV1"),
+    (960, 540, 30, "3.5", "LEVEL_3_1", 3, 96, "HEV1"),
+    (640, 360, 30, "1.2", "LEVEL_3_1", 3, 64, "HEV1"),
+    (640, 360, 30, "0.6", "LEVEL_3_1", 3, 64, "HEV1"),
+    (480, 270, 15, "0.4", "LEVEL_3_1", 3, 64, "HEV1"),
+    (640, 480, 30, "0.6", "LEVEL_3_1", 3, 64, "HEV1"),
+    (480, 360, 15, "0.4", "LEVEL_3_1", 3, 64, "HEV1"),
 )
 _CODECS = {
     "Avc": ("H_264", "h264Settings"),
@@ -52,6 +57,10 @@ _CODECS = {
 
 def _kbps(mbps: str) -> int:
     return int(Fraction(mbps) * 1000)
+
+
+def _shape(width: int, height: int) -> str:
+    return "4x3" if 3 * width == 4 * height else "16x9"
 
 
 def _video(
@@ -114,14 +123,16 @@ def system_presets() -> dict[str, Document]:
         settings = {k: v for k, v in (own | {"audioDescriptions": audio and [audio]}).items() if v}
         presets[f"System-{name}"] = _resource(name, category, settings)
 
-    for shape, w, h, mbps, level, b_frames, kbps, profile in _AVC:
+    for w, h, fps, mbps, level, b_frames, kbps, profile in _AVC:
         more = {"codecLevel": level, "numberBFramesBetweenReferenceFrames": b_frames}
-        name = f"Avc_{shape}_{h}p_29_97fps_{_kbps(mbps)}kbps"
-        add(name, "HLS", "M3U8", _video("Avc", w, h, 30, mbps, 0, **more), _aac(kbps, profile))
+        name = f"Avc_{_shape(w, h)}_{h}p_{'29_97' if fps == 30 else '14_99'}fps_{_kbps(mbps)}kbps"
+        add(name, "HLS", "M3U8", _video("Avc", w, h, fps, mbps, 0, **more), _aac(kbps, profile))
+    name = "Hevc_2160p_25fps_15mbps"
+    add(name, "GENERIC", "MP4", _video("Hevc", 3840, 2160, 25, "15"), _aac(160))
     add("Xdcam_HD_1080i_29_97fps_35mpbs", "BROADCAST-XDCAM", "MXF", *_xdcam())
-    for w, h, fps, mbps in _HLS:
-        audio = _aac(128) if h > 720 else _aac(96 if h > 360 else 64, "HEV1")
-        name = f"Ott_Hls_Ts_Avc_Aac_16x9_{w}x{h}p_{fps}Hz_{mbps}Mbps"
+    for w, h, fps, mbps in (*_HLS, (640, 480, 30, "0.6")):
+        audio = _aac(128) if h > 720 else _aac(96 if h > 480 else 64, "HEV1")
+        name = f"Ott_Hls_Ts_Avc_Aac_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
         add(name, "OTT-HLS", "M3U8", _video("Avc", w, h, fps, mbps), audio)
     for w, h, fps, mbps in _DASH:
         name = f"Ott_Dash_Mp4_Avc_16x9_{w}x{h}p_{fps}Hz_{mbps}Mbps"
@@ -134,8 +145,7 @@ def system_presets() -> dict[str, Document]:
     for kbps in (96, 64):
         add(f"Ott_Cmaf_Cmfc_Aac_He_{kbps}Kbps", "OTT-CMAF", "CMFC", audio=_aac(kbps, "HEV1"))
     for size, codec, w, h, fps, mbps in _GENERIC_CBR:
-        shape = "4x3" if size == "Sd" else "16x9"
-        name = f"Generic_{size}_Mp4_{codec}_Aac_{shape}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
+        name = f"Generic_{size}_Mp4_{codec}_Aac_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
         add(name, "GENERIC", "MP4", _video(codec, w, h, fps, mbps), _aac(160))
     for size, codec, w, h, mbps, quality in _GENERIC_QVBR:
         name = f"Generic_{size}_Mp4_{codec}_Aac_16x9_Sdr_{w}x{h}p_30Hz_{mbps}Mbps_Qvbr_Vq{quality}"
@@ -167,7 +177,7 @@ def system_templates() -> dict[str, Document]:
         outputs = _outputs(named("Ott_Cmaf", mode) + named("Ott_Cmaf_Cmfc_Aac"))
         add(f"Ott_Cmaf_Cmfc_Avc_Aac_Sdr_{mode}", "OTT-CMAF", "cmaf", cmaf, outputs)
     hls = {"segmentLength": 3, "minSegmentLength": 0}
-    add("Ott_Hls_Ts_Avc_Aac", "OTT-HLS", "hls", hls, _outputs(named("Ott_Hls")))
+    add("Ott_Hls_Ts_Avc_Aac", "OTT-HLS", "hls", hls, _outputs(named("Ott_Hls", "16x9")))
     return templates
 
 

@@ -1,6 +1,8 @@
 """A job's inputs."""
 
 import re
+from contextlib import suppress
+from datetime import MAXYEAR, UTC, date, datetime
 from fractions import Fraction
 
 from reelastic.frontends.mediaconvert.translate import pictures
@@ -53,7 +55,7 @@ RULES: Rules = {
         "maxLuminance": HINT,
         "selectorType": neutral("AUTO"),
     },
-    "TimecodeConfig": each(HONOURED, "source start"),
+    "TimecodeConfig": each(HONOURED, "source start timestampOffset"),
 }
 
 
@@ -73,7 +75,19 @@ def leading_input(job: Job) -> int:
 
 
 def job_timecode_start(job: Job) -> str | None:
-    return _timecode_start(job.root.child("timecodeConfig"), "source", "start")
+    node = job.root.child("timecodeConfig")
+    node.unused("timestampOffset")  # where no playlist has dates
+    return _timecode_start(node, "source", "start")
+
+
+def job_date(job: Job) -> date:
+    node = job.root.child("timecodeConfig")
+    if not (given := node.get("timestampOffset")):
+        return datetime.fromtimestamp(job.started_at // 1000, UTC).date()
+    with suppress(ValueError):
+        if (day := datetime.strptime(given, "%Y-%m-%d").date()).year < MAXYEAR:
+            return day
+    raise node.error("Must be a date such as 2024-01-25", "timestampOffset")
 
 
 def _timecode_start(node: Node, source: str, start: str) -> str | None:

@@ -92,8 +92,13 @@ class Naming:
 
     def stem(self, output: Node, extension: str, more: Variables | None = None) -> str:
         """What all of an output's files start with."""
-        rung = "_{rung}" if self._ladder and output.child("videoDescription") else ""
-        return self.base + self.modifier(output.get("nameModifier", ""), extension, more) + rung
+        modifier = self.modifier(output.get("nameModifier", ""), extension, more)
+        if self._ladder and output.child("videoDescription"):
+            modifier += "_{rung}"
+        elif self._ladder and not modifier:  # AWS's console gives a ladder's outputs none
+            kind = "audio" if output.value.get("audioDescriptions") else "captions"
+            modifier = f"_{kind}{int(output.pointer.rpartition('/')[2]) + 1}"
+        return self.base + modifier
 
 
 @lru_cache(maxsize=1)

@@ -1,5 +1,6 @@
 """The streaming groups: how their outputs are cut and named, and their manifests."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -11,10 +12,11 @@ from reelastic.frontends.mediaconvert.translate import trick_play
 from reelastic.frontends.mediaconvert.translate.containers import RAW_CONTAINERS, Chosen
 from reelastic.frontends.mediaconvert.translate.encryption import needs_version_5, with_protection
 from reelastic.frontends.mediaconvert.translate.files import Group
+from reelastic.frontends.mediaconvert.translate.inputs import job_date
 from reelastic.frontends.mediaconvert.translate.naming import OF_DASH
 from reelastic.frontends.mediaconvert.translate.reader import (
-    HINT,
     HONOURED,
+    BadSetting,
     Job,
     Node,
     Rule,
@@ -23,9 +25,11 @@ from reelastic.frontends.mediaconvert.translate.reader import (
     neutral,
     only,
 )
+from reelastic.frontends.mediaconvert.translate.video_codecs import gives_gop
 from reelastic.spec.job import ManifestSpec, OutputSpec
 from reelastic.spec.names import Names, fields_of, without
-from reelastic.spec.streaming import AudioRendition, DashOptions, HlsOptions, Streaming
+from reelastic.spec.streaming import AudioRendition, DashOptions, HlsOptions, Streaming, WallClock
+from reelastic.spec.times import nearest
 
 _NO_ID3 = Rule("hint", note="It has no effect without ID3 metadata, which is refused.")
 _ALL = each(HONOURED, "additionalManifests destination destinationSettings")
@@ -33,7 +37,7 @@ _SEGMENTED = {
     **_ALL,
     **each(HONOURED, "baseUrl minFinalSegmentLength segmentControl segmentLength"),
     "encryption": HONOURED,
-    "segmentLengthControl": only("EXACT", "GOP_MULTIPLE"),
+    "segmentLengthControl": HONOURED,
     **trick_play.OF_GROUP,
 }
 _PLAYLISTS = {
@@ -59,7 +63,7 @@ RULES: Rules = {
             "hint", note="With SAMPLE_AES, packed audio always describes itself."
         ),
         **each(HONOURED, "captionLanguageMappings captionSegmentLengthControl"),
-        "programDateTimePeriod": HINT,
+        **each(HONOURED, "programDateTime programDateTimePeriod"),
         **each(_NO_ID3, "timedMetadataId3Frame timedMetadataId3Period"),
         "timestampDeltaMilliseconds": neutral(0),
     },
@@ -102,6 +106,10 @@ _CUTS: dict[str, Literal["exact", "gop-multiple"]] = {
     "EXACT": "exact",
     "GOP_MULTIPLE": "gop-multiple",
 }
+_SEGMENT_CUTS = _CUTS | {"MATCH": _CUTS["EXACT"]}
+_GOP_SECONDS = (3, 2, 4, 5)  # from the best, for a GOP that is left to us
+_MATCHED_SAMPLE_RATE = 48000
+_LONGEST_MATCH = 60  # seconds; 29.97 frames a second meet HE-AAC's after 42.7
 _BANDWIDTHS: dict[str | None, Literal["average", "target", "max"]] = {
     "AVERAGE": "average",
     "MAX": "max",
@@ -129,7 +137,10 @@ class StreamingGroup(Group):
         """Of its manifests."""
 
     def outputs(self) -> list[OutputSpec]:
-        outputs = super().outputs()
+        outputs = list(map(self._with_fitting_gop, self.nodes, super().outputs()))
+        if self.settings.get("segmentLengthControl") == "MATCH":
+            length = self._matched_length(outputs)
+            outputs = [_changed(output, segment_duration=length) for output in outputs]
         for node in self.nodes:
             node.unused("extension")  # only file groups heed it
         encryption, in_mpd = self.settings.child("encryption"), "dash" in self.formats
@@ -173,11 +184,49 @@ class StreamingGroup(Group):
             raise own.error("Must be from 0 to below segmentLength", "minFinalSegmentLength")
         return Streaming(
             segment_duration=Fraction(length),
-            cut=own.choose("segmentLengthControl", _CUTS, "EXACT"),
+            cut=own.choose("segmentLengthControl", _SEGMENT_CUTS, "EXACT"),
             fragment_duration=Fraction(own.get("fragmentLength", 2)),
             shortest_last_segment=Fraction(str(shortest)),
             single_file=own.get("segmentControl", self.segment_control) == "SINGLE_FILE",
         )
+
+    def _with_fitting_gop(self, node: Node, output: OutputSpec) -> OutputSpec:
+        """A GOP that is left to us must not stretch the fragments or the segments."""
+        if not output.video or gives_gop(node.child("videoDescription").child("codecSettings")):
+            return output
+        length, fragment = self.streaming.segment_duration, self.streaming.fragment_duration
+        assert length and fragment
+        if output.container != "ts":
+            length = min(length, fragment)
+        elif self.streaming.cut == "exact":
+            return output
+        seconds = next((Fraction(n) for n in _GOP_SECONDS if length % n == 0), length)
+        return replace(output, video=replace(output.video, gop_seconds=seconds))
+
+    def _matched_length(self, outputs: Sequence[OutputSpec]) -> Fraction:
+        """The nearest to the one asked for that holds whole video and audio frames."""
+
+        def refusal(needed: str) -> BadSetting:
+            return self.settings.error(f"MATCH needs {needed}", "segmentLengthControl")
+
+        rates = [output.video.frame_rate for output in outputs if output.video]
+        tracks = [track for output in outputs for track in output.audio]
+        if not (rates and tracks):
+            raise refusal("both video and audio in the group")
+        if not all(rates):
+            raise refusal("the framerateControl SPECIFIED in all video")
+        if any((each.codec, each.sample_rate) != ("AAC", _MATCHED_SAMPLE_RATE) for each in tracks):
+            raise refusal(f"AAC with a sampleRate of {_MATCHED_SAMPLE_RATE} in all audio")
+        samples = 1024 if all(track.profile == "AAC-LC" for track in tracks) else 2048
+        frames = [Fraction(samples, _MATCHED_SAMPLE_RATE), *(1 / rate for rate in rates if rate)]
+        unit = Fraction(
+            math.lcm(*(frame.numerator for frame in frames)),
+            math.gcd(*(frame.denominator for frame in frames)),
+        )
+        if unit > _LONGEST_MATCH:
+            raise refusal("frame rates that are multiples of each other, such as 25 and 50")
+        assert self.streaming.segment_duration
+        return unit * max(1, nearest(self.streaming.segment_duration / unit))
 
     def _hls_options(self, version: int) -> HlsOptions:
         own = self.settings
@@ -255,11 +304,18 @@ class HlsGroup(StreamingGroup):
             base_url=own.get("baseUrl", ""),
             closed_captions=_CLOSED_CAPTIONS[own.get("captionLanguageSetting", "OMIT")],
             session_keys=encryption.get("offlineEncrypted") == "ENABLED",
+            wall_clock=self._wall_clock(),
         )
         return [_changed(output, hls=hls) for output in outputs]
 
+    def _wall_clock(self) -> WallClock | None:
+        period = self.settings.get("programDateTimePeriod", 600)
+        wanted = self.settings.get("programDateTime") == "INCLUDE"
+        return WallClock(job_date(self.job), period) if wanted else None
+
     def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
-        node.need("nameModifier")
+        if self.abr is None:
+            node.need("nameModifier")
         own = node.child("outputSettings").child("hlsSettings")
         container, stem = output.container, self.naming.stem(node, "m3u8")
         packed = own.get("audioOnlyContainer") != "M2TS"
@@ -328,7 +384,7 @@ class CmafGroup(StreamingGroup):
 
     def place(self, node: Node, output: OutputSpec, chosen: Chosen) -> OutputSpec:
         in_hls = "hls" in self.formats
-        if in_hls:
+        if in_hls and self.abr is None:
             node.need("nameModifier")
         stem = self.naming.stem(node, "m3u8" if in_hls else "mpd")
         streaming = replace(self.streaming, hls=self._hls_options(6) if in_hls else None)

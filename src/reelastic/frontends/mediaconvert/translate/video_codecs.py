@@ -97,10 +97,14 @@ def _rate_control(node: Node, default_mode: str) -> RateControl:
     return RateControl(average, peak, buffer, mode="qvbr", level=level)
 
 
+def _has_gop(node: Node) -> bool:
+    return "gopSize" in node.value and node.value.get("gopSizeUnits") != "AUTO"
+
+
 def _with_gop(spec: VideoSpec, node: Node) -> VideoSpec:
     """A GOP that is given is kept exactly. One that is left to us also ends at scene cuts."""
     size, units = node.get("gopSize"), node.get("gopSizeUnits")
-    if size is None or units == "AUTO":
+    if not _has_gop(node):
         fixed = node.value.get("sceneChangeDetect") == "DISABLED"
         return replace(spec, gop_seconds=_AUTO_GOP_SECONDS, fixed_gop=fixed)
     if not 0 < size <= _LONGEST_GOP:
@@ -279,6 +283,11 @@ def own_settings(node: Node, name: str) -> Node:
     """Of a VideoCodecSettings. Those of other codecs, which merging leaves, are passed over."""
     node.unused(*_SETTINGS)
     return node.child(name)
+
+
+def gives_gop(node: Node) -> bool:
+    """Of a VideoCodecSettings."""
+    return _has_gop(node.child(node.choose("codec", _CODECS)[0]))
 
 
 def codec_spec(node: Node, in_ladder: bool = False) -> tuple[VideoSpec, Fraction | None]:
