@@ -16,6 +16,11 @@ import pytest
 from botocore.exceptions import ClientError
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from reelastic.db.database import open_database
+from reelastic.db.keys import list_keys
+from reelastic.service import links
+from reelastic.service.rights import may
+from reelastic.settings import Settings
 from tests.support import media
 from tests.support.faults import logged
 from tests.support.receiver import Receiver
@@ -126,3 +131,14 @@ def test_everything_that_the_first_release_stored_carries_over(old, tmp_path):
         "notifications", "list"
     )
     assert [record for record in service.records if record["level"] == "error"] == []
+
+
+def test_no_key_of_the_first_release_gains_links(tmp_path):
+    facts = json.loads((DUMPS / "sqlite.json").read_text())
+    (tmp_path / "master.key").write_text(facts["master_key"])
+    with closing(sqlite3.connect(tmp_path / "reelastic.db")) as connection:
+        connection.executescript((DUMPS / "sqlite.sql").read_text())
+    with closing(open_database(Settings(data=tmp_path))) as database, database.reading() as reading:
+        stored = list_keys(reading)
+    assert [may(key, "mediaconvert:CreateJob") for key in stored] == [False, True]
+    assert not any(may(key, action) for key in stored for action in links.ACTIONS.values())

@@ -15,6 +15,7 @@ from reelastic.spec.failures import JobError
 COMMANDS = {
     "serve": ("serve:serve", "Run the API, the console and the workers."),
     "worker": ("worker:worker", "Run jobs on one more machine."),
+    "watch": ("watch:watch", "Start a job for each file that arrives in a folder."),
     "transcode": ("transcode:transcode", "Transcode files here and now, with no server."),
     "probe": ("probe:probe", "Show what a job would find in a file."),
     "sample": ("sample:sample", "Write a short video to try things with."),

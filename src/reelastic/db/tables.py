@@ -195,6 +195,16 @@ reservations = Table(
     Index("reservations_by_job", "job_id"),
 )
 
+# A digest is of a watcher's name, a file and its version.
+watched_files = Table(
+    "watched_files",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("job_id", Identifier),
+    Index("watched_files_by_job", "job_id"),
+    sqlite_with_rowid=False,
+)
+
 # How often a worker has died in a row while it ran a job, or a task of it.
 crashes = Table(
     "crashes",

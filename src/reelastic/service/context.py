@@ -1,12 +1,15 @@
 """What every operation works with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from sqlalchemy import Connection
+
 from reelastic.db.database import Database
 from reelastic.db.installation import require_master_key, shared_value
+from reelastic.db.jobs import Entry
 from reelastic.db.keys import SecretCipher
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.capabilities import Capabilities, capabilities_of
@@ -23,6 +26,8 @@ class Context:
     database: Database
     # Tells this process's worker, without blocking, that there is a job to start or to stop.
     wake: Callable[[], None] = lambda: None
+    # Stores more in the transaction that accepts these jobs, or raises to store nothing.
+    before_commit: Callable[[Connection, Sequence[Entry]], None] = lambda *_: None
 
     def refusal(self, refusal: Refusal, **fields: object) -> ApiError:
         return ApiError(refusal, "", account=self.settings.account_id, **fields)

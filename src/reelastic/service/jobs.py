@@ -65,6 +65,7 @@ def accepting(
     with context.database.writing() as connection:
         intake = Intake(connection, queue_ids, digests)
         yield intake
+        context.before_commit(connection, intake.entries)
         jobs.enqueue(connection, intake.entries)
     if intake.entries:
         context.wake()

@@ -100,7 +100,12 @@ class _CheckedFile(io.FileIO):
 
 
 def _quiet_seconds(descriptor: int) -> float:
-    """Linux grants a read lease only on a file that nobody has open for writing."""
+    seconds = {True: _QUIET_SECONDS_IF_OPEN, None: _QUIET_SECONDS_IF_UNKNOWN, False: 0}
+    return seconds[has_writer(descriptor)]
+
+
+def has_writer(descriptor: int) -> bool | None:
+    """None where it cannot be told. Linux grants a read lease only on a file with no writer."""
     if sys.platform == "linux":
         try:
             # A writer that comes during the lease raises a signal, and SIGIO would end us.
@@ -108,8 +113,8 @@ def _quiet_seconds(descriptor: int) -> float:
             fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
         except BlockingIOError:  # also from a network share, which cannot rule a writer out
-            return _QUIET_SECONDS_IF_OPEN
+            return True
         except OSError:  # another user's file
-            return _QUIET_SECONDS_IF_UNKNOWN
-        return 0
-    return _QUIET_SECONDS_IF_UNKNOWN
+            return None
+        return False
+    return None

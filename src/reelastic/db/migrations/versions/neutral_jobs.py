@@ -26,6 +26,7 @@ from reelastic.db.installation import adopt_master_key, check_master_key
 from reelastic.db.keys import SecretCipher
 from reelastic.db.scrubbing import ask_for_scrubbing
 from reelastic.db.tables import Identifier, Serial
+from reelastic.frontends.access_keys import ACTIONS
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.translate import translate
@@ -34,6 +35,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.packaging import names
 from reelastic.plan.geometry import lay_out
+from reelastic.service import links
 from reelastic.service.rights import idempotency_digest
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure, JobWarning, WarningKind
@@ -56,6 +58,7 @@ down_revision = "0001"
 
 _FRONTEND = "elastictranscoder"
 _BATCH = 2000
+_WITHOUT_LINKS = ACTIONS.difference(links.ACTIONS.values())
 _KEPT = (
     *("id", "status", "priority", "finished_at", "stop_requested", "publishing"),
     *("request_digest", "presets"),
@@ -89,6 +92,13 @@ def upgrade() -> None:
     _move_outbox(pipelines)
     _reset_workers()
     _list_inputs(pipelines)
+    op.create_table(
+        "watched_files",
+        Column("digest", LargeBinary, primary_key=True),
+        Column("job_id", Identifier),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("watched_files_by_job", "watched_files", ["job_id"])
 
 
 def _seal_secrets() -> None:
@@ -102,6 +112,8 @@ def _seal_secrets() -> None:
         cipher = SecretCipher(settings)
         for row in rows:
             row["sealed_secret"] = cipher.seal(row["id"], row.pop("secret"))
+            # Whoever was given "every action" was not given every file.
+            row["actions"] = row["actions"] or json.dumps(sorted(_WITHOUT_LINKS))
     op.drop_table("access_keys")
     table = op.create_table(
         "access_keys",

@@ -1,0 +1,123 @@
+"""The job that `reelastic watch` makes for a file, from a job template."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelastic.db.keys import AccessKey
+from reelastic.frontends.mediaconvert.merging import merged
+from reelastic.frontends.mediaconvert.names import name_in
+from reelastic.frontends.mediaconvert.operations.common import not_found
+from reelastic.frontends.mediaconvert.operations.saved import TEMPLATES
+from reelastic.frontends.mediaconvert.operations.submission import create_jobs
+from reelastic.frontends.mediaconvert.shapes import checked, wire_form
+from reelastic.frontends.mediaconvert.stored import Document
+from reelastic.frontends.mediaconvert.translate.reader import BadSetting
+from reelastic.refusals import ApiError, invalid
+from reelastic.service.api import Request
+from reelastic.service.context import Context
+from reelastic.spec.scope import Area
+
+_OPERATOR = AccessKey("watch", "")  # whoever runs the command has the database
+_FROM_FILE = ("settings", "role", "queue", "priority", "userMetadata", "statusUpdateInterval")
+
+
+def read_template(path: Path) -> Document:
+    """CreateJob's members, from a template or a job as it is exported, or from settings alone."""
+    try:
+        saved = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise invalid(f"{path} is not JSON: {error}.") from None
+    if isinstance(saved, dict):
+        saved = saved.get("JobTemplate") or saved.get("Job") or saved
+        saved = saved if {"Settings", "settings"} & saved.keys() else {"settings": saved}
+        members = wire_form("CreateJobRequest", saved)
+        return _checked({"role": ""} | {n: members[n] for n in _FROM_FILE if n in members})
+    raise invalid(f"{path} holds no job template.")
+
+
+@dataclass(frozen=True)
+class WatchTemplate:
+    """Each file's outputs get a folder named after it, so that no two files' can collide."""
+
+    members: Document  # of CreateJob, with `jobTemplate` or `settings`
+    source: Area
+    destination: Area | None
+
+    def submit(self, context: Context, key: str) -> None:
+        base, name = self._settings(context), key.removeprefix(self.source.prefix)
+        groups = [
+            {"outputGroupSettings": {member: {"destination": self._destination(given, name)}}}
+            for member, given in _destinations(base)
+        ]
+        source = {"fileInput": f"s3://{self.source.bucket}/{key}"}
+        # A template's own inputs, such as a bumper, stay.
+        open_places = (
+            n for n, each in enumerate(base.get("inputs", ())) if "fileInput" not in each
+        )
+        own = {"inputs": [*[{}] * next(open_places, 0), source], "outputGroups": groups}
+        members = _checked(merged(self.members, {"settings": own}))
+        [result] = create_jobs(context, [Request(_OPERATOR, members, {})])
+        if isinstance(result, ApiError):
+            raise result
+
+    def output_folders(self, context: Context) -> set[Area]:
+        if self.destination:
+            return {self.destination}
+        given = (_split(each) for _, each in _destinations(self._settings(context)))
+        # Up to the first variable, such as a date.
+        return {Area(bucket, _folder_of(key.partition("$")[0])) for bucket, key in given}
+
+    def _destination(self, given: str, name: str) -> str:
+        if self.destination:
+            key = "".join(given.split("/", 3)[3:])
+            return f"s3://{_literal(f'{self.destination}{name}')}/{key}"
+        bucket, key = _split(given)
+        folder = _folder_of(key)
+        return f"s3://{bucket}/{folder}{_literal(name)}/{key.removeprefix(folder)}"
+
+    def _settings(self, context: Context) -> Document:
+        """A saved template is read for each file, so that a change to it holds at once."""
+        found: Document | None = self.members
+        if given := self.members.get("jobTemplate"):
+            name = name_in(given, "jobTemplate")
+            with context.database.reading() as connection:
+                found = TEMPLATES.find(context, connection, [name]).get(name)
+        if not found:
+            raise not_found(context, "jobTemplate", name)
+        settings: Document = found["settings"]
+        return settings
+
+
+def _destinations(settings: Document) -> Iterator[tuple[str, str]]:
+    """For each output group, the member that holds its destination, and what it is."""
+    for group in settings.get("outputGroups", ()):
+        own = group.get("outputGroupSettings", {})
+        first, *rest = own.get("type", "").lower().split("_")
+        named = next((name for name in own if name != "type"), "fileGroupSettings")
+        member = first + "".join(map(str.title, rest)) or named
+        yield member, own.get(member, {}).get("destination", "")
+
+
+def _split(destination: str) -> tuple[str, str]:
+    bucket, _, key = destination.removeprefix("s3://").partition("/")
+    if not bucket:
+        raise invalid("An output group of the template has no destination; give --destination.")
+    return bucket, key
+
+
+def _folder_of(key: str) -> str:
+    return key[: key.rfind("/") + 1]
+
+
+def _literal(text: str) -> str:
+    return text.replace("$", "$$")
+
+
+def _checked(members: Document) -> Document:
+    try:
+        document: Document = checked("CreateJobRequest", members)
+    except BadSetting as error:
+        raise invalid(str(error)) from None
+    return document
