@@ -1,4 +1,4 @@
-"""The boxes of MP4 files (ISO/IEC 14496-12), for those who index or encrypt fragments."""
+"""Reads and writes the boxes of MP4 and HEIF files (ISO/IEC 14496-12)."""
 
 import struct
 from collections.abc import Iterator
@@ -38,14 +38,19 @@ class Run(NamedTuple):
 
 
 def scan(file: BinaryIO, start: int = 0, end: int | None = None) -> Iterator[Box]:
-    """The boxes in a range of a file. The caller may move the file's position between them."""
+    """The boxes in a range of a file, up to any that is too short for its own header.
+
+    The caller may move the file's position between them.
+    """
     end = file.seek(0, 2) if end is None else end
-    while start < end:
+    while start + _HEADER.size <= end:
         file.seek(start)
         size, kind = _HEADER.unpack(file.read(_HEADER.size))
         if size == 1:
             size = int.from_bytes(file.read(8))
         box = Box(kind, start, file.tell(), start + size if size else end)
+        if box.end < box.body:
+            return
         yield box
         start = box.end
 

@@ -6,12 +6,12 @@ belong together, so that is read here from the file's boxes.
 
 import io
 import struct
-from collections.abc import Iterator
 from fractions import Fraction
 from typing import BinaryIO, NamedTuple
 
 from av.stream import Stream
 
+from reelastic.boxes import children, scan
 from reelastic.spec.facts import Orientation, Rect, Size, Tiles
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
@@ -43,30 +43,17 @@ def image_of(source: Source, stream: Stream) -> Image | None:
     peers = {s.id: s.index for s in stream.container.streams.video if (s.frames > 1) == moving}
     try:
         with source.open() as file:
-            header = dict(_boxes(file, only=b"moov" if moving else b"meta"))
-            if not header:
+            kind = b"moov" if moving else b"meta"
+            if not (box := next((box for box in scan(file) if box.kind == kind), None)):
                 return None
+            header = box._replace(end=min(box.end, box.body + _LARGEST_HEADER)).read(file)
             if moving:
-                return _sequence(header[b"moov"], stream.id, peers)
-            return _Items(header[b"meta"], file, peers).primary()
+                return _sequence(header, stream.id, peers)
+            return _Items(header, file, peers).primary()
     except (LookupError, struct.error, ZeroDivisionError):
         raise JobError(
             Fault.DAMAGED, "Parts of its picture are missing; upload it again."
         ) from None
-
-
-def _boxes(data: BinaryIO | bytes, only: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
-    file = io.BytesIO(data) if isinstance(data, bytes) else data
-    end, position = file.seek(0, io.SEEK_END), 0
-    while position + 8 <= end:
-        file.seek(position)
-        size, kind = struct.unpack(">I4s", file.read(8))
-        size = _number(file, 8) if size == 1 else size or end - position
-        position += size
-        if position < file.tell():
-            return
-        if only in (None, kind):
-            yield kind, file.read(min(position - file.tell(), _LARGEST_HEADER))
 
 
 def _number(file: BinaryIO, size: int) -> int:
@@ -78,9 +65,9 @@ def _number(file: BinaryIO, size: int) -> int:
 
 def _sequence(movie: bytes, track_id: int, indices: dict[int, int]) -> Image:
     alpha, premultiplied = None, False
-    for _, track in _boxes(movie, only=b"trak"):
-        boxes = dict(_boxes(track))
-        header, references = boxes[b"tkhd"], dict(_boxes(boxes.get(b"tref", b"")))
+    for track in (content for kind, content in children(movie) if kind == b"trak"):
+        boxes = dict(children(track))
+        header, references = boxes[b"tkhd"], dict(children(boxes.get(b"tref", b"")))
         [own] = struct.unpack_from(">I", header, 20 if header[0] else 12)
         premultiplied |= own == track_id and b"prem" in references
         # Early writers did not name the kind of an auxiliary track, and it was always alpha.
@@ -92,12 +79,12 @@ def _sequence(movie: bytes, track_id: int, indices: dict[int, int]) -> Image:
 
 class _Items:
     def __init__(self, meta: bytes, file: BinaryIO, indices: dict[int, int]) -> None:
-        self._boxes, self._file, self._indices = dict(_boxes(meta[4:])), file, indices
+        self._meta, self._file, self._indices = dict(children(meta[4:])), file, indices
         self._types, self._references = self._read_types(), self._read_references()
         self._properties = self._read_properties()
 
     def primary(self) -> Image:
-        item = int.from_bytes(self._boxes[b"pitm"][4:])
+        item = int.from_bytes(self._meta[b"pitm"][4:])
         # These two show their first input, at most cropped, turned or with a gain map.
         derived = self._types[item] in (b"iden", b"tmap")
         base = self._references[b"dimg", item][0] if derived else item
@@ -136,14 +123,14 @@ class _Items:
         return Tiles(tuple(self._indices[part] for part in parts), columns)
 
     def _read_types(self) -> dict[int, bytes]:
-        listed = self._boxes[b"iinf"]
-        entries = (entry for _, entry in _boxes(listed[8 if listed[0] else 6 :], only=b"infe"))
+        listed = self._meta[b"iinf"]
+        entries = (e for kind, e in children(listed[8 if listed[0] else 6 :]) if kind == b"infe")
         return dict(struct.unpack_from(">4xI2x4s" if e[0] > 2 else ">4xH2x4s", e) for e in entries)
 
     def _read_references(self) -> dict[tuple[bytes, int], list[int]]:
-        listed = self._boxes.get(b"iref", bytes(4))
+        listed = self._meta.get(b"iref", bytes(4))
         width, found = 4 if listed[0] else 2, {}
-        for kind, body in _boxes(listed[4:]):
+        for kind, body in children(listed[4:]):
             data = io.BytesIO(body)
             item, count = _number(data, width), _number(data, 2)
             found[kind, item] = [_number(data, width) for _ in range(count)]
@@ -151,8 +138,8 @@ class _Items:
 
     def _read_properties(self) -> dict[int, list[tuple[bytes, bytes]]]:
         """Each item's, in the order in which they apply."""
-        boxes = dict(_boxes(self._boxes[b"iprp"]))
-        known, data = list(_boxes(boxes[b"ipco"])), io.BytesIO(boxes[b"ipma"])
+        boxes = dict(children(self._meta[b"iprp"]))
+        known, data = list(children(boxes[b"ipco"])), io.BytesIO(boxes[b"ipma"])
         version, flags, found = _number(data, 1), _number(data, 3), {}
         width, mask = (2, 0x7FFF) if flags & 1 else (1, 0x7F)
         for _ in range(_number(data, 4)):
@@ -163,7 +150,7 @@ class _Items:
 
     def _content(self, item: int) -> bytes:
         """Of a grid, which lies in the header or among the pictures."""
-        data = io.BytesIO(self._boxes[b"iloc"])
+        data = io.BytesIO(self._meta[b"iloc"])
         version = _number(data, 4) >> 24
         offset_size, length_size = divmod(_number(data, 1), 16)
         base_size, index_size = divmod(_number(data, 1), 16)
@@ -175,7 +162,7 @@ class _Items:
             base, extents = _number(data, base_size), _number(data, 2)
             if own == item:
                 data.seek(index_size if version else 0, io.SEEK_CUR)
-                home = io.BytesIO(self._boxes[b"idat"]) if method & 15 else self._file
+                home = io.BytesIO(self._meta[b"idat"]) if method & 15 else self._file
                 home.seek(min(base + _number(data, offset_size), home.seek(0, io.SEEK_END)))
                 return home.read(_LONGEST_GRID)
             data.seek(extents * extent_size, io.SEEK_CUR)
