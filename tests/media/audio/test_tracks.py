@@ -134,6 +134,20 @@ def test_one_track_of_an_alternate_group_plays(transcoder, tmp_path):
     assert heard(decode(transcoder.convert(clip, WAV))) == [[400]] * 2
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+def test_an_untagged_mono_dub_is_not_the_right_channel(transcoder, tmp_path, name):
+    clip = make(tmp_path / name, track(400, flags=DEFAULT), track(600))
+    assert heard(decode(transcoder.convert(clip, WAV))) == [[400]] * 2
+    assert detail(transcoder) == "The input's audio track 2 was left out."
+
+
+def test_untagged_mono_tracks_of_one_signal_are_left_and_right(transcoder, tmp_path):
+    voice = tone(400, 1, 48000)
+    clip = make(tmp_path / "a.mp4", track(voice, flags=DEFAULT), track(voice / 2))
+    result = decode(transcoder.convert(clip, WAV))
+    assert [result.level(400, side) for side in (0, 1)] == pytest.approx([0.3, 0.15], abs=0.02)
+
+
 def test_a_default_flag_tells_mono_tracks_from_left_and_right(transcoder, tmp_path):
     clip = make(tmp_path / "a.mkv", track(400), track(600, flags=DEFAULT))
     assert heard(decode(transcoder.convert(clip, WAV))) == [[600]] * 2

@@ -132,8 +132,13 @@ def _are_channels(source: Source, monos: Sequence[Stream]) -> bool:
         return False  # someone chose among them
     if all((stream.name or "").startswith("pcm_") for stream in monos):
         return True  # as cameras and editing systems write them, used or not
-    # A voice beside a silent track belongs on both sides.
-    return all(levels.is_audible(source, [stream]) for stream in monos[:2])
+    if not all(levels.is_audible(source, [stream]) for stream in monos[:2]):
+        return False  # a voice beside a silent track belongs on both sides
+    is_mp4 = monos[0].container.format.name.startswith("mov")
+    if language_of(monos[0]) or (is_mp4 and all(defaults[:2])):
+        return True
+    # A player plays only the first, so the second may be a dub.
+    return levels.delay_between(*(levels.excerpt(source, [each]) for each in monos[:2])) == 0
 
 
 def _runs(tracks: Sequence[Sampled]) -> Iterator[Version]:
