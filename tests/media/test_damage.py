@@ -164,6 +164,82 @@ def test_padding_in_a_pause_is_no_hole(tmp_path, audio):
     assert facts.duration == pytest.approx(5, abs=0.1)
 
 
+def trimmed(clip, start, stop):
+    """Whole frames under the old header, as a tool leaves them that copies a part."""
+    with av.open(str(clip)) as container:
+        frames = [packet.pos for packet in container.demux(audio=0) if packet.size]
+    data = clip.read_bytes()
+    first, last = (
+        frames[round(share * len(frames))] if share < 1 else None for share in (start, stop)
+    )
+    clip.write_bytes(data[: frames[0]] + data[first:last])
+    return clip
+
+
+@pytest.mark.parametrize("kind", ["mp3", "flac"])
+def test_whole_audio_under_a_header_that_is_far_too_long(tmp_path, kind):
+    clip = clip_of(tmp_path, kind, 3)
+    data = bytearray(clip.read_bytes())
+    count = data.index(b"Info") + 8 if kind == "mp3" else 22  # of frames, or of samples
+    struct.pack_into(">I", data, count, 9 * struct.unpack_from(">I", data, count)[0])
+    clip.write_bytes(data)
+    facts = facts_of(clip)
+    assert (facts.duration, facts.warnings) == (pytest.approx(3, abs=0.05), ())
+    [warning] = facts_of(trimmed(clip, 0, 0.5)).warnings
+    assert "cut off at 1." in warning.text
+    clip.write_bytes(clip.read_bytes()[:-50])
+    with pytest.raises(JobError, match="cut-off upload"):
+        facts_of(clip)
+
+
+@pytest.mark.parametrize("kind", ["flac", "mkv"])
+def test_a_large_header_before_a_late_start_is_no_hole(tmp_path, kind):
+    if kind == "flac":
+        clip = trimmed(clip_of(tmp_path, kind, 2), 0.4, 1)
+    else:
+        size = clip_of(tmp_path, kind).stat().st_size
+        clip = recording(
+            tmp_path / "b.mkv", lambda *_: -38, seconds=12, reserve_index_space=f"{size}"
+        )
+    facts = facts_of(clip)
+    assert (facts.origin > 0.5, facts.losses, facts.warnings) == (True, (), ())
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.nut", "flac"), ("a.mp2", "mp2"), ("a.ac3", "ac3")])
+def test_a_cut_in_a_stream_of_audio(tmp_path, name, codec):
+    clip = make_clip(tmp_path / name, 2, audio=codec, **AUDIO)
+    assert facts_of(clip).warnings == ()
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 3 // 4 + 99])
+    [warning] = facts_of(clip).warnings
+    assert re.search(r"cut off at 1\.[456]", warning.text)
+
+
+def test_a_cut_caf_file_is_refused(tmp_path):
+    clip = make_clip(tmp_path / "a.caf", 2, audio="pcm_s16le", **AUDIO)
+    assert facts_of(clip).warnings == ()
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    with pytest.raises(JobError, match=r"declares 2\.00 s but ends after 1\.00 s"):
+        facts_of(clip)
+
+
+def test_a_hole_in_the_index_of_an_mxf_file_is_refused(tmp_path):
+    """Its video would come early from there on."""
+    settings = {"size": (48, 32), "options": {"bf": "2", "g": "12"}}
+    clip = make_clip(tmp_path / "a.mxf", 12, video="mpeg2video", audio="pcm_s16le", **settings)
+    data = clip.read_bytes()
+    index = data.index(bytes.fromhex("060e2b34025301010d010201011001")) / len(data)
+    assert facts_of(zeroed(clip, 0.2, 0.25)).video.end == 12
+    with pytest.raises(JobError, match="index that keeps its video in sync"):
+        facts_of(zeroed(clip, index - 0.05, index + 0.02))
+
+
+def test_joined_mp3_files_are_whole(transcoder, tmp_path):
+    clip = clip_of(tmp_path, "mp3", 1)
+    clip.write_bytes(clip.read_bytes() * 2)
+    output = outcome(transcoder, clip)
+    assert (output.duration_millis, output.status_detail) == (pytest.approx(2000, abs=50), None)
+
+
 def test_cover_art_is_no_junk(tmp_path):
     clip = clip_of(tmp_path, "mp3", 1)
     tags = ID3(clip)

@@ -37,7 +37,9 @@ def is_numbered(stream: Stream) -> bool:
 
 
 def stamp_of(frame: av.VideoFrame | av.AudioFrame, stream: Stream) -> int | None:
-    return frame.dts if is_numbered(stream) else frame.best_effort_timestamp
+    if is_numbered(stream):
+        return frame.dts
+    return frame.pts if (stamp := frame.best_effort_timestamp) is None else stamp
 
 
 class _PartReader(io.RawIOBase):
@@ -221,6 +223,7 @@ def decode(
         context.options = {"max_pixels": str(MAX_PIXELS)}
     track: TrackKind = "video" if stream.type == "video" else "audio"
     watch = DecodeWatch(damage, track, float(time_base(stream)), not is_numbered(stream), sought)
+    is_wma_pro, started = stream.name == "wmapro", False
     for packet in chain(packets, [None]):
         damage.packets += 1
         if packet is not None:
@@ -232,6 +235,10 @@ def decode(
                 raise
             watch.failed(packet)
             continue
+        if is_wma_pro and frames and packet is not None and packet.pts is not None:
+            # Its decoder times no frame, and drops the first that it is given.
+            dropped = 0 if started else Fraction(frames[0].samples, frames[0].sample_rate)
+            frames[0].pts, started = packet.pts + round(dropped / time_base(stream)), True
         for frame in frames:
             watch.received(frame)
             yield frame

@@ -214,6 +214,7 @@ class MediaFacts(Value, frozen=True, kw_only=True):
     origin: Fraction = Fraction(0)  # the file's own timestamp at time zero
     seekable: bool = True  # seeking finds the same frames, at the same times, as reading through
     scanned: bool = True  # probing read every packet
+    ending: Literal["whole", "open", "cut"] = "whole"  # "open" if nothing in it marks its end
     parts: tuple[Part, ...] = (Part(),)
     shifts: tuple[Shift, ...] = ()  # these close the jumps of its clock, before `origin` applies
     losses: tuple[Loss, ...] = ()  # as far as probing saw them

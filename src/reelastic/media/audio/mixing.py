@@ -10,7 +10,7 @@ from reelastic.media.audio.matrix import LAYOUTS, Route, converter
 from reelastic.media.filters import Chain
 
 
-class Sound(NamedTuple):
+class TimedFrame(NamedTuple):
     frame: av.AudioFrame
     time: float | None  # from the input's time zero; None if it follows the frame before
 
@@ -41,13 +41,13 @@ def combine(planes: Iterable[av.audio.plane.AudioPlane], samples: int, rate: int
 
 
 def _continuous(
-    sounds: Iterable[Sound], start: float, wanted: Format, route: Route
+    frames: Iterable[TimedFrame], start: float, wanted: Format, route: Route
 ) -> Iterator[av.AudioFrame | int]:
     """Converted frames and, between them, how many samples to add (or to drop, if negative)."""
     filters: Chain | None = None
     kind = None
     reached = start
-    for frame, time in sounds:
+    for frame, time in frames:
         if time is not None:
             yield from filters.feed(None) if filters else ()
             filters = None
@@ -65,12 +65,12 @@ def _continuous(
 
 
 def blocks(
-    sounds: Iterable[Sound], start: Fraction, samples: int, wanted: Format, route: Route
+    frames: Iterable[TimedFrame], start: Fraction, samples: int, wanted: Format, route: Route
 ) -> Iterator[av.AudioFrame]:
     """Exactly `samples` samples from `start` on, half a second at a time; gaps are silent."""
     size = wanted.sample_rate // 2
     fifo = av.AudioFifo()
-    parts = _continuous(sounds, float(start), wanted, route)
+    parts = _continuous(frames, float(start), wanted, route)
     owed = 0  # silence still to add or, if negative, audio still to drop
     while samples > 0:
         count = min(size, samples)

@@ -11,9 +11,9 @@ from av.container import InputContainer
 from msgspec.structs import replace
 
 from reelastic.media.audio.matrix import Route, summed
-from reelastic.media.audio.mixing import Format, Sound, blocks
-from reelastic.media.audio.timing import steadied
-from reelastic.media.demux import Damage, decode, time_base, track_parts
+from reelastic.media.audio.mixing import Format, TimedFrame, blocks
+from reelastic.media.audio.timing import retimed
+from reelastic.media.demux import Damage, decode, stamp_of, time_base, track_parts
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.spec.audio import AudioMix, MixPart
 from reelastic.spec.facts import AudioFacts, MediaFacts
@@ -74,8 +74,8 @@ class Mixer:
             copies = {}
             for key, part in decodes.items():
                 start = cut.start - part.offset
-                sounds = _sounds(*self._file(cut, part), part.track, start, damages[key])
-                copies[key] = list(tee(stack.enter_context(closing(sounds)), readers[key]))
+                frames = _timed_frames(*self._file(cut, part), part.track, start, damages[key])
+                copies[key] = list(tee(stack.enter_context(closing(frames)), readers[key]))
             streams = []
             for mix, parts in mixes.items():
                 wanted = Format(mix.sample_rate, mix.channels)
@@ -107,24 +107,24 @@ class Mixer:
         return with_all_tracks(self._sources.audio_files[part.file], facts), facts
 
 
-def _sounds(
+def _timed_frames(
     source: Source, facts: MediaFacts, track: AudioFacts, start: Fraction, damage: Damage
-) -> Generator[Sound, None, None]:
+) -> Generator[TimedFrame, None, None]:
     lead = Fraction(_RUN_UP)
     while facts.seekable and facts.container.startswith(_INDEXED) and start - lead > _WORTH_SEEKING:
-        with closing(_decode_from(source, facts, track, start - lead, damage)) as sounds:
-            first = next(sounds, None)
+        with closing(_decode_from(source, facts, track, start - lead, damage)) as frames:
+            first = next(frames, None)
             if first and first.time is not None and first.time <= start - _RUN_UP / 2:
-                yield from steadied(chain([first], sounds), damage, joined=False)
+                yield from retimed(chain([first], frames), damage, joined=False)
                 return
         lead *= 4
-    with closing(_decode_from(source, facts, track, None, damage)) as sounds:
-        yield from steadied(sounds, damage, joined=bool(facts.shifts))
+    with closing(_decode_from(source, facts, track, None, damage)) as frames:
+        yield from retimed(frames, damage, joined=bool(facts.shifts))
 
 
 def _decode_from(
     source: Source, facts: MediaFacts, track: AudioFacts, seek: Fraction | None, damage: Damage
-) -> Generator[Sound, None, None]:
+) -> Generator[TimedFrame, None, None]:
     def find(container: InputContainer) -> None:
         if seek is not None:
             container.seek(int((seek + facts.origin) * av.time_base))
@@ -136,12 +136,12 @@ def _decode_from(
         for stream, packets in parts:
             tick = float(time_base(stream))
             for frame in decode(stream, packets, damage, sought=seek is not None):
-                stamp = frame.best_effort_timestamp
+                stamp = stamp_of(frame, stream)
                 time = stamp * tick - origin if stamp is not None else None if started else reached
                 reached = reached if time is None else time
                 if reached is not None:
                     damage.reached = reached = reached + frame.samples / frame.sample_rate
                 started = True
-                yield Sound(frame, time)
+                yield TimedFrame(frame, time)
     if reached is not None and reached < track.end - _UNNOTICED_SHORTFALL:
         damage.add("audio", "lost", reached, float(track.end))

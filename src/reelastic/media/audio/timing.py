@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import av
 
-from reelastic.media.audio.mixing import Sound
+from reelastic.media.audio.mixing import TimedFrame
 from reelastic.media.damage import Damage
 from reelastic.media.filters import Chain
 
@@ -40,9 +40,9 @@ class _Counted(NamedTuple):
     error: float | None
 
 
-def _counted(sounds: Iterable[Sound]) -> Iterator[_Counted]:
+def _counted(frames: Iterable[TimedFrame]) -> Iterator[_Counted]:
     start = 0.0
-    for frame, time in sounds:
+    for frame, time in frames:
         length = frame.samples / frame.sample_rate
         yield _Counted(frame, start, length, None if time is None else time - start)
         start += length
@@ -56,7 +56,7 @@ class _Stretcher:
         self._kind: tuple[str, str, int] | None = None
         self._position = 0.0  # in samples
 
-    def feed(self, frame: av.AudioFrame, longer: float) -> Iterator[Sound]:
+    def feed(self, frame: av.AudioFrame, longer: float) -> Iterator[TimedFrame]:
         rate = frame.sample_rate
         frame.time_base = Fraction(1, rate)
         if self._kind != (kind := (frame.format.name, frame.layout.name, rate)):
@@ -65,20 +65,20 @@ class _Stretcher:
         assert self._chain
         frame.pts = round(self._position)
         self._position += frame.samples + longer * rate
-        yield from (Sound(each, None) for each in self._chain.feed(frame))
+        yield from (TimedFrame(each, None) for each in self._chain.feed(frame))
 
-    def flush(self) -> Iterator[Sound]:
+    def flush(self) -> Iterator[TimedFrame]:
         if self._chain:
-            yield from (Sound(each, None) for each in self._chain.feed(None))
+            yield from (TimedFrame(each, None) for each in self._chain.feed(None))
         self._chain = self._kind = None
 
 
-def steadied(sounds: Iterable[Sound], damage: Damage, joined: bool) -> Iterator[Sound]:
+def retimed(frames: Iterable[TimedFrame], damage: Damage, joined: bool) -> Iterator[TimedFrame]:
     """Only the first frame, and one after a gap or an overlap, has a time. The others follow on.
 
     Where recordings are `joined`, their tracks' uneven ends leave short gaps that are no loss.
     """
-    source = _counted(sounds)
+    source = _counted(frames)
     ahead: deque[_Counted] = deque()
     behind: deque[float] = deque(maxlen=_WINDOW_FRAMES // 2)
     level: float | None = None  # the error that the output has taken on
@@ -134,7 +134,7 @@ def steadied(sounds: Iterable[Sound], damage: Damage, joined: bool) -> Iterator[
         if stretcher:
             yield from stretcher.feed(frame, longer)
         else:
-            yield Sound(frame, time)
+            yield TimedFrame(frame, time)
     yield from stretcher.flush() if stretcher else ()
 
 

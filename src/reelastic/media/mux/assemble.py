@@ -72,6 +72,8 @@ def _open_programme(
             video = Feed(plan.video[output.video], track.stream, packets, spatial)
         for name in output.audio:
             track = stack.enter_context(read_track(name, plan, results, folder))
-            sound = plan.audio[name]
-            audio.append(Feed(sound, track.stream, without_delay(track.packets, sound)))
+            audio_encode = plan.audio[name]
+            audio.append(
+                Feed(audio_encode, track.stream, without_delay(track.packets, audio_encode))
+            )
         yield Programme(video, tuple(audio), duration_of(plan, output), captions.mov_text)

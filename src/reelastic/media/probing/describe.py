@@ -56,12 +56,12 @@ def _bit_rate(extent: Extent, unit: Fraction) -> int:
 
 
 def _overall_rate(stream: VideoStream, found: Scan) -> int:
-    """A film's two ends say little about its picture's bit rate, but enough about its sound's."""
+    """A film's two ends say little about its video's bit rate, but enough about its audio's."""
     container = stream.container
     assert isinstance(container, av.container.InputContainer)
-    sounds = (found.extents[each.index] for each in container.streams.audio)
-    sound_rate = sum(_bit_rate(extent, Fraction(1)) for extent in sounds)
-    return stream.cctx.bit_rate or max(container.bit_rate - sound_rate, 0)
+    audio = (found.extents[each.index] for each in container.streams.audio)
+    audio_rate = sum(_bit_rate(extent, Fraction(1)) for extent in audio)
+    return stream.cctx.bit_rate or max(container.bit_rate - audio_rate, 0)
 
 
 def video_facts(
@@ -127,7 +127,7 @@ def audio_facts(track: Sampled, found: Scan, origin: Fraction) -> AudioFacts:
     stream, frame, extent = track.stream, track.frame, found.extents[track.stream.index]
     assert stream.cctx and isinstance(frame, av.AudioFrame)
     if frame.sample_rate not in _SAMPLE_RATES:
-        cause = f"Its sound has {frame.sample_rate} Hz; resample it to between 1 and 768 kHz."
+        cause = f"Its audio has {frame.sample_rate} Hz; resample it to between 1 and 768 kHz."
         raise JobError(Fault.UNSUPPORTED, cause)
     unit = Fraction(max(frame.samples, 1024), frame.sample_rate)
     start, length = start_of(track, found) - origin, _length(track, extent, unit)

@@ -35,6 +35,17 @@ _OGG_LAST_PAGE = 4
 _LARGEST_PACKET = 2**16 + 2**10  # of Ogg and of MPEG program streams
 # Length and offset: a transport packet has 188 bytes; some files add 4 before each, or 16 after.
 _TS_PACKETS = ((188, 0), (192, 4), (204, 0))
+_FLAC_FRAME = re.compile(rb"\xff[\xf8\xf9]")
+_LARGEST_FLAC_FRAME = 2**17
+_ID3, _ID3V1_BYTES = b"ID3", 128
+# The first frame of an MP3 may count its frames and its bytes, after 9, 17 or 32 bytes of zeros.
+_XING = re.compile(rb"\xff[\xe0-\xff].{11,36}?(?:Xing|Info)\0\0\0(.)(.{8})", re.DOTALL)
+_XING_HAS_COUNTS = 3
+_MP3_FRAME = re.compile(rb"\xff(?=([\xe2\xe3\xf2\xf3\xfa\xfb].))", re.DOTALL)
+_MPEG1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
+_MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
+_TRANSFER_BLOCK = 512
+_NUT, _NUT_INDEX = b"nut/multimedia container\0", b"NX\xdd\x67\x2f\x23\xe6\x4e"
 _PES_START = re.compile(rb"\x00\x00\x01[\xbb-\xef](?=(..))", re.DOTALL)
 
 
@@ -42,9 +53,10 @@ class Layout(NamedTuple):
     size: int
     parts: tuple[Part, ...] = (Part(),)
     ending: Ending = "unknown"
-    # For an MP4 that is cut off: how many bytes its boxes declare.
+    # For an MP4 or a CAF file that is cut off: how many bytes it declares.
     declared_size: int = 0
     fragmented: bool = False
+    header_size: int = 0  # with any cover art, fonts and index, as far as it is intact
 
 
 def layout_of(source: Source) -> Layout:
@@ -58,9 +70,13 @@ def layout_of(source: Source) -> Layout:
             return _ogg(file, size)
         if head.startswith(_FLV):
             return _flv(file, size)
-        if head.startswith(b"fLaC"):
-            later = (at for at in _find(file, b"fLaC", 1) if _read(file, at + 5, 3) == _STREAMINFO)
-            return Layout(size, _parts([0, *later]))
+        if head.startswith(b"caff"):
+            return _caf(file, size)
+        start = _after_tags(file, 0)
+        if _read(file, start, 4) == b"fLaC":
+            return _flac(file, size, start)
+        if xing := _xing(file, start):
+            return _mp3(file, size, start, xing)
         if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
             return _wave(file, size)
         return Layout(size, ending=_ending(file, size, head))
@@ -141,11 +157,22 @@ def _matroska(file: BinaryIO, size: int) -> Layout:
         head = _read(file, starts[-1], _HEAD)
         segment = _element(head, head.find(_SEGMENT)) if _SEGMENT in head else None
         if not segment or not segment[2]:
-            return Layout(size, _parts(starts), _last_cluster(file, size))
+            ending = _last_cluster(file, size)
+            break
         end = starts[-1] + segment[1] + segment[2]
         if end >= size or _read(file, end, len(_EBML)) != _EBML:
-            return Layout(size, _parts(starts), "cut" if end > size else "whole")
+            ending = "cut" if end > size else "whole"
+            break
         starts.append(end)
+    return Layout(size, _parts(starts), ending, header_size=_first_cluster(file))
+
+
+def _first_cluster(file: BinaryIO) -> int:
+    position = 0
+    while (element := _element(_read(file, position, 16), 0)) and element[0] != _CLUSTER:
+        kind, content, length = element
+        position += content + (0 if kind == _SEGMENT else length or 0)
+    return position
 
 
 def _last_cluster(file: BinaryIO, size: int) -> Ending:
@@ -175,7 +202,13 @@ def _ogg(file: BinaryIO, size: int) -> Layout:
     tail = _read(file, size - _LARGEST_PACKET, _LARGEST_PACKET)
     at = tail.rfind(_OGG_PAGE)
     whole = at >= 0 and _page_end(tail, at) <= len(tail) and tail[at + 5] & _OGG_LAST_PAGE
-    return Layout(size, _parts(starts), "whole" if whole else "cut")
+    # The pages of the headers have the time zero, or none where no packet ends on them.
+    header_size = 0
+    while (page := _read(file, header_size, 27 + 255)).startswith(_OGG_PAGE):
+        if page[6:14].strip(b"\0\xff"):
+            break
+        header_size += _page_end(page, 0)
+    return Layout(size, _parts(starts), "whole" if whole else "cut", header_size=header_size)
 
 
 def _flv(file: BinaryIO, size: int) -> Layout:
@@ -203,6 +236,92 @@ def _wave(file: BinaryIO, size: int) -> Layout:
         starts.append(end)
 
 
+def _caf(file: BinaryIO, size: int) -> Layout:
+    position = 8
+    while len(header := _read(file, position, 12)) == 12:
+        length = int.from_bytes(header[4:], signed=True)
+        if length < 0:
+            break  # never closed
+        position += 12 + length
+        if header.startswith(b"data"):
+            cut = position > size
+            return Layout(size, ending="cut" if cut else "whole", declared_size=position * cut)
+    return Layout(size)
+
+
+def _after_tags(file: BinaryIO, position: int) -> int:
+    """Past the ID3v2 tags that stand there, whose sizes have seven bits to a byte."""
+    while (header := _read(file, position, 10)).startswith(_ID3):
+        position += 10 + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
+    return position
+
+
+def _closing_tag(file: BinaryIO, size: int) -> int:
+    """The length of the ID3v1 tag at the end, if there is one."""
+    return _ID3V1_BYTES if _read(file, size - _ID3V1_BYTES, 3) == b"TAG" else 0
+
+
+def _xing(file: BinaryIO, position: int) -> re.Match[bytes] | None:
+    return _XING.match(_read(file, position, 64))
+
+
+def _mp3(file: BinaryIO, size: int, start: int, xing: re.Match[bytes]) -> Layout:
+    """Tools that trim an MP3 often keep its old counts, but they leave its last frame whole."""
+    has_counts = xing[1][0] & _XING_HAS_COUNTS == _XING_HAS_COUNTS
+    stated = int.from_bytes(xing[2][4:]) if has_counts else 0
+    starts = {start: 0}  # by the place of their first frames
+    for position in _find(file, _ID3, max(start, stated)):
+        if _xing(file, first := _after_tags(file, position)):
+            starts.setdefault(first, position)
+    parts = _parts(list(starts.values()))
+    if stated and start + stated <= size:
+        return Layout(size, parts, "whole")
+    tail = _read(file, size - _HEAD, _HEAD)
+    ends = (found.start() + _mp3_frame_size(found[1]) for found in _MP3_FRAME.finditer(tail))
+    # Transfers stop after whole blocks, and at some bit rates frames often end there too.
+    is_trimmed = _closing_tag(file, size) or (len(tail) in ends and size % _TRANSFER_BLOCK)
+    return Layout(size, parts, "open" if is_trimmed else "unknown")
+
+
+def _mp3_frame_size(header: bytes) -> int:
+    """From its second and third bytes. Reserved values give less than a header."""
+    version, (bit_rate, rest) = header[0] >> 3 & 3, divmod(header[1], 16)
+    if rest >> 2 == 3:
+        return 0
+    samples, kilobits = (1152, _MPEG1_KILOBITS) if version == 3 else (576, _MPEG2_KILOBITS)
+    sample_rate = (44100, 48000, 32000)[rest >> 2] >> (2, 0, 1, 0)[version]
+    padding = rest >> 1 & 1
+    return samples * 125 * kilobits[bit_rate] // sample_rate + padding
+
+
+def _flac(file: BinaryIO, size: int, start: int) -> Layout:
+    """A cut hardly ever leaves a whole last frame, and only an encoder makes a short one."""
+    later = (at for at in _find(file, b"fLaC", start + 1) if _read(file, at + 5, 3) == _STREAMINFO)
+    parts, header_size = _parts([0, *later]), start + 4
+    while len(block := _read(file, header_size, 4)) == 4 and any(block):
+        header_size += 4 + int.from_bytes(block[1:])
+        if block[0] & 0x80:  # the last
+            break
+    end = size - _closing_tag(file, size)
+    tail = _read(file, end - _LARGEST_FLAC_FRAME, min(end, _LARGEST_FLAC_FRAME))
+    # Audio can hold what looks like a frame's start.
+    candidates = [found.start() for found in _FLAC_FRAME.finditer(tail[:-4])][:-5:-1]
+    last = next((tail[at:] for at in candidates if not _crc16(tail[at:])), None)
+    if last is None:
+        return Layout(size, parts, header_size=header_size)
+    is_short = last[2] >> 4 != int.from_bytes(_read(file, header_size + 2, 1)) >> 4
+    return Layout(size, parts, "whole" if is_short else "open", header_size=header_size)
+
+
+def _crc16(data: bytes) -> int:
+    """Zero for a whole FLAC frame. Its polynomial is x^16 + x^15 + x^2 + 1."""
+    crc = 0
+    for byte in data:
+        top = crc >> 8 ^ byte
+        crc = (crc << 8 & 0xFFFF) ^ top << 1 ^ top << 2 ^ 0x8003 * (top.bit_count() & 1)
+    return crc
+
+
 def is_padding(source: Source, position: int) -> bool:
     """Whether an MPEG transport or program stream is intact there, and so only holds a bit rate."""
     with source.open() as file:
@@ -220,6 +339,9 @@ def _ending(file: BinaryIO, size: int, head: bytes) -> Ending:
                 return "unknown"  # never closed
             position += 8 + length
         return "cut" if position > size else "whole"
+    if head.startswith(_NUT):  # it ends with its index, and then that index's length
+        length = int.from_bytes(_read(file, size - 12, 8))
+        return "whole" if _read(file, size - length, 8) == _NUT_INDEX else "cut"
     if head.startswith(b"\0\0\x01\xba"):
         tail = _read(file, size - _LARGEST_PACKET, _LARGEST_PACKET)
         ends = [found.end() + 2 + int.from_bytes(found[1]) for found in _PES_START.finditer(tail)]

@@ -9,7 +9,7 @@ import av
 from av.stream import Stream
 
 from reelastic.media.audio.matrix import Route
-from reelastic.media.audio.mixing import Format, Sound, blocks
+from reelastic.media.audio.mixing import Format, TimedFrame, blocks
 from reelastic.media.demux import Damage, decode, read_packets
 from reelastic.media.opening import reopen_media
 from reelastic.spec.sources import Source
@@ -57,7 +57,7 @@ def excerpt(source: Source, tracks: Sequence[Stream]) -> Samples:
 
     total = np.zeros(EXCERPT_SECONDS * _RATE)
     for track in tracks:
-        decoded = (Sound(frame, None) for frame in _frames(source, track))
+        decoded = (TimedFrame(frame, None) for frame in _frames(source, track))
         mono = blocks(decoded, Fraction(0), len(total), Format(_RATE, 1), Route())
         total += np.nan_to_num(np.concatenate([block.to_ndarray()[0] for block in mono]))
     return total

@@ -1,5 +1,6 @@
 """Measures tracks from their packets, since what a file declares is often missing or wrong."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -12,7 +13,7 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from reelastic.media import late_tracks
-from reelastic.media.damage import Holes
+from reelastic.media.damage import RAW_AUDIO, Holes
 from reelastic.media.demux import Packet, is_numbered, part_of, read_packets, shifted, time_base
 from reelastic.media.opening import reopen_media
 from reelastic.media.probing.clock import Clock, Jump, longest_pause
@@ -26,10 +27,12 @@ _HEAD_PACKETS = 6000
 _HEAD_BYTES = 4 * 2**20
 _FEWEST_PACKETS = 300  # that tell a frame rate
 _DEEPEST_REORDERING = 16
+_SHORTEST_PACKET = Fraction(1, 1000)
 _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav")
 _INDEX_STRIDE = 8  # MP4 lists every frame, and a jump is longer than this many
 _SIZED = ("aac", "avi", "mxf")  # each packet states its size, so a short one shows a cut
+_PADDING_BYTES = 2  # by which audio frames differ at a constant bit rate
 # These count from zero, so a late first packet after as many bytes is the end of a hole.
 _FROM_ZERO = ("matroska", "flv", "flac", "ogg")
 
@@ -63,16 +66,19 @@ class Extent:
             return
         self.packets += 1
         self.bytes += packet.size
-        self.ticks += packet.duration or 0
+        length = packet.duration or 0
+        if length == 1 and not self.ticks and self.tick <= _SHORTEST_PACKET:
+            length = 0  # FFmpeg's guess, where a codec states its clock in place of its rate
+        self.ticks += length
         shown = packet.pts is not None and not self.numbered
         time = packet.pts if shown else packet.dts
         if time is None:
-            self.untimed_ticks += packet.duration or 0
+            self.untimed_ticks += length
             return
         if self.first is None:
             self.first, self.last, self.shown = time, time, shown
         self.first, self.last = min(self.first, time), max(self.last, time)
-        end = time + (packet.duration or 0)
+        end = time + length
         self._end_of_last = end if time == self.last else self._end_of_last
         self.last_end = end if self.last_end is None else max(self.last_end, end)
         if in_head and len(self._times) < _HEAD_PACKETS:
@@ -239,6 +245,8 @@ class _Reading:
         }
         count = size = known = 0
         packet = None
+        frame_sizes: Counter[int] = Counter()  # of raw audio
+        is_raw = self._format in RAW_AUDIO
         for packet in self._packets(container, part):
             holes.add(packet)
             if len(holes.losses) > known:
@@ -248,6 +256,8 @@ class _Reading:
             index = packet.stream_index
             if (extent := found.extents.get(index)) is None:
                 continue
+            if is_raw and index in self._kinds:
+                frame_sizes[packet.size] += 1
             if index in rescaled:
                 packet.rescale_ts(rescaled[index])
             extent.add(packet, in_head=not tail)
@@ -260,7 +270,9 @@ class _Reading:
                     self._keep(holes, part)
                     return False
         self._keep(holes, None if tail else part)
-        found.ends_corrupt = self._format in _SIZED and packet is not None and packet.is_corrupt
+        found.ends_corrupt = packet is not None and (
+            packet.is_corrupt if self._format in _SIZED else _is_short(packet.size, frame_sizes)
+        )
         end = (
             (part.stop or self._layout.size) if self._format == "mov" else part.start + holes.reach
         )
@@ -275,7 +287,8 @@ class _Reading:
         first = holes.first
         if from_start_of and not from_start_of.start and first and self._format in _FROM_ZERO:
             expected = first.time * rate
-            if first.time > 1 / 2 and expected / 4 < first.size < expected * 4:
+            unexplained = first.size - self._layout.header_size
+            if first.time > 1 / 2 and expected / 4 < unexplained < expected * 4:
                 found.lost_start = first.time
 
     def _left_unread(self, size: int) -> None:
@@ -302,6 +315,12 @@ class _Reading:
             if seen and not falls_short(stated, self.found.end):
                 return not _index_shows_jump([container.streams[each] for each in self._tracks])
         return False
+
+
+def _is_short(last: int, sizes: Counter[int]) -> bool:
+    """Whether the last frame lacks bytes that a constant bit rate gives every other."""
+    usual = [size for size, count in sizes.items() if count > 1]
+    return sizes[last] == 1 and bool(usual) and last < max(usual) - _PADDING_BYTES <= min(usual)
 
 
 def _without_padding(packet: Packet) -> Packet:

@@ -46,6 +46,8 @@ def declared_length(container: InputContainer, source: Source, layout: Layout) -
         with source.open() as file:
             header = file.read(_HEADER_BYTES)
         return _asf_length(header, size) if name == "asf" else _wave_length(header, size, stated)
+    if name == "caf":  # FFmpeg shortens its length too
+        return stated * layout.declared_size / size or None
     if name == "avi":
         counted = [s for s in container.streams.video if s.frames < _OPEN_ENDED_AVI]
         return max((s.frames * time_base(s) for s in counted), default=None)
@@ -80,7 +82,7 @@ def _asf_length(header: bytes, size: int) -> Fraction | None:
 
 
 def check_opening(layout: Layout) -> None:
-    """For an MP4 that does not open: its index comes last, so a cut takes that away."""
+    """For a file that does not open: its index may come last, so that a cut takes that away."""
     if layout.declared_size:
         raise _cut_off(
             f"declares at least {layout.declared_size} bytes but ends after {layout.size}"
@@ -109,6 +111,7 @@ def with_losses(
         declared = None
     if found.lost_start:
         skips.append((origin, found.lost_start))
+    _check_index(facts, found)
     kinds: dict[TrackKind, object] = {"video": facts.video, "audio": facts.audio}
     # A hole that shows in one track's timestamps has hardly spared the other's packets.
     suspected = [
@@ -131,13 +134,36 @@ def with_losses(
     warnings = _clock_warnings(found, origin)
     if cut := _cut_end(facts, found, layout, declared, end):
         warnings.append(JobWarning(WarningKind.INPUT_TRUNCATED, cut))
-    facts = replace(facts, losses=tuple(merged(losses)), warnings=(*facts.warnings, *warnings))
+    is_mp4 = facts.container.startswith("mov")
+    closed = layout.ending == "whole" or (bool(declared or is_mp4) and not layout.fragmented)
+    facts = replace(
+        facts,
+        losses=tuple(merged(losses)),
+        ending="cut" if cut else "whole" if closed else "open",
+        warnings=(*facts.warnings, *warnings),
+    )
     if found.steady and not (losses or cut):
         return facts
     # A copy would keep what is to be put right.
     video = facts.video and replace(facts.video, copyable=None)
     audio = tuple(replace(track, copyable=False) for track in facts.audio)
     return replace(facts, video=video, audio=audio)
+
+
+def _check_index(facts: MediaFacts, found: Scan) -> None:
+    """MXF times its video by its index, and without a part of that the video closes up."""
+    if facts.container != "mxf" or not facts.video:
+        return
+    holes = _unshared(found.losses, "video")
+    if holes and facts.video.end < facts.duration - _ROUNDING:
+        where = places(
+            [(hole.start - float(facts.origin), hole.end - hole.start) for hole in holes]
+        )
+        raise JobError(
+            Fault.DAMAGED,
+            f"The input is damaged for {where}, with the index that keeps its video in sync; "
+            "upload it again.",
+        )
 
 
 def _unshared(losses: list[Loss], track: TrackKind) -> list[Loss]:

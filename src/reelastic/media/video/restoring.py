@@ -51,16 +51,16 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
 
 def _retagged(pictures: Pictures, primaries: int) -> Pictures:
     """Filters refuse frames with tags that they do not know."""
-    sound = None
+    valid_tags = None
     for picture in pictures:
         frame = picture.frame
         if frame.color_primaries == UNSPECIFIED != primaries and frame.side_data.get("ICC_PROFILE"):
             frame.color_primaries = primaries  # as probing read them from it
         tags = frame.colorspace, frame.color_primaries, frame.color_trc
-        if tags != sound:
+        if tags != valid_tags:
             colour = colour_of(frame)
             if tags == (colour.matrix, colour.primaries, colour.transfer):
-                sound = tags
+                valid_tags = tags
             else:
                 retag(frame, colour)
         yield picture
