@@ -78,9 +78,9 @@ def test_constant_quality_spends_what_it_needs_up_to_the_bit_rate(service, tmp_p
         assert len(decode(path).frames) == 75
         return sum(map(len, packets(path, "video"))) * 8 / 3000
 
-    low, high, capped = kbits("20", "5000"), kbits("90", "5000"), kbits("90", "100")
+    low, high, capped = kbits("20", "5000"), kbits("90", "5000"), kbits("90", "40")
     assert low < high * 0.7 and high < 2500
-    assert capped < min(high * 0.7, 100 * 1.7)  # a full buffer may be spent on top
+    assert capped < min(high * 0.7, 40)
 
 
 def test_the_poster_is_not_black(service, tmp_path):

@@ -58,7 +58,8 @@ def scores(made, source, log, every=3):
     meter = graph.add("libvmaf", log_path=str(log), n_subsample=str(every), **options)
     for number, each in enumerate(inputs):
         each.link_to(meter, 0, number)
-    meter.link_to(graph.add("nullsink"))
+    sink = graph.add("buffersink")
+    meter.link_to(sink)
     graph.configure()
     for number, pair in enumerate(zip(made, source, strict=True)):
         for each, frame in zip(inputs, pair, strict=True):
@@ -67,6 +68,8 @@ def scores(made, source, log, every=3):
             each.push(plain)
     for each in inputs:
         each.push(None)
-    del graph, inputs, meter, each  # it writes its log when it is freed
+    for _ in made:
+        sink.pull()
+    del graph, inputs, meter, sink, each  # it writes its log when it is freed
     frames = [frame["metrics"] for frame in json.loads(log.read_text())["frames"]]
     return fmean(f["vmaf"] for f in frames), fmean(f["float_ssim"] for f in frames)

@@ -35,7 +35,7 @@ from reelastic.spec.locations import DataKey
 from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.result import JobResult, ManifestResult, OutputResult, StoredFile
-from reelastic.spec.tasks import Encoded, TaskResult, first_failure, loss_warnings
+from reelastic.spec.tasks import Encoded, TaskResult, first_failure, loss_warnings, video_scores
 from reelastic.spec.values import find, mapped
 
 log = logging.getLogger(__name__)
@@ -169,6 +169,7 @@ class Packager:
             size=video.size if video else None,
             frame_rate=video.rate if video else None,
             video_bit_rate=video.bit_rate or rendition.bit_rate if video else 0,
+            vmaf=video_scores(output, self.results),
             colour_conversion=output.colour_conversion,
         )
 

@@ -22,6 +22,7 @@ from reelastic.spec.facts import (
 )
 from reelastic.spec.failures import Fault, JobError, need
 from reelastic.spec.job import ColourConversion, Overlay, VideoSpec
+from reelastic.spec.quality import score_of
 from reelastic.spec.times import nearest
 
 # Of a bit rate that follows the input's.
@@ -88,7 +89,7 @@ def plan_video(
         rate_mode=control.mode,
         max_bit_rate=control.max_bit_rate,
         buffer_size=control.buffer_size,
-        quality=_quality(control.level) if control.mode == "qvbr" else control.quality,
+        vmaf=score_of(control.level) if control.mode == "qvbr" else None,
         gop=max(1, nearest(video.gop_seconds * rate)) if video.gop_seconds else video.gop,
         fixed_gop=video.fixed_gop,
         effort=video.effort,
@@ -122,11 +123,6 @@ def video_length(timeline: Timeline) -> Fraction:
 
 def sized_overlays(video: VideoSpec, images: ImageSizes) -> list[tuple[Overlay, Size]]:
     return [(overlay, need(images[overlay.image.path])) for overlay in video.overlays]
-
-
-def _quality(level: Fraction) -> int:
-    """That with which x264 has a CRF of 37 less twice the level."""
-    return 1 + nearest((8 + 2 * level) * Fraction(99, 35))
 
 
 def _layouts(

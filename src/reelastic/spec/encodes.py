@@ -94,7 +94,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     rate_mode: RateMode = "vbr"
     max_bit_rate: int | None = None
     buffer_size: int | None = None
-    quality: int | None = None  # constant quality from 1 to 100, capped by the bit rate
+    vmaf: float | None = None  # the VMAF-NEG that "qvbr" aims at
     gop: int = 90
     fixed_gop: bool = False
     segment_duration: Fraction | None = None  # forces a keyframe at each multiple

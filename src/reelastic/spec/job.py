@@ -153,9 +153,8 @@ class RateControl(Value, frozen=True):
     bit_rate: int | None = None  # None: the first input's
     max_bit_rate: int | None = None
     buffer_size: int | None = None
-    quality: int | None = None  # constant quality from 1 to 100, capped by the bit rate
     mode: RateMode = "vbr"
-    level: Fraction = Fraction(7)  # of "qvbr", from 1 to 10; there `bit_rate` caps the average
+    level: Fraction = Fraction(7)  # of "qvbr" (spec/quality.py); there `bit_rate` caps the average
 
 
 class VideoSpec(Value, frozen=True, kw_only=True):

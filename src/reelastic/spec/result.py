@@ -13,6 +13,7 @@ from reelastic.spec.headers import TrackHeader
 from reelastic.spec.job import ColourConversion, JobSpec
 from reelastic.spec.ladder import Rung
 from reelastic.spec.locations import DataKey
+from reelastic.spec.quality import Scores
 from reelastic.spec.scope import Scope
 from reelastic.spec.values import Value
 
@@ -42,6 +43,7 @@ class OutputResult(Value, frozen=True, kw_only=True, omit_defaults=True):
     size: Size | None = None
     frame_rate: Fraction | None = None
     video_bit_rate: int = 0  # the average
+    vmaf: Scores | None = None  # as measured, where the video aims at a quality
     colour_conversion: ColourConversion | None = None
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from reelastic.spec.failures import Failure, JobWarning
 from reelastic.spec.plan import OutputPlan
+from reelastic.spec.quality import Scores, joined
 from reelastic.spec.result import FileRole
 from reelastic.spec.timing import Loss, judge_losses
 from reelastic.spec.values import Value
@@ -17,6 +18,7 @@ class Piece(Value, frozen=True):
     first: int  # the number of its first frame or picture
     count: int  # frames, samples or pictures
     delay: int = 0  # how many frames decoding runs ahead of showing
+    scores: Scores | None = None  # of video that aims at a quality
 
 
 class TaskResult(Value, frozen=True):
@@ -37,6 +39,11 @@ class Encoded(Value, frozen=True):
 def first_failure(output: OutputPlan, results: Sequence[TaskResult]) -> Failure | None:
     names = output.encodes
     return next((r.failures[name] for r in results for name in names if name in r.failures), None)
+
+
+def video_scores(output: OutputPlan, results: Sequence[TaskResult]) -> Scores | None:
+    pieces = (r.pieces[output.video] for r in results if output.video and output.video in r.pieces)
+    return joined([(piece.scores, piece.count) for piece in pieces if piece.scores])
 
 
 def loss_warnings(output: OutputPlan, results: Sequence[TaskResult]) -> list[JobWarning]:

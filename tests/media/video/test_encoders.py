@@ -187,9 +187,9 @@ def test_a_chunk_repays_what_it_borrows(rate, seconds, frames):
 
 
 @pytest.mark.parametrize("codec", ["H.264", "H.265", "av1"])
-@pytest.mark.parametrize("quality", [None, 60])
-def test_chunks_have_equal_parameter_sets(tmp_path, codec, quality):
-    limits = {"max_bit_rate": 150_000, "buffer_size": 300_000, "quality": quality}
+@pytest.mark.parametrize("mode", [{}, {"rate_mode": "qvbr", "vmaf": 88}])
+def test_chunks_have_equal_parameter_sets(tmp_path, codec, mode):
+    limits = {"max_bit_rate": 150_000, "buffer_size": 300_000, **mode}
     headers = {
         header_of(encode(tmp_path, spec_for(codec, frames=frames, **limits), picture, joined=True))
         for frames, picture in ((8, panning), (20, still_at_first))
@@ -210,10 +210,11 @@ def test_h264_chunks_agree_whatever_their_length_and_try(tmp_path, profile):
 
 @pytest.mark.parametrize("codec", CODECS[:-1])
 def test_higher_quality_takes_more_bits_up_to_the_bit_rate(tmp_path, codec):
-    low, high, capped = (
-        sum(bits_of(encode(tmp_path, spec_for(codec, frames=75, quality=quality, bit_rate=rate))))
-        for quality, rate in ((20, 4_000_000), (90, 4_000_000), (90, 100_000))
+    specs = (
+        spec_for(codec, frames=75, rate_mode="qvbr", vmaf=vmaf, bit_rate=rate)
+        for vmaf, rate in ((71, 4_000_000), (95, 4_000_000), (95, 100_000))
     )
+    low, high, capped = (sum(bits_of(encode(tmp_path, spec))) for spec in specs)
     assert high > 2 * low
     assert capped < 100_000 * (3 + 2)  # three seconds, and two of buffer
 

@@ -218,13 +218,15 @@ class _Translation:
 
         bit_rate, rate, turn = map(_given, (video.bit_rate, video.frame_rate, output.rotate))
         peak, slots = number("MaxBitRate", 1000), {slot.id: slot for slot in video.watermarks}
+        quality = number("Quality")
         return spec.VideoSpec(
             codec=cast(VideoCodec, video.codec),
             rate_control=spec.RateControl(
                 bit_rate=int(bit_rate) * 1000 if bit_rate else None,
                 max_bit_rate=peak,
                 buffer_size=number("BufferSize", 1000) or (peak and 10 * peak),
-                quality=number("Quality"),
+                mode="qvbr" if quality else "vbr",
+                level=Fraction(quality or 0, 10),
             ),
             sizing=video_sizing(video),
             rotation=int(turn) if turn else None,

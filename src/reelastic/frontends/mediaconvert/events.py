@@ -22,8 +22,9 @@ from reelastic.notify.routes import rule_topic
 from reelastic.service.jobs import Event
 from reelastic.settings import EventRule, Settings
 from reelastic.spec.job import JobSpec
+from reelastic.spec.quality import level_of
 from reelastic.spec.result import JobRecord, Progress
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import nearest, now_millis
 from reelastic.spec.values import dumps
 
 _DETAIL_TYPE = "MediaConvert Job State Change"
@@ -161,6 +162,14 @@ def _group_details(job: JobRecord, spec: JobSpec, request: Accepted) -> Iterator
         if "videoDetails" in own and output.duration:
             of_images = round(8 * output.file_size / output.duration)
             own["videoDetails"]["averageBitrate"] = output.video_bit_rate or of_images
+        if scores := output.vmaf:
+            own["videoDetails"] |= {
+                "qvbrAvgQuality": round(level_of(scores.mean), 2),
+                "qvbrMinQuality": round(level_of(scores.lowest), 2),
+                "qvbrMaxQuality": round(level_of(scores.highest), 2),
+                "qvbrMinQualityLocation": nearest(scores.lowest_at * 1000),
+                "qvbrMaxQualityLocation": nearest(scores.highest_at * 1000),
+            }
         if kind in ("CMAF_GROUP", "DASH_ISO_GROUP"):
             return own
         key = last.get(index, output.key) if kind == "FILE_GROUP" else output.key

@@ -97,4 +97,9 @@ class VideoTask:
         chunk = ChunkSettings(
             spec, frames, threads, frames < spec.frames, span.encode in self._overran
         )
+        if spec.vmaf:
+            # NumPy is slow to import.
+            from reelastic.media.video.quality_writers import quality_writer
+
+            return quality_writer(spec)(span, chunk, self._images, folder, woven)
         return VideoWriter(span, chunk, self._images, folder, woven)

@@ -1,6 +1,7 @@
 """Turns the pictures of one span into a piece on disk."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -109,15 +110,24 @@ class VideoWriter(FrameWriter):
 
     def _write(self, picture: av.VideoFrame) -> None:
         for frame in self._weaver.feed(picture) if self._weaver else (picture,):
-            forced = self.span.first + self._fed in self._keyframes
-            frame.pict_type = PictureType.I if forced else PictureType.NONE
-            frame.pts, frame.time_base, frame.duration = self._fed, self._tick, 1
-            self._fed += 1
-            self._encode(frame)
+            self._take(frame)
+
+    @property
+    def _at_forced_keyframe(self) -> bool:
+        return self.span.first + self._fed in self._keyframes
+
+    def _take(self, frame: av.VideoFrame) -> None:
+        frame.pict_type = PictureType.I if self._at_forced_keyframe else PictureType.NONE
+        frame.pts, frame.time_base, frame.duration = self._fed, self._tick, 1
+        self._fed += 1
+        self._encode(frame)
+
+    def _packets_of(self, frame: av.VideoFrame | None) -> Iterable[Packet]:
+        self._stream = self._stream or self._open()
+        return self._stream.encode(frame)
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
-        self._stream = self._stream or self._open()
-        for packet in self._stream.encode(frame):
+        for packet in self._packets_of(frame):
             if not self._level.admits(packet.size):
                 self._container.close()  # the next try writes the same file
                 raise Overrun

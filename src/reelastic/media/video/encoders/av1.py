@@ -6,14 +6,15 @@ from reelastic.media.video.encoders.chunk_settings import (
     ChunkSettings,
     Options,
     mastering_display,
+    own_crf,
     parameter_list,
-    quality_scale,
 )
 
 # FFmpeg's default is 8.
 _PRESETS = {"fast": 11, "balanced": 9, "best": 5}
 _LEVELS_OF_PARALLELISM = 6
 _LOWEST_CRF = 10
+_CRF_SCALE = 41, 2.6
 _HIGHEST_RATE = 100_000_000
 _SUPERBLOCK = 64
 
@@ -24,12 +25,12 @@ def options(chunk: ChunkSettings) -> Options:
     parameters: Options = {"lp": min(chunk.threads, _LEVELS_OF_PARALLELISM), "keyint": spec.gop}
     average = min(chunk.average_rate(chunk.buffer()), _HIGHEST_RATE)
     roomy = min(spec.size.width, spec.size.height) >= _SUPERBLOCK
-    if spec.quality is None and not chunk.has_tight_buffer and spec.gop > 1 and roomy:
+    if not chunk.crf and not chunk.has_tight_buffer and spec.gop > 1 and roomy:
         rate: Options = {"b": average}
     else:
         # Its mode for an average rate knows no maximum, refuses tiny pictures, and hangs if every
         # frame is a keyframe.
-        rate = {"b": 0, "crf": quality_scale(spec.quality or 100, worst=63, best=_LOWEST_CRF)}
+        rate = {"b": 0, "crf": own_crf(chunk.crf, *_CRF_SCALE) if chunk.crf else _LOWEST_CRF}
         parameters |= {"mbr": max(1, average // 1000), "mbr-overshoot-pct": 0}
     if mastering := spec.hdr_metadata.mastering:
         parameters["mastering-display"] = mastering_display(mastering, 0.00002, 0.0001)

@@ -16,6 +16,9 @@ _LOAN_SECONDS = 3
 _AMPLE_BITS = 0.2
 _LARGEST_BUFFER = 2_000_000_000  # FFmpeg keeps it in 32 bits
 _LOWEST_X26X_RATE = 1000  # they count in kbit/s, and take zero for none
+# What a score lacks of its ceiling grows by about 11% with each step of CRF.
+_USUAL_CEILING, _LOSS_GROWTH = 101, 0.11
+_USUAL_CRF, _USUAL_SCORE = 26, 91  # only where a search starts
 
 
 class Buffer(Value, frozen=True):
@@ -34,6 +37,12 @@ class ChunkSettings(Value, frozen=True):
     threads: int
     joined: bool
     overran: bool = False  # an earlier try broke the buffer that was watched
+    scene_crf: float | None = None  # on x264's scale, for an encoder that starts anew at a scene
+
+    @property
+    def crf(self) -> float | None:
+        """On x264's scale, if the stream aims at a quality."""
+        return self.spec.vmaf and (self.scene_crf or usual_crf(self.spec.vmaf))
 
     @property
     def seconds(self) -> float:
@@ -74,7 +83,7 @@ class ChunkSettings(Value, frozen=True):
         limits = [ceiling] if ceiling else []
         if spec.buffer_size:
             limits.append((spec.max_bit_rate or spec.bit_rate, spec.buffer_size))
-        if spec.quality is not None or spec.rate_mode == "cbr":
+        if spec.rate_mode in ("qvbr", "cbr"):
             limits.append((spec.bit_rate, spec.buffer_size or 2 * spec.bit_rate))
         if not limits:
             return None
@@ -95,19 +104,28 @@ class ChunkSettings(Value, frozen=True):
         return min(self.spec.bit_rate, buffer.rate) if buffer else self.spec.bit_rate
 
 
-def x26x_rate(chunk: ChunkSettings, buffer: Buffer | None, *, worst: int, best: int) -> Options:
-    """Rate control for x264 and x265, whose CRF runs from `worst` to `best`."""
-    if chunk.spec.quality is not None:
-        crf = quality_scale(chunk.spec.quality, worst, best)
-        return {"b": 0, "crf": crf, **buffer_options(buffer)}
+def x26x_rate(chunk: ChunkSettings, buffer: Buffer | None, crf_offset: float = 0) -> Options:
+    """Rate control for x264 and x265."""
+    if chunk.crf:
+        return {"b": 0, "crf": round(chunk.crf + crf_offset, 2), **buffer_options(buffer)}
     # Given the maximum itself they stop watching the average, and spend the buffer on top of it.
     rate = min(chunk.spec.bit_rate, buffer.rate - 1000) if buffer else chunk.spec.bit_rate
     return {"b": max(rate, _LOWEST_X26X_RATE), **buffer_options(buffer)}
 
 
-def quality_scale(quality: int, worst: int, best: int) -> int:
-    """Our quality of 1 to 100 on an encoder's own scale."""
-    return round(worst + (best - worst) * (quality - 1) / 99)
+def crf_step(score: float, target: float, ceiling: float = 0) -> float:
+    """How far x264's CRF must move to bring VMAF-NEG from a score to a target."""
+    ceiling = max(ceiling, _USUAL_CEILING, score + 1)
+    return math.log((ceiling - target) / (ceiling - score)) / _LOSS_GROWTH
+
+
+def usual_crf(target: float) -> float:
+    return _USUAL_CRF + crf_step(_USUAL_SCORE, target)
+
+
+def own_crf(crf: float, usual: float, slope: float) -> int:
+    """x264's CRF on the scale of libvpx or SVT-AV1, where `usual` is worth its usual one."""
+    return min(max(round(usual + slope * (crf - _USUAL_CRF)), 4), 63)
 
 
 def buffer_options(buffer: Buffer | None) -> Options:

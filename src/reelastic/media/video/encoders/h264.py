@@ -40,7 +40,7 @@ def options(chunk: ChunkSettings) -> Options:
         "a53cc": 0,  # captions are written only where the job asks for them
         "x264-params": parameter_list(parameters),
         **({} if spec.field_order == "progressive" else {"flags": "+ildct+ilme"}),
-        **x26x_rate(chunk, minded_buffer(chunk), worst=45, best=10),
+        **x26x_rate(chunk, minded_buffer(chunk)),
     }
 
 

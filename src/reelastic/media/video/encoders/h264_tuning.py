@@ -42,6 +42,15 @@ _FAST: Options = {
     "rc-lookahead": 8,
     "scenecut": 0,
 }
+# The quality is held whatever the settings, so these are chosen for few bits in little time.
+_MEASURED: Options = {
+    "qcomp": 0.5,
+    "rc-lookahead": 15,  # a longer one would also delay each correction
+    "partitions": "p8x8,i8x8,i4x4",
+    "deadzone-inter": 6,
+    "deadzone-intra": 3,
+}
+_FAST_MEASURED: Options = {"cabac": 0, "partitions": "none", "rc-lookahead": 8}
 _BEST: Options = {"ref": 5, "psy": 0, "aq-strength": 0.7}
 
 
@@ -51,6 +60,8 @@ def tuning(chunk: ChunkSettings) -> tuple[str, Options]:
     if spec.effort == "best":
         return "slow", dict(_BEST)
     settings = dict(_BALANCED)
+    if spec.vmaf:
+        return "superfast", settings | _MEASURED | (_FAST_MEASURED if spec.effort == "fast" else {})
     if spec.profile != "baseline":
         settings["qcomp"] = 0.5  # any stronger, and B-frames starve
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
@@ -97,4 +108,4 @@ def _is_easy(chunk: ChunkSettings) -> bool:
     """The source, such as a screen recording, has so few bits that more would only copy noise."""
     spec = chunk.spec
     sparse = 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate
-    return spec.quality is None and (sparse or 0 < spec.source_bits_per_pixel < _STILL_BITS)
+    return spec.vmaf is None and (sparse or 0 < spec.source_bits_per_pixel < _STILL_BITS)

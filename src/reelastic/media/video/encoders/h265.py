@@ -8,6 +8,7 @@ from reelastic.media.video.encoders.chunk_settings import (
     x26x_rate,
 )
 
+_CRF_OFFSET = -0.5  # from the CRF with which x264 has the same VMAF-NEG
 _EFFORTS: dict[str, tuple[str, Options]] = {
     "fast": ("ultrafast", {}),
     "balanced": (
@@ -36,6 +37,8 @@ def options(chunk: ChunkSettings) -> Options:
         "pools": chunk.threads,
         **tuned,
     }
+    if spec.vmaf:
+        parameters["aq-mode"] = 2  # without it, a frame cannot have a quantiser offset
     if spec.fixed_gop:
         parameters["scenecut"] = 0
     if spec.b_frames is not None:
@@ -53,5 +56,5 @@ def options(chunk: ChunkSettings) -> Options:
         "forced-idr": 1,
         "a53cc": 0,  # captions are written only where the job asks for them
         "x265-params": parameter_list(parameters),
-        **x26x_rate(chunk, chunk.buffer(), worst=47, best=12),
+        **x26x_rate(chunk, chunk.buffer(), _CRF_OFFSET),
     }

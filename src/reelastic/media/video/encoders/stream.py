@@ -30,11 +30,23 @@ def add_encoder(container: OutputContainer, chunk: ChunkSettings) -> av.VideoStr
     output its frames carry their field order.
     """
     spec = chunk.spec
-    name, options_for = ENCODERS[spec.codec]
-    options = options_for(chunk)
-    stream = cast(av.VideoStream, container.add_stream(name, rate=spec.rate))
+    stream = cast(av.VideoStream, container.add_stream(ENCODERS[spec.codec][0], rate=spec.rate))
     stream.time_base = 1 / spec.rate
-    context = stream.cctx
+    _set_up(stream.cctx, chunk)
+    return stream
+
+
+def next_encoder(last: av.VideoCodecContext, chunk: ChunkSettings) -> av.VideoCodecContext:
+    """One that goes on with the same stream, from a keyframe."""
+    context = cast(av.VideoCodecContext, av.CodecContext.create(last.name, "w"))
+    context.framerate, context.flags = chunk.spec.rate, last.flags
+    _set_up(context, chunk)
+    return context
+
+
+def _set_up(context: av.VideoCodecContext, chunk: ChunkSettings) -> None:
+    spec = chunk.spec
+    options = ENCODERS[spec.codec][1](chunk)
     context.width, context.height = spec.size.width, spec.size.height
     context.pix_fmt = spec.pixel_format
     context.time_base = 1 / spec.rate
@@ -48,4 +60,3 @@ def add_encoder(container: OutputContainer, chunk: ChunkSettings) -> av.VideoStr
     # PyAV's default of slices would cost x264 quality and speed; MPEG-2 has only slices.
     context.thread_type = "SLICE" if spec.codec == "mpeg2" else "FRAME"
     context.options = {key: str(value) for key, value in options.items()}
-    return stream

@@ -4,12 +4,14 @@ from reelastic.media.video.encoders.chunk_settings import (
     ChunkSettings,
     Options,
     buffer_options,
-    quality_scale,
+    own_crf,
 )
 
 # FFmpeg's default is 1. VP8 gives up its rate-distortion search above 3, and VP9 gains no more.
 _VP8_SPEEDS = {"fast": 5, "balanced": 3, "best": 0}
 _VP9_SPEEDS = {"fast": 6, "balanced": 4, "best": 0}
+_CRF_SCALES = {"vp8": (36, 3.2), "vp9": (42, 3)}
+_FINEST_SHARE = 0.6  # of the CRF: the quantiser that is left for keyframes
 
 
 def vp8_options(chunk: ChunkSettings) -> Options:
@@ -44,7 +46,9 @@ def _common(chunk: ChunkSettings, constant: bool) -> Options:
     options: Options = {"g": chunk.keyframe_interval, "b": rate, **buffer_options(buffer)}
     if spec.fixed_gop:
         options["keyint_min"] = options["g"]  # equal bounds turn off keyframes at scene cuts
-    if spec.quality is not None:
-        return options | {"crf": quality_scale(spec.quality, worst=63, best=4)}
+    if chunk.crf:
+        crf = own_crf(chunk.crf, *_CRF_SCALES[spec.codec])
+        # With no floor, libvpx goes far below its CRF to spend more of the maximum.
+        return options | {"crf": crf, "qmin": int(_FINEST_SHARE * crf)}
     # libvpx minds its buffer only at a constant rate, which FFmpeg selects by equal bounds.
     return options | {"minrate": rate, "maxrate": rate} if constant else options

@@ -1,0 +1,86 @@
+"""Quality, as VMAF-NEG measures it on the decoded output."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reelastic.spec.quality import level_of, score_of
+from tests.support.footage import RATE, make_film, scene, scores
+from tests.support.media import decode, make_clip
+from tests.support.mediaconvert import Converter, file_group, job_settings, output
+
+SCENE = 4 * RATE
+SIZE = 256, 144
+
+
+@pytest.fixture(scope="module")
+def film(tmp_path_factory):
+    """No one CRF suits both of its scenes."""
+    calm, busy = scene(1, SCENE, SIZE, 0.08, speed=0.5), scene(2, SCENE, SIZE, 0.6, 2, speed=2)
+    return make_film(tmp_path_factory.mktemp("quality") / "film.mp4", calm, busy)
+
+
+def qvbr(level=7, codec="H_264", **fields):
+    own = {"rateControlMode": "QVBR", "maxBitrate": 2_000_000, **fields}
+    own["qvbrSettings"] = {"qvbrQualityLevel": level}
+    picture = {"codecSettings": {"codec": codec, codec.lower().replace("_", "") + "Settings": own}}
+    return output(videoDescription=picture, audioDescriptions=None, nameModifier=f"_{level}")
+
+
+def scene_scores(path, film):
+    made, source = decode(path).frames, decode(film).frames
+    log = path.with_suffix(".json")
+    return [scores(made[n : n + SCENE], source[n : n + SCENE], log, 5)[0] for n in (0, SCENE)]
+
+
+@pytest.mark.parametrize(
+    ("codec", "levels", "fields"),
+    [("H_264", (6, 9), {"gopSize": 50}), ("H_265", (7,), {}), ("AV1", (7,), {})],
+)
+def test_each_scene_has_the_score_of_its_level(tmp_path, film, codec, levels, fields):
+    converter = Converter(tmp_path)
+    outputs = [qvbr(level, codec, **fields) for level in levels]
+    result = converter.converted(job_settings(converter.add(film), file_group(*outputs)))
+
+    for level, made in zip(levels, result.outputs, strict=True):
+        path, target = converter.outputs / made.key, {6: 88, 7: 91, 9: 95}[level]
+        found = scene_scores(path, film)
+        assert found == pytest.approx([target] * 2, abs=2 if codec == "H_264" else 3)
+        assert made.vmaf.mean == pytest.approx(sum(found) / 2, abs=1.5)
+        if fields:
+            assert decode(path).keyframes == [0, 50, 100, 150]
+
+
+def test_the_score_that_is_reported_is_the_one_that_the_maximum_left(tmp_path, film):
+    converter = Converter(tmp_path, chunk_seconds=4)
+    starved = qvbr(9, maxBitrate=40_000)
+    [made] = converter.converted(job_settings(converter.add(film), file_group(starved))).outputs
+
+    calm, busy = scene_scores(converter.outputs / made.key, film)
+    assert made.video_bit_rate <= 40_000 and busy < 80
+    assert made.vmaf.mean == pytest.approx((calm + busy) / 2, abs=6)
+    assert made.vmaf.highest_at < 4 <= made.vmaf.lowest_at
+
+
+@pytest.mark.parametrize(
+    ("frames", "size", "fields", "is_scored"),
+    [
+        (1, (64, 48), {}, False),
+        (4, (64, 48), {}, True),
+        (12, (46, 32), {}, False),
+        (12, (66, 50), {"codecProfile": "HIGH_422_10BIT"}, True),
+        (12, (64, 48), {"interlaceMode": "TOP_FIELD"}, True),
+    ],
+)
+def test_any_video_may_aim_at_a_quality(tmp_path, frames, size, fields, is_scored):
+    converter = Converter(tmp_path)
+    make_clip(converter.inputs / "a.mp4", frames / RATE, size=size, audio=None)
+    [made] = converter.converted(job_settings("a.mp4", file_group(qvbr(**fields)))).outputs
+
+    assert len(decode(converter.outputs / made.key).frames) == frames
+    assert (made.vmaf is not None) == is_scored
+
+
+@given(st.fractions(1, 10))
+def test_a_score_is_reported_as_the_level_that_aims_at_it(level):
+    assert level_of(score_of(level)) == pytest.approx(float(level))
