@@ -1,10 +1,15 @@
 import shutil
-from urllib.parse import quote
+import threading
+from urllib.parse import quote, urljoin
+from uuid import uuid4
 
 import pytest
+import requests
 
-from tests.console.visitor import fields, job_id, links, signed_in
+from tests.console.visitor import fields, job_id, links, new_key, signed_in, signed_links
 from tests.support.presets import HLS_400K, SMALL_MP4
+from tests.support.proxy import Proxy
+from tests.support.service import PATIENCE, eventually
 
 NAME = 'a "b" #é?.html'
 
@@ -21,6 +26,13 @@ def job(service, clip):
     )
 
 
+def fetch(url):
+    """As a player would, with no cookie."""
+    reply = requests.get(url, timeout=PATIENCE)
+    assert reply.status_code == 200, reply.text
+    return reply
+
+
 def address(job, name):
     return f"/jobs/{job['Id']}/files/{job['OutputKeyPrefix']}{quote(name)}"
 
@@ -35,7 +47,7 @@ def test_a_file_is_served_as_media_whatever_its_name(service, admin, job):
 
 
 def test_thumbnails_are_found_by_their_pattern(admin, job):
-    [thumbnail] = links(admin.get(f"/jobs/{job['Id']}"), "/stills/")
+    [thumbnail] = links(admin.get(f"/jobs/{job['Id']}"), ".png")
     assert admin.get(thumbnail).content.startswith(b"\x89PNG")
 
 
@@ -95,18 +107,82 @@ def test_the_key_of_protected_hls_is_not_served(service, admin, clip):
     assert "<video" not in admin.get(f"/jobs/{job['Id']}").text
 
 
-def test_upload_and_play_on_s3(start_service, ceph, clip):
-    service = start_service(storage="s3", env=ceph.env, workers=1)
-    source, target, admin = ceph.bucket(), ceph.bucket(), signed_in(service)
-    pipeline = service.pipeline(Role=ceph.role(), InputBucket=source, OutputBucket=target)
-    key = admin.upload(pipeline, "clip.mp4", clip.read_bytes()).json()["key"]
-    assert ceph.read(source, key) == clip.read_bytes()
-    started = admin.post("/jobs/new", pipeline=pipeline, key=key, preset=SMALL_MP4)
-    job = service.wait(job_id(started))
+def test_a_stream_s_page_gives_links_that_need_no_sign_in(service, admin, pipeline, clip):
+    folder = service.bucket("in")
+    (folder / "en.srt").write_text("1\n00:00:00,100 --> 00:00:00,900\nWords\n")
+    srt, vtt = (
+        {"CaptionFormats": [{"Format": f, "Pattern": "c-{language}"}]} for f in ("srt", "webvtt")
+    )
+    stream = {"Key": "v/s", "PresetId": HLS_400K, "SegmentDuration": "1", "Captions": vtt}
+    request = fields(clip.name, stream, {"Key": "a.mp4", "PresetId": SMALL_MP4, "Captions": srt})
+    sources = {"CaptionSources": [{"Key": "en.srt", "Language": "en"}], "MergePolicy": "Override"}
+    request["Input"]["InputCaptions"] = sources
+    request["Playlists"] = [{"Name": "all", "Format": "HLSv3", "OutputKeys": ["v/s"]}]
+    request["UserMetadata"] = {"reelastic:poster": "p", "reelastic:sprites": "t"}
+    page = admin.get(f"/jobs/{service.run(pipeline, **request)['Id']}")
 
-    page, stored = admin.get(started.url.removeprefix(service.url)), job["Output"]["Key"]
-    reply = admin.get(links(page, "/files/")[0], headers={"Range": "bytes=100-"})
-    assert reply.content == ceph.read(target, job["OutputKeyPrefix"] + stored)[100:]
-    assert admin.get(links(page, "/stills/")[0]).content.startswith(b"\x89PNG")
-    ceph.write(target, job["OutputKeyPrefix"] + "other.mp4", b"someone's")
-    assert admin.get(address(job, "other.mp4")).status_code == 404
+    signed = {url.rpartition("/")[2]: url for url in signed_links(page)}
+    assert set(signed) == {"all.m3u8", "a.mp4", "c-en.m3u8", "c-en.srt", "p.jpg", "t.vtt"}
+    url = signed["all.m3u8"]
+    for _ in ("master", "media"):
+        url = urljoin(url, next(n for n in fetch(url).text.split("\n") if n and n[0] != "#"))
+    assert fetch(url).content[0] == 0x47
+    assert "Words" in fetch(signed["c-en.srt"]).text
+    assert fetch(urljoin(signed["t.vtt"], "t-00001.jpg")).content.startswith(b"\xff\xd8")
+    for name in ("c-en.srt", "p.jpg", "t.vtt", "t-00001.jpg"):
+        assert admin.get(links(page, name)[-1]).status_code == 200
+
+
+def test_a_link_to_a_whole_bucket_must_be_asked_for(service, admin, pipeline, clip):
+    output = {"Key": uuid4().hex, "PresetId": HLS_400K, "SegmentDuration": "1"}
+    job = service.run(pipeline, Input={"Key": clip.name}, Outputs=[output])
+    page = admin.get(f"/jobs/{job['Id']}")
+    assert signed_links(page) == []
+    [url] = signed_links(admin.get(links(page, "whole=")[0]))
+    assert fetch(url).text.startswith("#EXTM3U")
+
+    reader = signed_in(service, new_key(service, ["ReadJob"]))
+    refused = reader.get(f"/jobs/{job['Id']}?whole=yes")
+    assert signed_links(refused) == []
+    assert "There is no link" in refused.text
+
+
+def test_an_upload_link_stores_one_file_within_its_size(service, admin, pipeline):
+    key = f"{uuid4().hex}/a.mp4"
+    [url] = signed_links(admin.post("/links/new", pipeline=pipeline, name=key, megabytes="1"))
+    assert requests.put(url, bytes(10**6 + 1), timeout=PATIENCE).status_code == 413
+    assert requests.put(url, b"film", timeout=PATIENCE).ok
+    assert (service.bucket("in") / key).read_bytes() == b"film"
+    refused = admin.post("/links/new", pipeline=pipeline, name="a/../b", megabytes="1")
+    assert (refused.status_code, signed_links(refused)) == (400, [])
+
+
+def test_on_s3_a_file_is_uploaded_and_played_and_an_outage_is_named(start_service, ceph, clip):
+    with Proxy(ceph.url) as proxy:
+        env = ceph.env | {"AWS_ENDPOINT_URL_S3": proxy.url}
+        service = start_service(storage="s3", env=env, workers=1)
+        source, target, admin = ceph.bucket(), ceph.bucket(), signed_in(service)
+        buckets = {"InputBucket": source, "OutputBucket": target, "Role": ceph.role()}
+        pipeline = admin.post("/pipelines/new", Name="S3", **buckets).url.partition("=")[2]
+        key = admin.upload(pipeline, "clip.mp4", clip.read_bytes()).json()["key"]
+        assert ceph.read(source, key) == clip.read_bytes()
+        started = admin.post("/jobs/new", pipeline=pipeline, key=key, preset=SMALL_MP4)
+        job = service.wait(job_id(started))
+
+        path, stored = f"/jobs/{job['Id']}", job["OutputKeyPrefix"] + job["Output"]["Key"]
+        page = eventually(lambda: "<video" in (reply := admin.get(path)).text and reply)
+        reply = admin.get(address(job, job["Output"]["Key"]), headers={"Range": "bytes=100-"})
+        assert reply.content == ceph.read(target, stored)[100:]
+        assert admin.get(links(page, ".png")[0]).content.startswith(b"\x89PNG")
+        assert fetch(signed_links(page)[0]).content == ceph.read(target, stored)
+        ceph.write(target, job["OutputKeyPrefix"] + "other.mp4", b"someone's")
+        assert admin.get(address(job, "other.mp4")).status_code == 404
+
+        # S3 takes requests and answers none, until the page has come.
+        back = threading.Event()
+        proxy.fault = lambda request: not back.wait(PATIENCE)
+        during = admin.get(path)
+        back.set()
+        assert "S3 does not answer" in during.text
+        assert "<video" not in during.text
+        eventually(lambda: "<video" in admin.get(path).text)

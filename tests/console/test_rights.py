@@ -1,6 +1,11 @@
 import re
 
+import pytest
+
+from reelastic.service.scopes import parse_scope
 from tests.console.visitor import fields, links, listed_jobs, new_key, signed_in
+from tests.support.converting import Api
+from tests.support.mediaconvert import job_settings
 
 
 def test_a_key_sees_and_changes_only_its_own_pipelines(service, paused, pipeline, clip):
@@ -57,6 +62,47 @@ def test_a_key_that_only_creates_jobs_lands_on_the_form(service, paused):
     reply = visitor.post("/jobs/new", pipeline=paused, key="a.mp4", recipe="mp3")
     assert "The job was accepted" in reply.text
     assert len(service.client.list_jobs_by_pipeline(PipelineId=paused)["Jobs"]) == 1
+
+
+@pytest.fixture(scope="module")
+def some_jobs(service, clip):
+    """A pipeline with one job that completed and one that failed; and one of MediaConvert's."""
+    pipeline = service.pipeline()
+    done, failed = (service.run(pipeline, **fields(key))["Id"] for key in (clip.name, "absent"))
+    return pipeline, [done, failed, Api(service).run(job_settings("absent"))["Id"]]
+
+
+@pytest.mark.parametrize(
+    ("actions", "limit"),
+    [
+        (["ListJobsByStatus", "ListPresets"], None),
+        (["ListJobsByPipeline", "ReadJob"], None),
+        (["ListPipelines", "CreatePipeline", "DeletePipeline"], None),
+        (["ReadJob", "CreateJob"], None),
+        (["CancelJob"], None),
+        (["mediaconvert:List*"], None),
+        (["mediaconvert:GetJob", "mediaconvert:CreateJob"], None),
+        ([], "pipeline"),
+        ([], "files"),
+    ],
+)
+def test_a_limited_key_is_shown_only_links_that_work(service, some_jobs, actions, limit):
+    pipeline, jobs = some_jobs
+    scope = parse_scope([], ["out/elsewhere"]) if limit == "files" else None
+    key = new_key(service, actions, [pipeline] if limit == "pipeline" else (), scope)
+    visitor = signed_in(service, key)
+    pages = [visitor.get(""), *(visitor.get(f"/jobs/{job}") for job in jobs)]
+    assert pages[0].status_code == 200
+    kinds = set()  # one link of each stands for the many that other tests have made
+    for page in pages:
+        for link in links(page, "/console") if page.headers["Content-Type"][:5] == "text/" else ():
+            kind = re.sub(r"\d{13}-\w{6}|(?<=presets/).*|(?<=templates/).*|(?<==).*", "", link)
+            if kind not in kinds and "/static/" not in link:
+                kinds.add(kind)
+                pages.append(visitor.get(link))
+                # Other tests remove and replace their jobs' files.
+                gone = pages[-1].status_code == 404 and "/files/" in link and jobs[0] not in link
+                assert pages[-1].status_code == 200 or gone, (page.url, link)
 
 
 def test_each_new_pipeline_is_offered_buckets_of_its_own(admin):

@@ -4,6 +4,7 @@ import pytest
 
 from reelastic.console.login_throttle import LoginThrottle
 from tests.console.visitor import Visitor, new_key, signed_in
+from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY
 
 
 @pytest.mark.parametrize(
@@ -73,12 +74,31 @@ def test_guessing_is_slowed_for_that_key_alone(service):
     assert visitor.try_sign_in().status_code == 200
 
 
+def test_one_mistyped_id_is_not_held_up_by_another(service):
+    one, other = Visitor(service), Visitor(service)
+    assert 429 in [one.try_sign_in("AKIANOSUCHKEY").status_code for _ in range(7)]
+    assert other.try_sign_in("AKIAMISTYPED").status_code == 403
+
+
+def test_a_second_sign_in_tab_leads_on(service):
+    visitor, key = Visitor(service), new_key(service)
+    visitor.get("/sign-in")
+    stale = visitor.csrf
+    visitor.try_sign_in(key.id, key.secret)
+    same = visitor.post("/sign-in", csrf=stale, key_id=key.id, secret=key.secret)
+    assert same.url.endswith("/jobs")
+
+    form = {"key_id": ACCESS_KEY_ID, "secret": SECRET_ACCESS_KEY}
+    assert "Enter the secret once more" in visitor.post("/sign-in", csrf=stale, **form).text
+    assert ACCESS_KEY_ID in visitor.post("/sign-in", **form).text
+
+
 def test_the_wait_doubles_until_a_sign_in_succeeds():
-    brake = LoginThrottle()
-    assert [brake.wait("a", 0) for _ in range(6)] == [0, 0, 0, 0, 0, 15]
-    assert [brake.wait("a", 15), brake.wait("a", 15)] == [0, 30]
-    brake.forgive("a")
-    assert brake.wait("a", 15) == 0
+    throttle = LoginThrottle()
+    assert [throttle.wait("a", 0) for _ in range(6)] == [0, 0, 0, 0, 0, 15]
+    assert [throttle.wait("a", 15), throttle.wait("a", 15)] == [0, 30]
+    throttle.forgive("a")
+    assert throttle.wait("a", 15) == 0
 
 
 def test_a_change_needs_this_sessions_token_and_this_site(service, admin, paused):

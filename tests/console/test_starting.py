@@ -2,11 +2,14 @@ import html
 import re
 import socket
 from urllib.parse import urlsplit
+from uuid import uuid4
 
+import m3u8
 import pytest
 
-from tests.console.visitor import fields, job_id, signed_in
-from tests.support.presets import HLS_400K, MP3
+from tests.console.visitor import fields, job_id, links, signed_in
+from tests.support.media import make_clip
+from tests.support.presets import HLS_400K, MP3, SMALL_MP4
 from tests.support.service import eventually
 
 
@@ -20,6 +23,10 @@ def offered_prefix(admin, job):
     [
         ("My Holiday (1).MOV", "My-Holiday-1.MOV"),
         ("Übung 日本.mp4", "Übung-日本.mp4"),
+        ("हिन्दी फ़िल्म.mp4", "हिन्दी-फ़िल्म.mp4"),
+        ("วิดีโอที่หนึ่ง.mp4", "วิดีโอที่หนึ่ง.mp4"),
+        ("Cafe\u0301.mp4", "Café.mp4"),
+        ("می\u200cشود.mp4", "می\u200cشود.mp4"),
         ("../../master.key", "master.key"),
         ("C:\\clips\\a.mp4", "a.mp4"),
         ("..", "file"),
@@ -42,7 +49,7 @@ def test_a_refused_or_broken_upload_leaves_nothing(start_service):
     assert "empty" in admin.upload(pipeline, "a.mp4", b"").json()["message"]
     assert "length" in admin.upload(pipeline, "a.mp4", iter([b"x"])).json()["message"]
     nowhere = service.pipeline(InputBucket="absent")
-    assert "bucket=absent" in admin.upload(nowhere, "a.mp4", b"x").json()["message"]
+    assert "does not exist: absent" in admin.upload(nowhere, "a.mp4", b"x").json()["message"]
 
     address, incoming = urlsplit(service.url), service.data / "incoming"
     head = (
@@ -68,6 +75,8 @@ def test_a_form_sent_twice_makes_one_job(admin, paused):
     ("form", "message"),
     [
         ({"recipe": "mp4"}, "Choose a file"),
+        ({"key": "a" * 1025, "recipe": "mp4"}, "A key has at most"),
+        ({"key": "a.mp4", "preset": "x"}, "The preset was not found"),
         ({"key": "a.mp4"}, "Choose at least one preset"),
         ({"key": "a.mp4", "preset": MP3, "playlist": "hls"}, "needs presets made for streaming"),
         ({"key": "a.mp4", "preset": MP3, "playlist": "other"}, "must be hls or dash"),
@@ -75,8 +84,49 @@ def test_a_form_sent_twice_makes_one_job(admin, paused):
 )
 def test_a_refused_form_says_why(admin, paused, form, message):
     reply = admin.post("/jobs/new", pipeline=paused, **form)
-    assert reply.status_code == 400
+    assert reply.status_code == (404 if "not found" in message else 400)
     assert message in reply.text
+
+
+def test_a_stream_gets_a_fitted_ladder_in_the_folder_that_was_named(service, admin, pipeline):
+    folder, key = uuid4().hex, f"{uuid4().hex}.mp4"
+    make_clip(service.bucket("in") / key, 1, size=(640, 360))
+    started = admin.post("/jobs/new", pipeline=pipeline, key=key, recipe="hls", prefix=folder)
+    job = service.wait(job_id(started))
+    assert (job["Status"], job["Output"]["Height"]) == ("Complete", 360)
+    master = m3u8.load(str(service.bucket("out") / folder / key.replace(".mp4", ".m3u8")))
+    heights = [each.stream_info.resolution[1] for each in master.playlists]
+    assert max(heights) == 360
+    page = admin.get(f"/jobs/{job['Id']}").text
+    for height, variant in zip(heights, master.playlists, strict=True):
+        assert variant.uri.endswith(f"-video-{height}p.m3u8")
+        assert variant.uri in page
+
+
+def test_a_failed_job_is_run_again_with_another_file_and_links_to_its_successor(
+    service, admin, pipeline, clip
+):
+    failed = service.run(pipeline, **fields())
+    page, prefix = f"/jobs/{failed['Id']}", failed["OutputKeyPrefix"]
+    key = admin.upload(pipeline, "good.mp4", clip.read_bytes()).json()["key"]
+    job = service.wait(job_id(admin.post(f"{page}/again", key=key, prefix=prefix)))
+    assert (job["Status"], job["Input"]["Key"]) == ("Complete", key)
+    assert (service.bucket("out") / prefix / "out.mp4").exists()
+
+    shown = admin.get(page)
+    assert links(shown, job["Id"])
+    assert not links(shown, "/again")
+    for reply in (admin.get(f"{page}/again"), admin.post(f"{page}/again", prefix=prefix)):
+        assert job_id(reply) == job["Id"]
+
+
+def test_a_job_is_run_again_with_other_presets(service, admin, paused):
+    first = service.submit(paused, **fields("talk.mov"))
+    admin.post(f"/jobs/{first}/stop")
+    form = {"recipe": "presets", "preset": [MP3, SMALL_MP4]}
+    job = service.job(job_id(admin.post(f"/jobs/{first}/again", **form)))
+    assert [output["PresetId"] for output in job["Outputs"]] == form["preset"]
+    assert job["Input"]["Key"] == "talk.mov"
 
 
 def test_running_again_makes_only_what_failed(service, admin, pipeline, clip):
@@ -90,6 +140,8 @@ def test_running_again_makes_only_what_failed(service, admin, pipeline, clip):
 
     obstacle.unlink()
     assert offered_prefix(admin, failed) == prefix
+    mixed = admin.post(f"/jobs/{failed['Id']}/again", prefix=prefix, key="other.mp4")
+    assert "made from the first file" in mixed.text
     job = service.wait(job_id(admin.post(f"/jobs/{failed['Id']}/again", prefix=prefix)))
     assert [(each["Key"], each["Status"]) for each in job["Outputs"]] == [("x/b.mp3", "Complete")]
     assert job["UserMetadata"] == {"order": "7"}

@@ -68,6 +68,15 @@ def links(reply, part):
     return list(dict.fromkeys(each for each in found if part in each))
 
 
+def text_of(reply):
+    """What a page says, without its markup."""
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", reply.text)).split())
+
+
+def signed_links(reply):
+    return re.findall(r'<input readonly value="([^"]*)"', reply.text)
+
+
 def listed_jobs(reply):
     return re.findall(r'<tr id="job-([^"]+)"', reply.text)
 

@@ -20,4 +20,4 @@ def notifications(visit: Visit) -> Response:
 
 def resend(visit: Visit) -> Response:
     activity.resend(visit.context, visit.key, visit.fields("message") or None)
-    return redirect("/notifications", done="resent")
+    return redirect("/notifications", notice="resent")

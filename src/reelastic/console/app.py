@@ -2,17 +2,32 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.responses import Response
 from starlette.routing import Mount, Route, Router
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
-from reelastic.console import activity, files, jobs, new_job, pipelines, presets, signing_in
+from reelastic.console import (
+    activity,
+    files,
+    job_list,
+    jobs,
+    links,
+    new_job,
+    presets,
+    queues,
+    signing_in,
+    uploads,
+)
+from reelastic.console.apis import APIS
 from reelastic.console.middleware import SessionMiddleware
 from reelastic.console.rendering import ROOT
+from reelastic.console.visit import Visit
 from reelastic.refusals import ApiError
 from reelastic.service.context import Context
 
@@ -38,31 +53,36 @@ class Console:
         refusal_for: Callable[[Exception], ApiError],
     ) -> None:
         middleware = SessionMiddleware(context, draining, refusal_for)
-        sign_in, uploads = signing_in.SignIn(), new_job.Uploads()
-        pages = [
+        sign_in = signing_in.SignIn()
+        pages: list[tuple[str, str, Callable[[Visit], Response]]] = [
             ("GET", "", signing_in.home),
             ("GET", "/", signing_in.home),
             ("POST", "/sign-out", signing_in.sign_out),
-            ("GET", "/pipelines", pipelines.index),
-            ("GET", "/pipelines/new", pipelines.form),
-            ("POST", "/pipelines/new", pipelines.create),
-            ("POST", "/pipelines/{id}/status", pipelines.set_status),
-            ("GET", "/presets", presets.index),
-            ("GET", "/presets/{id}", presets.show),
-            ("GET", "/jobs", jobs.index),
+            ("GET", "/jobs", job_list.index),
             ("GET", "/jobs/new", new_job.form),
             ("POST", "/jobs/new", new_job.create),
-            ("PUT", "/uploads", uploads.receive),
+            ("PUT", "/uploads", uploads.Uploads().receive),
             ("GET", "/jobs/{id}", jobs.show),
             ("POST", "/jobs/{id}/stop", jobs.stop),
-            ("GET", "/jobs/{id}/again", jobs.repeat_form),
-            ("POST", "/jobs/{id}/again", jobs.repeat),
+            ("GET", "/jobs/{id}/again", new_job.form),
+            ("POST", "/jobs/{id}/again", new_job.create),
             ("GET", "/jobs/{id}/files/{key:path}", files.content),
-            ("GET", "/jobs/{id}/stills/{key:path}", files.still),
+            ("GET", "/links/new", links.upload_form),
+            ("POST", "/links/new", links.create_upload),
             ("GET", "/workers", activity.workers),
             ("GET", "/notifications", activity.notifications),
             ("POST", "/notifications", activity.resend),
         ]
+        for api in APIS.values():
+            pages += [
+                (verb, f"/{api.section}{path}", partial(page, api))
+                for verb, path, page in queues.PAGES
+            ]
+        for section in ("presets", "templates"):
+            pages += [
+                ("GET", f"/{section}", partial(presets.index, section)),
+                ("GET", f"/{section}/{{id:path}}", partial(presets.show, section)),
+            ]
         routes = [
             Mount(f"{ROOT}/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             Route(f"{ROOT}/sign-in", middleware.public(sign_in.form), methods=["GET"]),

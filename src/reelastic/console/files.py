@@ -2,42 +2,37 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
 
 from reelastic.console.visit import Visit
-from reelastic.frontends.elastictranscoder.operations import jobs
 from reelastic.packaging.names import HLS_TYPE
-from reelastic.refusals import Refusal
-from reelastic.service.files import JobFile, find_file
+from reelastic.refusals import ApiError, Refusal
+from reelastic.service.files import JobFile, find_file, within
 
 _BLOCK = 256 * 1024
 _RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
-_STILLS = ("thumbnail", "poster", "sprites")
+_STORAGE_SECONDS = 10
 # Others, such as XML, could be taken for a page.
 _SAFE_TYPES = ("image/", "video/", "audio/", "text/vtt", HLS_TYPE)
 
 
 def content(visit: Visit) -> Response:
-    return _serve(visit, is_still=False)
-
-
-def still(visit: Visit) -> Response:
-    return _serve(visit, is_still=True)
-
-
-def _serve(visit: Visit, is_still: bool) -> Response:
-    job, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
-    key = visit.request.path_params["key"]
+    job, settings = visit.job("read_job"), visit.context.settings
+    key, bucket = visit.request.path_params["key"], visit.query("bucket")
     # Whoever may read the job may read its files, but not the key of protected HLS.
-    files = (f for f in job.result.files if f.role != "key" and (f.role in _STILLS) == is_still)
-    listed = (
-        next((each for each in files if each.key == key), None) if resolved.pipeline.id else None
+    named = (file for file in job.result.files if file.key == key and file.role != "key")
+    listed = next((file for file in named if bucket in (None, file.bucket)), None)
+    file = listed and within(
+        settings, _STORAGE_SECONDS, partial(find_file, settings, visit.key, job, listed)
     )
-    if not listed or (file := find_file(visit.context.settings, visit.key, job, listed)) is None:
-        raise visit.context.refusal(Refusal.NOT_FOUND, resource="file of this job", id=key)
+    if not listed or not file:
+        raise ApiError(
+            Refusal.NO_FILE, "This file is not in its bucket, or another has replaced it."
+        )
     path, size = PurePosixPath(key), file.info.size
     safe = listed.content_type.startswith(_SAFE_TYPES)
     content_type = listed.content_type if safe else "application/octet-stream"

@@ -1,125 +1,79 @@
-"""The list of jobs, a job's page, and stopping and repeating a job."""
+"""A job's page, and stopping a job."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-from msgspec.structs import replace
 from starlette.responses import Response
 
-from reelastic.console import starting
-from reelastic.console.showing import Stills, playbacks, renditions, stills
+from reelastic.console import links
+from reelastic.console.apis import APIS
+from reelastic.console.job_view import JobView
 from reelastic.console.visit import Visit, redirect
-from reelastic.frontends.elastictranscoder.api_errors import error_reply
-from reelastic.frontends.elastictranscoder.errors import (
-    JOB_ERRORS,
-    Entry,
-    error_message,
-    error_number,
-)
-from reelastic.frontends.elastictranscoder.operations import jobs
-from reelastic.frontends.elastictranscoder.operations.pipelines import require_pipeline
-from reelastic.frontends.elastictranscoder.operations.submission import create_job
-from reelastic.frontends.elastictranscoder.rules.requests import check_request
-from reelastic.frontends.elastictranscoder.warnings import warning_message
-from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.job import Job
-from reelastic.refusals import ApiError, invalid
+from reelastic.console.wording import explain
+from reelastic.db import jobs, queues
+from reelastic.db.queues import Queue
+from reelastic.frontends.registry import frontends
+from reelastic.refusals import ApiError
 from reelastic.service import activity
-from reelastic.spec.result import JobRecord, JobResult
-from reelastic.spec.scope import overlap
+from reelastic.service.files import find_file, within
+from reelastic.spec.failures import JobError
+from reelastic.spec.job import JobSpec
+from reelastic.spec.result import JobRecord, StoredFile
 
-_STATUSES = ("Submitted", "Progressing", "Complete", "Error", "Canceled")
-
-
-class Trouble(NamedTuple):
-    """An error or a warning, told once for all the parts that have it."""
-
-    code: int | None
-    entry: Entry | None
-    message: str
-    parts: list[str]
+_STORAGE_SECONDS = 3  # the page then says that S3 is away, and asks again
 
 
-def index(visit: Visit) -> Response:
-    names, status = visit.pipeline_names(), visit.query("status")
-    if status not in (None, *_STATUSES):
-        raise invalid(f"The status must be one of {', '.join(_STATUSES)}.")
-    pipeline_id = visit.query("pipeline")
-    if pipeline_id is None and not visit.may("ListJobsByStatus"):
-        pipeline_id = next(iter(names), None)
-    oldest_first = "true" if visit.query("order") == "oldest" else None
-    request = check_request(
-        m.ListRequest, {"PageToken": visit.query("after"), "Ascending": oldest_first}
-    )
-    return visit.page(
-        "jobs",
-        found=jobs.list_jobs(visit.context, visit.key, request, pipeline_id, status),
-        names=names,
-        statuses=_STATUSES,
-        filters={"pipeline": pipeline_id, "status": status, "order": oldest_first and "oldest"},
-    )
+class Storage(NamedTuple):
+    present: list[StoredFile]
+    problem: str | None = None
 
 
 def show(visit: Visit) -> Response:
-    record, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
-    job, made = resolved.job, renditions(record) if resolved.pipeline.id else []
-    playable = playbacks(record, made)
-    asked = visit.query("play")
+    job = visit.job("read_job")
+    with visit.context.database.reading() as connection:
+        queue = queues.find_queue(connection, job.queue_id)
+        successor = jobs.find_successor(connection, job.id)
+    api = APIS[job.frontend]
+    view = JobView(api, job, job.spec or _foreseen(visit, job, queue), visit.key.scope)
+    asked = (each for each in view.playbacks if each.part.name == visit.query("play"))
+    playing = next(asked, next(iter(view.playbacks), None))
+    shown = [playing.media] if playing else view.files[:1]
     return visit.page(
         "job",
-        resolved=resolved,
+        api=api,
         job=job,
-        troubles=_troubles(job, record.result),
-        made=made,
-        playbacks=playable,
-        playing=next((r for r in playable if r.rendition.key == asked), next(iter(playable), None)),
-        stills=stills(visit.context.settings, visit.key, record) if made else Stills(),
-        unattended=job.status == "Submitted" and not activity.has_workers(visit.context),
+        view=view,
+        queue=queue,
+        successor=successor,
+        playing=playing,
+        shared=links.for_players(visit, job, view),
+        lifetimes=links.LIFETIMES,
+        storage=_look_for(visit, job, shown + view.thumbnails[:1]),
+        stopping=job.status == "Progressing" and activity.is_stopping(visit.context, job),
     )
 
 
 def stop(visit: Visit) -> Response:
-    jobs.cancel_job(visit.context, visit.key, m.CancelJobRequest(id=visit.id, force="true"))
-    return redirect(f"/jobs/{visit.id}", done="stopped")
+    job = visit.job("stop_job")
+    activity.stop_job(visit.context, frontends(visit.context.settings)[job.frontend], job)
+    return redirect("/jobs", job.id)
 
 
-def repeat_form(visit: Visit) -> Response:
-    job, record = _repeatable(visit)
-    return visit.page("again", job=job, prefix=starting.repeat_prefix(job, record.result))
+def _foreseen(visit: Visit, job: JobRecord, queue: Queue | None) -> JobSpec | None:
+    """The spec that a job would get if it started now."""
+    with suppress(JobError):
+        if queue:
+            return frontends(visit.context.settings)[job.frontend].translate(job, queue)
+    return None
 
 
-def repeat(visit: Visit) -> Response:
-    (job, record), prefix = _repeatable(visit), visit.field("prefix")
-    # Its maker chose the files, so it gains nothing by being run again with a wider key.
-    key = replace(visit.key, scope=overlap(visit.key.scope, record.scope))
+def _look_for(visit: Visit, job: JobRecord, files: list[StoredFile]) -> Storage:
+    settings = visit.context.settings
+
+    def present() -> list[StoredFile]:
+        return [file for file in files if find_file(settings, visit.key, job, file)]
+
     try:
-        request = starting.repeat_request(job, prefix)
-        reply = create_job(visit.context, key, request, visit.invocation_id)
-    except ApiError as refusal:
-        return visit.page(
-            "again", error_reply(refusal).status, job=job, prefix=prefix, problem=refusal.message
-        )
-    return redirect(f"/jobs/{reply.job.id}")
-
-
-def _repeatable(visit: Visit) -> tuple[Job, JobRecord]:
-    record, resolved = jobs.read_whole(visit.context, visit.key, visit.id)
-    require_pipeline(visit.context, visit.key, "CreateJob", record.queue_id)
-    return resolved.job, record
-
-
-def _troubles(job: Job, result: JobResult) -> list[Trouble]:
-    found: dict[str, Trouble] = {}
-
-    def note(name: str, message: str, code: int | None = None) -> None:
-        trouble = Trouble(code, JOB_ERRORS.get(code or 0), message, [])
-        found.setdefault(message, trouble).parts.append(name)
-
-    for output, made in zip(job.outputs, result.outputs, strict=False):
-        if made.failure:
-            note(output.key, error_message(made.failure), error_number(made.failure))
-        for warning in made.warnings:
-            note(output.key, warning_message(warning))
-    for playlist, manifest in zip(job.playlists, result.manifests, strict=False):
-        if manifest.failure:
-            note(playlist.name, error_message(manifest.failure), error_number(manifest.failure))
-    return list(found.values())
+        return Storage(within(settings, _STORAGE_SECONDS, present))
+    except (ApiError, JobError) as error:
+        return Storage([], explain(error).message)

@@ -1,7 +1,6 @@
 """What every request goes through: its session, the cross-site checks and the error page."""
 
 import asyncio
-import hmac
 import logging
 import threading
 from collections.abc import Awaitable, Callable
@@ -15,11 +14,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from reelastic.console.visit import COOKIE, Guest, Visit, redirect
+from reelastic.console.wording import Problem, explain
 from reelastic.db.database import DatabaseError
-from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS, error_reply
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.sessions import session_key
+from reelastic.spec.failures import JobError
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,13 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 _LARGEST_FORM = 64 * 1024
 _FORM_SECONDS = 30
-_FORGED = "This form has expired, or came from another site. Reload the page and try again."
+_FORGED = Problem(
+    403,
+    "Not accepted",
+    "This form is from an earlier session, or from another site. Go back, reload that page and "
+    "try again.",
+)
+_SIGNED_OUT = Problem(401, "Signed out", "Your session has ended. Sign in again.")
 
 
 class SessionMiddleware:
@@ -40,6 +46,7 @@ class SessionMiddleware:
         self._context, self._draining, self._refusal_for = context, draining, refusal_for
 
     def public(self, page: Callable[[Guest], Response]) -> Endpoint:
+        """The page itself must ask whether a form `is_own`."""
         return partial(self._answer, page, False)
 
     def private(self, page: Callable[[Visit], Response]) -> Endpoint:
@@ -61,8 +68,8 @@ class SessionMiddleware:
                 guest = Visit(request, self._context, guest.token, key)
             guest.form = form
             changes = request.method not in ("GET", "HEAD")
-            if changes and not _is_own(guest):
-                return await run_in_threadpool(_problem, guest, 403, "Not accepted", _FORGED)
+            if private and changes and not guest.is_own:
+                return await run_in_threadpool(_show, guest, _FORGED)
             response = await run_in_threadpool(page, guest)
             if changes:
                 log.info("Console request answered %d", response.status_code, extra=guest.about)
@@ -73,9 +80,9 @@ class SessionMiddleware:
             return await run_in_threadpool(self._refuse, guest, error)
 
     def _refuse(self, guest: Guest, error: Exception) -> Response:
-        refusal = self._refusal_for(error)
-        entry, reference = API_ERRORS[error_reply(refusal).code], None
-        if entry.status >= 500 or refusal is not error:
+        refusal = error if isinstance(error, JobError) else self._refusal_for(error)
+        problem, reference = explain(refusal), None
+        if problem.status >= 500 or refusal is not error:
             reference = str(uuid4())
             expected = isinstance(error, ApiError | DatabaseError)
             log.log(
@@ -84,7 +91,7 @@ class SessionMiddleware:
                 extra=guest.about | {"request_id": reference},
                 exc_info=None if expected else error,
             )
-        return _problem(guest, entry.status, entry.title, refusal.message, entry.remedy, reference)
+        return _show(guest, problem, reference)
 
 
 async def _read_form(request: Request) -> FormData:
@@ -102,36 +109,16 @@ async def _read_form(request: Request) -> FormData:
     return FormData([*parse_qsl(body.decode(errors="replace"), keep_blank_values=True)])
 
 
-def _is_own(guest: Guest) -> bool:
-    """SameSite lets in other ports and subdomains; the browser's word and the token do not."""
-    headers = guest.request.headers
-    given = headers.get("x-csrf-token") or guest.field("csrf")
-    return (
-        bool(guest.token)
-        and headers.get("sec-fetch-site", "same-origin") == "same-origin"
-        and hmac.compare_digest(given.encode(), guest.csrf.encode())
-    )
-
-
 def _to_sign_in(guest: Guest) -> Response:
     request = guest.request
-    if request.method == "PUT":
-        return _problem(guest, 401, "Signed out", "Your session has ended. Sign in again.")
+    if guest.is_script:
+        return _show(guest, _SIGNED_OUT)
     query = request.scope["query_string"].decode("latin-1")
     wanted = request.scope["raw_path"].decode("latin-1") + (query and f"?{query}")
     return redirect("/sign-in", next=wanted if request.method == "GET" else None)
 
 
-def _problem(
-    guest: Guest,
-    status: int,
-    title: str,
-    message: str,
-    remedy: str | None = None,
-    reference: str | None = None,
-) -> Response:
-    if guest.request.method == "PUT":  # an upload, whose script shows the message
-        return JSONResponse({"message": message}, status)
-    return guest.page(
-        "problem", status, title=title, message=message, remedy=remedy, reference=reference
-    )
+def _show(guest: Guest, problem: Problem, reference: str | None = None) -> Response:
+    if guest.is_script:
+        return JSONResponse({"message": problem.message}, problem.status)
+    return guest.page("problem", problem.status, problem=problem, reference=reference)

@@ -1,111 +1,130 @@
-"""Uploading a file and starting a job."""
-
-import threading
-from typing import NamedTuple
+"""Starting a job from a file, or in the place of one that did not complete."""
 
 from starlette.responses import JSONResponse, Response
 
-from reelastic.console import starting, uploads
-from reelastic.console.presets import some_presets
+from reelastic.console import presets, uploads
+from reelastic.console.apis import APIS
+from reelastic.console.apis.base import Order
+from reelastic.console.queues import make_folders
+from reelastic.console.rendering import url
 from reelastic.console.visit import Visit, redirect
-from reelastic.frontends.elastictranscoder.api_errors import error_reply
-from reelastic.frontends.elastictranscoder.operations.pipelines import find_pipeline
-from reelastic.frontends.elastictranscoder.operations.submission import create_job
+from reelastic.console.wording import explain
+from reelastic.db import jobs
 from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
-from reelastic.frontends.elastictranscoder.system_presets import current_presets, find_preset
-from reelastic.refusals import ApiError, Refusal, invalid
-from reelastic.service import rights
+from reelastic.refusals import ApiError, invalid
+from reelastic.service.uploads import largest_upload
+from reelastic.spec.result import JobRecord
 
-_UPLOADS_AT_ONCE = 8  # each holds one of the threads that pages need too
-
-
-class Recipe(NamedTuple):
-    title: str
-    about: str
-    presets: tuple[str, ...]
-    playlist: str | None = None
-
-
+_LONGEST_KEY, _LONGEST_PREFIX = 1024, 255
 _RECIPES = {
-    "mp4": Recipe("MP4", "H.264 up to 720p. Plays everywhere.", ("Generic 720p",)),
-    "webm": Recipe("WebM", "VP9 up to 720p. Smaller files.", ("Webm VP9 720p",)),
-    "mp3": Recipe("MP3", "The sound alone, at 192 kbit/s.", ("Audio MP3 192k",)),
-    "hls": Recipe("HLS", "A stream in three sizes.", ("HLS 2M", "HLS 1M", "HLS 400k"), "hls"),
-    "dash": Recipe(
-        "DASH",
-        "A stream in two sizes, and sound.",
-        ("MPEG-Dash Video 2.4M", "MPEG-Dash Video 600k", "MPEG-Dash Audio 128k"),
-        "dash",
-    ),
+    "mp4": ("MP4", "H.264. Plays everywhere."),
+    "webm": ("WebM", "VP9. Smaller files."),
+    "mp3": ("MP3", "The audio alone, at 192 kbit/s."),
+    "hls": ("HLS", "A stream, in sizes fitted to the video."),
+    "dash": ("DASH", "The same, for DASH players."),
 }
 
 
-class Uploads:
-    def __init__(self) -> None:
-        self._places = threading.Semaphore(_UPLOADS_AT_ONCE)
-
-    def receive(self, visit: Visit) -> Response:
-        headers = visit.request.headers
-        # The HTTP parser then holds the body to this length.
-        if "content-length" not in headers or "transfer-encoding" in headers:
-            raise invalid("An upload must say its length.")
-        pipeline_id, name = visit.query("pipeline") or "", visit.query("name") or ""
-        if not self._places.acquire(blocking=False):
-            raise ApiError(Refusal.UNAVAILABLE, "Too many uploads are under way; try again soon.")
-        try:
-            size = int(headers["content-length"])
-            key = uploads.store_upload(
-                visit.context, visit.key, pipeline_id, name, size, visit.body()
-            )
-        finally:
-            self._places.release()
-        return JSONResponse({"key": key}, 201)
-
-
 def form(visit: Visit, refusal: ApiError | None = None) -> Response:
-    rights.require(visit.key, "CreateJob")
-    settings = visit.context.settings
-    listed = some_presets(visit)[0] if visit.may("ListPresets") else []
-    presets = {preset.id: preset for preset in (*listed, *current_presets(settings))}
-    chosen = visit.fields("preset") or visit.request.query_params.getlist("preset")
+    earlier = _earlier(visit)
+    if earlier and (successor := _successor(visit, earlier)):
+        return redirect("/jobs", successor.id)
+    if not visit.can_any("create_job"):
+        visit.require(next(iter(APIS.values())), "create_job")
+    problem = refusal and explain(refusal)
     return visit.page(
         "new_job",
-        error_reply(refusal).status if refusal else 200,
-        problem=refusal and refusal.message,
-        names=visit.pipeline_names(),
+        problem.status if problem else 200,
+        problem=problem,
+        earlier=earlier,
+        queues=uploads.open_queues(visit, earlier),
         recipes=_RECIPES,
-        presets=presets,
-        chosen=chosen,
-        largest=uploads.largest_upload(settings),
+        presets=presets.offered("presets", visit),
+        templates=presets.offered("templates", visit),
+        chosen=visit.fields("preset") or visit.request.query_params.getlist("preset"),
+        largest=largest_upload(visit.context.settings),
     )
 
 
 def create(visit: Visit) -> Response:
-    context, pipeline_id, key = visit.context, visit.field("pipeline"), visit.field("key")
-    rights.require(visit.key, "CreateJob")
-    if recipe := _RECIPES.get(visit.field("recipe")):
-        preset_ids = [find_preset(name, context.settings).id for name in recipe.presets]
-        playlist = recipe.playlist
-    else:
-        preset_ids, playlist = visit.fields("preset"), visit.field("playlist")
-    folder = f"{short_stem(uploads.plain_name(key))}-{visit.invocation_id[:8]}/"
+    earlier = _earlier(visit)
     try:
-        if playlist not in (None, "", "hls", "dash"):
-            raise invalid("The playlist must be hls or dash.")
-        prefix = visit.field("prefix") or _home(visit, pipeline_id) + folder
-        request = starting.file_request(context, pipeline_id, key, preset_ids, playlist, prefix)
-        job = create_job(context, visit.key, request, visit.invocation_id).job
+        successor = _successor(visit, earlier) if earlier else None
+        job_id = successor.id if successor else _start(visit, earlier)
     except ApiError as refusal:
+        if visit.is_script:
+            raise
         return form(visit, refusal)
-    if visit.may("ReadJob"):
-        return redirect(f"/jobs/{job.id}")
-    return redirect("/jobs/new", done="job")
-
-
-def _home(visit: Visit, pipeline_id: str) -> str:
-    """The folder of the output bucket that the key is limited to, if any."""
-    if (scope := visit.key.scope) is None:
-        return ""
     with visit.context.database.reading() as connection:
-        pipeline = find_pipeline(connection, pipeline_id)
-    return (scope.home(pipeline.content_config.bucket) if pipeline else None) or ""
+        job = jobs.find_jobs(connection, [job_id])[job_id]
+    readable = visit.can(APIS[job.frontend], "read_job")
+    if visit.is_script:
+        page = url("/jobs", job_id) if readable else None
+        listing = url("/jobs") if "jobs" in visit.sections else None
+        return JSONResponse({"page": page, "list": listing}, 201)
+    return redirect("/jobs", job_id) if readable else redirect("/jobs/new", notice="job")
+
+
+def _start(visit: Visit, earlier: JobRecord | None) -> str:
+    context, (queue, buckets, key) = visit.context, uploads.target(visit, earlier)
+    api, recipe = queue.api, visit.field("recipe") or ("same" if earlier else "")
+    input_key, prefix, replaced = visit.field("key"), visit.field("prefix"), 0
+    if earlier:
+        inputs = api.inputs(earlier)
+        numbers = {str(n): n for n in range(len(inputs))}
+        replaced = numbers.get(visit.field("input"), 0)
+        if recipe != "same" and not input_key:
+            own = inputs[replaced]
+            input_key = own if queue.buckets else own.removeprefix(f"{buckets.input}/")
+    elif not input_key:
+        raise invalid("Choose a file, or give the key of one in the input bucket.")
+    stem = short_stem(uploads.plain_name(input_key))
+    repeated = earlier if recipe == "same" else None
+    if not (repeated and prefix == api.earlier(repeated).prefix):
+        home = (key.scope and key.scope.home(buckets.output)) or ""
+        prefix = _folder(prefix) or ("" if repeated else f"{home}{stem}-{visit.invocation_id[:8]}/")
+    if len(input_key) > _LONGEST_KEY or len(prefix) > _LONGEST_PREFIX:
+        raise invalid(f"A key has at most {_LONGEST_KEY} characters, a prefix {_LONGEST_PREFIX}.")
+    order = Order(
+        queue_id=queue.id,
+        buckets=buckets,
+        input_key=input_key,
+        stem=stem,
+        prefix=prefix,
+        recipe=recipe,
+        presets=visit.fields("preset"),
+        playlist=visit.field("playlist"),
+        template=visit.field("template"),
+        replaced=replaced,
+        token=visit.invocation_id,
+    )
+    if not queue.buckets and key.scope is None:
+        make_folders(context.settings, buckets.output)
+    job_id = (
+        api.repeat(context, key, repeated, order) if repeated else api.start(context, key, order)
+    )
+    if earlier:
+        with context.database.writing() as connection:
+            jobs.set_successor(connection, earlier.id, job_id)
+    return job_id
+
+
+def _earlier(visit: Visit) -> JobRecord | None:
+    """The job that is being run again, if any."""
+    if not visit.id:
+        return None
+    job = visit.job("read_job")
+    visit.require(APIS[job.frontend], "create_job", job.queue_id)
+    if job.status not in ("Error", "Canceled"):
+        raise invalid("Only a job that failed or was canceled can be run again.")
+    return job
+
+
+def _successor(visit: Visit, job: JobRecord) -> JobRecord | None:
+    with visit.context.database.reading() as connection:
+        return jobs.find_successor(connection, job.id)
+
+
+def _folder(prefix: str) -> str:
+    name = prefix.strip().strip("/")
+    return name and f"{name}/"

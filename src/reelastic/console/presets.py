@@ -1,33 +1,89 @@
-"""The pages on presets."""
+"""The pages on presets and on job templates."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from starlette.responses import Response
 
+from reelastic.console.apis import APIS
+from reelastic.console.apis.base import Api, Catalog, Entry
 from reelastic.console.visit import Visit
-from reelastic.frontends.elastictranscoder.operations import presets
-from reelastic.frontends.elastictranscoder.rules.requests import check_request
-from reelastic.frontends.elastictranscoder.wire.messages import IdRequest, ListRequest
-from reelastic.frontends.elastictranscoder.wire.preset import Preset
+from reelastic.refusals import ApiError, Refusal
+from reelastic.service import rights
 
-_PAGES_AT_ONCE = 4  # of the API's; the system presets alone fill more than one
-
-
-def some_presets(visit: Visit, after: str | None = None) -> tuple[list[Preset], str | None]:
-    """The newest first, with the token for those that follow."""
-    found: list[Preset] = []
-    for _ in range(_PAGES_AT_ONCE):
-        request = check_request(ListRequest, {"PageToken": after})
-        page = presets.list_presets(visit.context, visit.key, request)
-        found += page.presets
-        if not (after := page.next_page_token):
-            break
-    return found, after
+_PAGE_SIZE = 200
+_SECRETS = ("staticKeyValue",)
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
-def index(visit: Visit) -> Response:
-    found, after = some_presets(visit, visit.query("after"))
-    return visit.page("presets", presets=found, after=after)
+def index(section: str, visit: Visit) -> Response:
+    catalogs = _catalogs(section)
+    if section not in visit.sections:
+        rights.require(visit.key, catalogs[0][1].lists)
+    words = (visit.query("q") or "").casefold().split()
+    found = [
+        (api, catalog, entry)
+        for api, catalog in catalogs
+        if visit.may(catalog.lists)
+        for entry in catalog.entries(visit.context, visit.key)
+        if all(word in _searched(api, entry) for word in words)
+    ]
+    asked = visit.query("page") or ""
+    page = max(int(asked), 1) if re.fullmatch("[0-9]{1,6}", asked) else 1
+    rows, more = found[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE], found[page * _PAGE_SIZE :]
+    return visit.page("presets", section=section, rows=rows, page=page, more=bool(more))
 
 
-def show(visit: Visit) -> Response:
-    reply = presets.read_preset(visit.context, visit.key, IdRequest(id=visit.id))
-    return visit.page("preset", preset=reply.preset)
+def show(section: str, visit: Visit) -> Response:
+    for api, catalog in _catalogs(section):
+        if visit.query("api") in (None, api.name):
+            entry = catalog.entry(visit.context, visit.key, visit.id)
+            cards: dict[str, list[tuple[str, str]]] = {}
+            for title, name, value in _settings(entry.settings):
+                cards.setdefault(title, []).append((name, _shown(name, value, catalog.units)))
+            return visit.page("preset", api=api, catalog=catalog, entry=entry, cards=cards)
+    raise ApiError(Refusal.NOT_FOUND, resource="API", id=visit.query("api"))
+
+
+def offered(section: str, visit: Visit) -> list[Entry]:
+    """For the form of a job: the system's, and a page of the others."""
+    found = [
+        entry
+        for api, catalog in _catalogs(section)
+        if catalog.form_field and visit.may(catalog.lists) and visit.can(api, "create_job")
+        for entry in catalog.entries(visit.context, visit.key)
+    ]
+    return [entry for n, entry in enumerate(found) if entry.system or n < _PAGE_SIZE]
+
+
+def _catalogs(section: str) -> list[tuple[Api, Catalog]]:
+    return [(api, c) for api in APIS.values() for c in api.catalogs if c.section == section]
+
+
+def _searched(api: Api, entry: Entry) -> str:
+    return f"{entry.id} {entry.name} {entry.description} {entry.summary} {api.title}".casefold()
+
+
+def _settings(
+    members: Mapping[str, Any], items: tuple[str, ...] = (), own: str = ""
+) -> Iterator[tuple[str, str, Any]]:
+    """Each with its card's title: the list items that it lies in, and its own object."""
+    for name, value in members.items():
+        if isinstance(value, dict):
+            yield from _settings(value, items or (name,), name if items else "")
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            for number, item in enumerate(value, 1):
+                yield from _settings(item, (*items, f"{name} {number}"))
+        elif value not in (None, "", []):
+            yield " · ".join(filter(None, (*items, own))) or "General", name, value
+
+
+def _shown(name: str, value: Any, units: Mapping[str, str]) -> str:
+    if name in _SECRETS:
+        return "hidden"
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    if name in units and _NUMBER.fullmatch(str(value)):
+        return f"{float(value):,.10g}\N{NO-BREAK SPACE}{units[name]}"
+    return str(value)

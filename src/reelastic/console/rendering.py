@@ -5,20 +5,21 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
-import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reelastic.frontends.elastictranscoder.system_presets import short_name
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import format_rate, now_millis
 
 ROOT = "/console"
 
-_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
-def url(path: str, **query: str | None) -> str:
+def url(path: str, *names: str, **query: str | None) -> str:
+    """Each name is one more part of the path, whatever it holds."""
     given = urlencode({name: value for name, value in query.items() if value})
-    return ROOT + quote(path) + (given and f"?{given}")
+    return "/".join([ROOT + quote(path), *(quote(name, "") for name in names)]) + (
+        given and f"?{given}"
+    )
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -35,10 +36,11 @@ def _relative(millis: int) -> str:
         if count := int(abs(seconds) // length):
             span = f"{count} {unit}{'s' * (count > 1)}"
             return f"{span} ago" if seconds > 0 else f"in {span}"
-    return "just now" if seconds > -1 else "within a minute"
+    return "just now"
 
 
-def _span(millis: int) -> str:
+def _span(millis: float) -> str:
+    millis = round(millis)
     if millis < 1000:
         return f"{millis}\N{NO-BREAK SPACE}ms"
     if millis < 59_950:
@@ -63,10 +65,9 @@ _environment = Environment(
 _environment.globals |= {"url": url, "nonce": lambda: secrets.token_hex(4)}
 _environment.filters |= {
     "clock": _clock,
-    "members": msgspec.to_builtins,
     "moment": _moment,
     "relative": _relative,
-    "short_name": short_name,
+    "rate": format_rate,
     "span": _span,
     "thousands": "{:,}".format,
 }

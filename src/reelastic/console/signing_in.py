@@ -10,47 +10,42 @@ from starlette.responses import RedirectResponse, Response
 from reelastic.console.login_throttle import LoginThrottle
 from reelastic.console.rendering import ROOT
 from reelastic.console.visit import COOKIE, Guest, Visit, redirect
+from reelastic.refusals import ApiError, Refusal
 from reelastic.service import sessions
 
 _OWN_PAGE = re.compile(rf"{ROOT}/(?!sign-in)[a-z][!-~]*")
-_HOMES = {
-    "ListJobsByStatus": "/jobs",
-    "ListJobsByPipeline": "/jobs",
-    "ListPipelines": "/pipelines",
-    "CreateJob": "/jobs/new",
-    "ListPresets": "/presets",
-    "ReadMetrics": "/workers",
-    "ReadJob": "/notifications",
-}
+_LONGEST_ID = 128
 
 
 class SignIn:
     def __init__(self) -> None:
-        self._throttle = LoginThrottle()
+        # Apart, so that a flood of made-up IDs cannot push a real key's failures out.
+        self._known, self._unknown = LoginThrottle(), LoginThrottle()
 
     def form(self, guest: Guest) -> Response:
-        if guest.token:
-            if sessions.session_key(guest.context, guest.token):
-                return _onwards(guest)
-            return guest.page("sign_in")
-        guest.token = sessions.new_token()  # no session: it only ties the form to this browser
-        return _with_cookie(guest.page("sign_in"), guest, guest.token)
+        if guest.token and sessions.session_key(guest.context, guest.token):
+            return _onwards(guest)
+        return _form(guest)
 
     def submit(self, guest: Guest) -> Response:
-        key = sessions.find_key(guest.context, guest.field("key_id").strip())
-        # By key too, since behind a proxy everyone has one address.
+        key_id = guest.field("key_id").strip()[:_LONGEST_ID]
+        if not guest.is_own:  # as when another tab has signed in since
+            current = sessions.session_key(guest.context, guest.token)
+            if current and current.id == key_id:
+                return _onwards(guest)
+            return _form(guest, 403, "This form was out of date. Enter the secret once more.")
+        key = sessions.find_key(guest.context, key_id)
+        # By ID too, since behind a proxy everyone has one address.
         client = guest.request.client
-        who = client and client.host, key and key.id
-        if wait := math.ceil(self._throttle.wait(who, time.monotonic())):
-            problem = f"Too many failed sign-ins. Try again in {wait} seconds."
-            response = guest.page("sign_in", 429, problem=problem)
+        throttle, who = self._known if key else self._unknown, (client and client.host, key_id)
+        if wait := math.ceil(throttle.wait(who, time.monotonic())):
+            response = _form(guest, 429, f"Too many failed sign-ins. Try again in {wait} seconds.")
             response.headers["Retry-After"] = str(wait)
             return response
         secret = guest.field("secret").strip()
         if key is None or not hmac.compare_digest(secret.encode(), key.secret.encode()):
-            problem = "That key ID and secret do not match an access key."
-            return guest.page("sign_in", 403, problem=problem)
-        self._throttle.forgive(who)
+            return _form(guest, 403, "That key ID and secret do not match an access key.")
+        throttle.forgive(who)
         guest.about["access_key"] = key.id
         return _with_cookie(_onwards(guest), guest, sessions.open_session(guest.context, key))
 
@@ -63,11 +58,22 @@ def sign_out(visit: Visit) -> Response:
 
 
 def home(visit: Visit) -> Response:
-    return redirect(next((path for action, path in _HOMES.items() if visit.may(action)), "/jobs"))
+    if visit.can_any("create_job") and not {"jobs", "pipelines", "queues"} & set(visit.sections):
+        return redirect("/jobs/new")
+    if visit.sections:
+        return redirect(f"/{visit.sections[0]}")
+    return visit.page("no_pages")
 
 
 def not_found(visit: Visit) -> Response:
-    return visit.page("problem", 404, title="Not found", message="There is no such page.")
+    raise ApiError(Refusal.NO_FILE, "There is no such page.")
+
+
+def _form(guest: Guest, status: int = 200, problem: str | None = None) -> Response:
+    if guest.token:
+        return guest.page("sign_in", status, problem=problem)
+    guest.token = sessions.new_token()  # no session: it only ties the form to this browser
+    return _with_cookie(guest.page("sign_in", status, problem=problem), guest, guest.token)
 
 
 def _onwards(guest: Guest) -> Response:
@@ -76,10 +82,7 @@ def _onwards(guest: Guest) -> Response:
 
 
 def _with_cookie(response: Response, guest: Guest, token: str) -> Response:
-    headers = guest.request.headers
-    # TLS ends at a proxy, so only the proxy or the browser can say that there is any.
-    secure = any(headers.get(h, "").startswith("https") for h in ("origin", "x-forwarded-proto"))
     response.set_cookie(
-        COOKIE, token, sessions.SESSION_SECONDS, path=ROOT, secure=secure, httponly=True
+        COOKIE, token, sessions.SESSION_SECONDS, path=ROOT, secure=guest.is_secure, httponly=True
     )
     return response

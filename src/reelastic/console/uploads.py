@@ -1,88 +1,115 @@
-"""Taking a file into a pipeline's input bucket."""
+"""Taking a file into an input bucket."""
 
-import contextlib
 import re
 import secrets
-import shutil
-import tempfile
-import time
-from collections.abc import Iterable
+import threading
+import unicodedata
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+from starlette.responses import JSONResponse, Response
+
+from reelastic.console.apis import APIS
+from reelastic.console.apis.base import Buckets, QueueView
+from reelastic.console.queues import given_buckets, make_folders
+from reelastic.console.visit import Visit
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.operations.pipelines import (
-    existing_pipeline,
-    require_pipeline,
-)
 from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.refusals import ApiError, Refusal, invalid
-from reelastic.service.context import Context
-from reelastic.service.files import interactive_bucket, require_file
-from reelastic.settings import Settings
-from reelastic.spec.failures import JobError
+from reelastic.service.files import interactive_bucket, require_file, within
+from reelastic.service.uploads import IncomingFile, largest_upload
+from reelastic.spec.result import JobRecord
+from reelastic.spec.scope import overlap
 from reelastic.storage.bucket import Upload
-from reelastic.storage.disk import disk_cause
 
-_SPARE_BYTES = 256 * 2**20  # the database may be on the same disk
-_ABANDONED_SECONDS = 24 * 3600
+_UPLOADS_AT_ONCE = 8  # each holds one of the threads that pages need too
+_STORAGE_SECONDS = 10
+_SIGNS = "._\u200c\u200d"  # the joiners are part of spelling in Persian and Sinhala
 
 
-def largest_upload(settings: Settings) -> int:
-    return min(settings.max_upload_bytes, settings.max_input_bytes)
+class Target(NamedTuple):
+    """Where a form's file and job go, and as whom."""
+
+    queue: QueueView
+    buckets: Buckets
+    key: AccessKey
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self._places = threading.Semaphore(_UPLOADS_AT_ONCE)
+
+    def receive(self, visit: Visit) -> Response:
+        headers = visit.request.headers
+        # The HTTP parser then holds the body to this length.
+        if "content-length" not in headers or "transfer-encoding" in headers:
+            raise invalid("An upload must say its length.")
+        if not self._places.acquire(blocking=False):
+            raise ApiError(Refusal.UNAVAILABLE, "Too many uploads are under way; try again soon.")
+        try:
+            return JSONResponse({"key": _store(visit, int(headers["content-length"]))}, 201)
+        finally:
+            self._places.release()
+
+
+def open_queues(visit: Visit, earlier: JobRecord | None = None) -> list[QueueView]:
+    """Those that a form offers. A job is run again in its own."""
+    if earlier:
+        return [_queue(visit, earlier.queue_id)]
+    return [q for q in visit.queues.values() if visit.can(q.api, "create_job", q.id)]
+
+
+def target(visit: Visit, earlier: JobRecord | None = None) -> Target:
+    queue, key = _queue(visit, earlier.queue_id if earlier else visit.given("pipeline")), visit.key
+    if earlier:  # its maker chose the files, and must gain nothing by a wider key
+        key = replace(key, scope=overlap(key.scope, earlier.scope))
+    return Target(queue, queue.buckets or given_buckets(visit), key)
 
 
 def plain_name(name: str) -> str:
-    """One part of a key, which is safe as a file's name and as UserMetadata."""
-    name = re.sub(r"[^\w.]+", "-", re.split(r"[/\\]", name)[-1])
+    """One part of a key that is safe as a file's name. Letters keep their marks."""
+    name = unicodedata.normalize("NFC", re.split(r"[/\\]", name)[-1])
+    kept = (c if c in _SIGNS or unicodedata.category(c)[0] in "LMN" else "-" for c in name)
+    name = re.sub("-+", "-", "".join(kept))
     return (short_stem(name).strip(".-") or "file") + Path(name).suffix[:10].rstrip(".")
 
 
-def make_folder_buckets(settings: Settings, pipeline: Pipeline) -> None:
-    if settings.storage == "local":
-        for name in (pipeline.input_bucket, pipeline.content_config.bucket):
-            with contextlib.suppress(OSError):  # using the bucket then names what is wrong
-                (settings.data / "buckets" / name).mkdir(parents=True, exist_ok=True)
+def new_key(key: AccessKey, bucket: str, name: str) -> str:
+    """In a folder of its own, so that an upload replaces nothing."""
+    home = (key.scope and key.scope.home(bucket)) or ""
+    return f"{home}uploads/{secrets.token_hex(6)}/{plain_name(name)}"
 
 
-def store_upload(
-    context: Context, key: AccessKey, pipeline_id: str, name: str, size: int, body: Iterable[bytes]
-) -> str:
-    """Gives the new object's key, which the caller cannot choose. `body` has `size` bytes."""
-    settings = context.settings
-    require_pipeline(context, key, "CreateJob", pipeline_id)
-    with context.database.reading() as connection:
-        pipeline = existing_pipeline(context, connection, pipeline_id)
+def _queue(visit: Visit, queue_id: str) -> QueueView:
+    apis = [api for api in APIS.values() if visit.can(api, "create_job", queue_id)]
+    if not apis:
+        visit.require(next(iter(APIS.values())), "create_job", queue_id)
+    for api in apis:
+        for queue in api.queues(visit.context):
+            if queue.id == queue_id:
+                return visit.queues.get(queue_id) or queue._replace(name=api.handle(queue_id))
+    raise ApiError(Refusal.NOT_FOUND, resource=apis[0].noun, id=queue_id)
+
+
+def _store(visit: Visit, size: int) -> str:
+    settings, job_id = visit.context.settings, visit.query("job")
+    queue, buckets, key = target(visit, visit.job("read_job", job_id) if job_id else None)
     if size > largest_upload(settings):
         raise ApiError(Refusal.TOO_LARGE, maximum=largest_upload(settings))
     if size == 0:
         raise invalid("The file is empty.")
-    token = secrets.token_hex(6)
-    folder = key.scope.home(pipeline.input_bucket) if key.scope else None
-    object_key, writer = f"{folder or ''}uploads/{token}/{plain_name(name)}", f"upload-{token}"
-    try:
-        bucket = interactive_bucket(settings, pipeline.input_bucket, pipeline.role)
-        require_file(key, bucket, object_key, write=True)
-        if missing := bucket.missing_right(write=True):  # before the wait, not after it
-            raise invalid(f"The input bucket {bucket.name} takes no uploads. {missing}")
-        with tempfile.NamedTemporaryFile(dir=_room_for(settings, size)) as file:
-            file.writelines(body)
-            file.flush()
-            bucket.put([Upload(object_key, Path(file.name))], writer)
-    except JobError as error:
-        raise invalid(error.failure.message) from error
-    except OSError as error:
-        raise ApiError(Refusal.WRITE_FAILED, disk_cause(error)) from error
-    return object_key
-
-
-def _room_for(settings: Settings, size: int) -> Path:
-    folder = settings.data / "incoming"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for left in folder.iterdir():  # by a process that was killed
-        with contextlib.suppress(FileNotFoundError):
-            if left.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                left.unlink()
-    if shutil.disk_usage(folder).free < size + _SPARE_BYTES:
-        raise invalid("The server's disk has no room for this file.")
-    return folder
+    name = new_key(key, buckets.input, visit.query("name") or "")
+    bucket = interactive_bucket(settings, buckets.input, buckets.role)
+    require_file(key, bucket, name, write=True)
+    if not queue.buckets:
+        make_folders(settings, buckets.input)
+    # Before the wait for the file, not after it.
+    if missing := within(settings, _STORAGE_SECONDS, partial(bucket.missing_right, write=True)):
+        raise invalid(f"The input bucket {bucket.name} takes no uploads. {missing}")
+    with closing(IncomingFile(settings, size)) as file:
+        file.write(visit.body())
+        bucket.put([Upload(name, file.path)], f"upload-{secrets.token_hex(6)}")
+    return name

@@ -1,6 +1,9 @@
 """Reading back the files that a job wrote, and no others."""
 
-from typing import NamedTuple
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -14,7 +17,10 @@ from reelastic.storage.bucket import Bucket, ObjectInfo
 from reelastic.storage.buckets import open_bucket, require_in_scope
 from reelastic.storage.placing import writer_of
 
+T = TypeVar("T")
+
 _RETRY_SECONDS = 3  # a person is waiting
+_OUTAGE = "S3 does not answer, so no file can be read or stored now."
 
 
 class JobFile(NamedTuple):
@@ -25,6 +31,29 @@ class JobFile(NamedTuple):
 def interactive_bucket(settings: Settings, name: str, role: str | None) -> Bucket:
     timeout = min(settings.retry_seconds, _RETRY_SECONDS)
     return open_bucket(replace(settings, retry_seconds=timeout), name, role)
+
+
+def within(settings: Settings, seconds: float, ask: Callable[[], T]) -> T:
+    """Names an outage in time, where a call to S3 would wait half a minute for each reply."""
+    if settings.storage != "s3":
+        return ask()
+    from reelastic.aws import is_transient
+
+    answer: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(ask())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=run, name="ask-s3", daemon=True).start()
+    try:
+        return answer.result(seconds)
+    except (TimeoutError, JobError) as error:
+        if isinstance(error, JobError) and not is_transient(error):
+            raise
+        raise ApiError(Refusal.UNAVAILABLE, _OUTAGE) from error
 
 
 def require_file(key: AccessKey, bucket: Bucket, name: str, *, write: bool) -> None:
@@ -41,7 +70,10 @@ def require_file(key: AccessKey, bucket: Bucket, name: str, *, write: bool) -> N
 def find_file(
     settings: Settings, key: AccessKey, job: JobRecord, file: StoredFile
 ) -> JobFile | None:
-    """One of the job's files, if it is still there and no other has taken its place."""
+    """One of the job's files, if it is still there and no other has taken its place.
+
+    Raises JobError if S3 cannot tell.
+    """
     role = job.spec.role if job.spec else None
     try:
         bucket = interactive_bucket(settings, file.bucket, role)
@@ -59,7 +91,7 @@ def find_file(
             return found if _is_unmarked(media) else None
     except JobError as error:
         if settings.storage == "s3" and error.failure.kind != Fault.NOT_FOUND:
-            raise ApiError(Refusal.UNAVAILABLE, error.failure.message) from error
+            raise
     return None
 
 

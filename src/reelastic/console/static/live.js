@@ -28,8 +28,11 @@ function morph(old, fresh) {
   for (const node of spare) node.remove();
   wanted.forEach((node, at) => {
     // Moving an element would take the focus from it, so what stands before it gives way.
-    while (node.parentNode === old && old.childNodes[at] !== node) old.childNodes[at].remove();
-    if (node.parentNode !== old) old.insertBefore(node, old.childNodes[at] ?? null);
+    if (node.contains(document.activeElement)) {
+      while (old.childNodes[at] !== node) old.childNodes[at].remove();
+    } else if (old.childNodes[at] !== node) {
+      old.insertBefore(node, old.childNodes[at] ?? null);
+    }
   });
 }
 
@@ -39,7 +42,14 @@ async function refresh() {
   if (!reply.ok) throw new Error(reply.statusText);
   const page = document.createElement("template"); // inert: nothing in it starts to load
   page.innerHTML = await reply.text();
+  const around = [];
+  for (let at = document.activeElement; main.contains(at); at = at.parentElement) around.push(at);
   morph(main, page.content.querySelector("main"));
+  if (around[0]?.isConnected === false) {
+    // What had the focus is gone, as Stop is once a job ends. The nearest control takes it.
+    const nearest = around.find((each) => each.isConnected);
+    (nearest.querySelector("a, button") ?? main).focus({ preventScroll: true });
+  }
 }
 
 async function keepCurrent() {

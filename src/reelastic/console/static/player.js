@@ -3,21 +3,30 @@
 const DRIFT_SECONDS = 0.12;
 const find = (selector) => document.querySelector(selector);
 
-function sayIfUnplayable() {
-  if (find(".screen")?.error) find("#unplayable").hidden = false;
+// A player gives one error for a format that it lacks and for a file that it cannot get.
+async function sayIfUnplayable() {
+  const [screen, note] = [find(".screen"), find("#unplayable")];
+  if (!screen?.error) return;
+  try {
+    const reply = await fetch(screen.src, { headers: { Accept: "application/json", Range: "bytes=0-0" } });
+    if (!reply.ok) note.textContent = (await reply.json()).message;
+  } catch {
+    note.textContent = "The service does not answer.";
+  }
+  note.hidden = false;
 }
 
-// In DASH the sound is a file of its own, which follows the picture.
+// In DASH the audio is a file of its own, which follows the picture.
 function follow() {
-  const [video, sound] = [find("video.screen"), find("audio.sound")];
-  if (!sound) return;
+  const [video, audio] = [find("video.screen"), find("audio.beside")];
+  if (!audio) return;
   const { muted, volume, playbackRate, currentTime } = video;
-  Object.assign(sound, { muted, volume, playbackRate });
-  if (!sound.seeking && Math.abs(sound.currentTime - currentTime) > DRIFT_SECONDS) {
-    sound.currentTime = currentTime;
+  Object.assign(audio, { muted, volume, playbackRate });
+  if (!audio.seeking && Math.abs(audio.currentTime - currentTime) > DRIFT_SECONDS) {
+    audio.currentTime = currentTime;
   }
-  if (video.paused || video.readyState < video.HAVE_FUTURE_DATA) sound.pause();
-  else if (sound.paused && !sound.ended) sound.play().catch(() => {}); // a pause cuts it short
+  if (video.paused || video.readyState < video.HAVE_FUTURE_DATA) audio.pause();
+  else if (audio.paused && !audio.ended) audio.play().catch(() => {}); // a pause cuts it short
 }
 
 for (const type of ["playing", "pause", "waiting", "seeked", "timeupdate", "volumechange"]) {

@@ -9,18 +9,14 @@ from reelastic.frontends.elastictranscoder.frontend import (
     NAME,
     ElasticTranscoder,
     job_of,
-    presets_of,
 )
 from reelastic.frontends.elastictranscoder.operations.paging import page, window
 from reelastic.frontends.elastictranscoder.operations.pipelines import (
     existing_pipeline,
-    find_pipeline,
     require_pipeline,
 )
 from reelastic.frontends.elastictranscoder.rules.jobs import echo
-from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.jobs import cancel_queued
@@ -49,14 +45,6 @@ def read_jobs(
         except ApiError as refusal:
             results.append(refusal)
     return results
-
-
-def read_whole(context: Context, key: AccessKey, job_id: str) -> tuple[JobRecord, ResolvedJob]:
-    """The job with its presets and its pipeline, which is blank if it has been deleted."""
-    with context.database.reading() as connection:
-        job = _permitted(context, key, "ReadJob", job_id, jobs.find_job(connection, job_id))
-        pipeline = find_pipeline(connection, job.queue_id) or Pipeline()
-    return job, ResolvedJob(job_of(job), pipeline, presets_of(job))
 
 
 def cancel_job(context: Context, key: AccessKey, request: m.CancelJobRequest) -> m.Deleted:

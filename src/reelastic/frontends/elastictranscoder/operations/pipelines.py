@@ -21,7 +21,7 @@ from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.refusals import Refusal
 from reelastic.service.context import Context
-from reelastic.service.rights import may, require
+from reelastic.service.rights import require
 from reelastic.spec.ids import new_id
 from reelastic.spec.times import now_millis
 
@@ -60,14 +60,6 @@ def list_pipelines(context: Context, key: AccessKey, request: m.ListRequest) -> 
         found = queues.list_queues(connection, NAME, window(request), key.pipelines)
     items, token = page([pipeline_of(each) for each in found])
     return m.PipelinePage(pipelines=items, next_page_token=token)
-
-
-def list_queues(context: Context, key: AccessKey) -> list[tuple[Pipeline, int]]:
-    """Every pipeline that the key may list, with its queue depth."""
-    require(key, "ListPipelines")
-    with context.database.reading() as connection:
-        every = [each for each in queues.all_queues(connection) if each.frontend == NAME]
-    return [(pipeline_of(q), q.queued) for q in every if may(key, "ListPipelines", q.id)]
 
 
 def update_pipeline(
