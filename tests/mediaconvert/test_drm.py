@@ -80,11 +80,12 @@ def frames(path, packets=None, **options):
 def played(playlist, like):
     """The content of as many frames as the playlist `like` has, and of those.
 
-    FFmpeg stops decrypting once it has read the last segment, so a copy goes on for longer.
+    FFmpeg stops decrypting once it has read the last segment, and reads a megabyte ahead,
+    so a copy goes on for longer.
     """
     head, first, rest = playlist.read_text().partition("#EXTINF")
     longer = playlist.with_name("longer.m3u8")
-    longer.write_text(head + (first + rest.replace("#EXT-X-ENDLIST", "")) * 5 + "#EXT-X-ENDLIST")
+    longer.write_text(head + (first + rest.replace("#EXT-X-ENDLIST", "")) * 50 + "#EXT-X-ENDLIST")
     wanted = [[digest for _, digest in track] for track in frames(like)]
     tracks = zip(frames(longer, sum(map(len, wanted)) * 2), wanted, strict=True)
     return [[digest for _, digest in track[: len(own)]] for track, own in tracks], wanted
@@ -235,20 +236,13 @@ def test_sample_aes_decrypts_to_the_same_frames(converter, control):
         segmentLength=1,
     )
 
-    # FFmpeg leaves packed Dolby audio as it is, but decrypts the same bytes in a transport stream.
-    for number, kind in ((1, b"zac3"), (2, b"zec3")):
-        playlist = secret / f"clippacked{number}.m3u8"
-        parts = [piece(playlist, entry) for entry in m3u8.load(str(playlist)).segments]
-        assert all(b"audioDescription\0" + kind in part[:140] for part in parts)
-        packed = b"".join(part[10 + 128 * part[8] + part[9] :] for part in parts)
-        with av.open(str(joined(secret / "clipmuxed.m3u8"))) as muxed:
-            assert packed == b"".join(map(bytes, muxed.demux(audio=number)))
-    for name in ("clipmuxed.m3u8", "clipts.m3u8", "clippacked0.m3u8"):
+    for name in (f"clip{each['nameModifier']}.m3u8" for each in outputs):
         decrypted, expected = played(secret / name, clear / name)
         assert min(map(len, expected)) >= 72
         assert decrypted == expected, name
         assert m3u8.load(str(secret / name)).version == 5
         hidden = joined(secret / name).read_bytes()
+        assert (b"com.apple.streaming.audioDescription" in hidden) == ("packed" in name)
         # Any stretch that spans a cipher block, but seldom the header of a TS packet.
         long = [sample[40:72] for sample in samples(joined(clear / name)) if len(sample) > 150]
         assert sum(each in hidden for each in long) < len(long) / 10
@@ -333,7 +327,7 @@ def test_the_packager_is_held_to_its_memory_limit(converter, tmp_path):
     settings = SampleEncryption(scheme="cenc", key=DataKey(), key_id=str(KEY_ID))
     source = converter.inputs / "clip.mp4"
     with pytest.raises(JobError, match="Shaka Packager ended with"):
-        shaka.encrypt(source, 1, "m4s", settings, KEY, tmp_path, 2**12, lambda: None)
+        shaka.encrypt(source, 1, "m4s", settings, KEY, tmp_path, 2**20, lambda: None)
 
 
 def test_a_program_that_a_media_process_runs_ends_with_it(converter):

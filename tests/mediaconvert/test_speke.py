@@ -233,6 +233,8 @@ def test_a_transient_fault_is_retried_and_a_resumed_job_asks_no_more(tmp_path, s
         assert not engine.finish(prepared, encoded, NoReservations()).failures
 
     assert len(server.requests) == 2
+    assert server.kids["ALL"].encode() in stored
+    assert not [each for each in encodings(key_of(server.kids["ALL"])) if each in stored]
     assert decrypts(converter.outputs / "clipv.cmfv", server.kids["ALL"])
     # One that runs again from its start asks for the same key.
     again = converter.engine.prepare(spec).spec.outputs[0].protection
@@ -326,6 +328,8 @@ def test_a_service_shows_keys_nowhere_and_reaches_only_listed_servers(tmp_path, 
                 eventually(packager_was_seen)
             refused = api.run(job_settings("clip.mp4", cmaf(unlisted)))
             eventually(lambda: any(b'"ERROR"' in body for body in events.bodies))
+            # Workflow records go when their job ends, but are still in the write-ahead log.
+            written = b"".join(path.read_bytes() for path in service.data.glob("reelastic.db*"))
             service.stop()
 
     assert (refused["ErrorCode"], unlisted.requests) == (1091, [])
@@ -337,7 +341,7 @@ def test_a_service_shows_keys_nowhere_and_reaches_only_listed_servers(tmp_path, 
         ).fetchall()
         rows = [row for [name] in tables for row in connection.execute(f'select * from "{name}"')]
     cells = [c if isinstance(c, bytes) else str(c).encode() for row in rows for c in row]
-    assert any(server.kids["ALL"].encode() in cell for cell in cells)
-    everything = b"\n".join([*commands, *events.bodies, *cells, *files])
+    assert any(b"film-1" in cell for cell in cells)
+    everything = b"\n".join([*commands, *events.bodies, *cells, *files, written])
     for key in (KEY, key_of(server.kids["ALL"])):
         assert not [each for each in encodings(key) if each in everything]

@@ -7,9 +7,7 @@ they are encrypted are used. `cenc` and `sample_aes` put those into our own segm
 import contextlib
 import importlib.util
 import os
-import resource
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
@@ -67,7 +65,9 @@ def encrypt(
     made = [Track(home, number, extension) for number in range(tracks)]
     # Its arguments have no way to quote a comma, so they hold no path of the operator's.
     (home / "source.mp4").symlink_to(source.resolve())
-    command = [packager, "--flagfile=/dev/stdin"]
+    # It reserves memory as it starts, so a limit that was set afterwards would come too late.
+    limited = ["/bin/sh", "-c", f'ulimit -v {memory // 1024}; exec "$@"', "sh"]
+    command = [*limited, packager, "--flagfile=/dev/stdin"]
     for number, track in enumerate(made):
         header = f",init_segment={track.header.name}" if extension == "m4s" else ""
         command.append(f"in=source.mp4,stream={number},segment_template={track.template}{header}")
@@ -84,7 +84,7 @@ def encrypt(
         "--io_cache_size=0",
         "--quiet",
     ]
-    if status := _run(command, "\n".join(flags).encode(), home, memory, progress):
+    if status := _run(command, "\n".join(flags).encode(), home, progress):
         with (home / "log").open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
             said = log.read().decode(errors="replace").strip().rpartition("\n")[2]
@@ -93,19 +93,14 @@ def encrypt(
     return made
 
 
-def _run(
-    command: list[str], flags: bytes, home: Path, memory: int, progress: Callable[[], None]
-) -> int:
-    """The flags hold the key, so they go by pipe. It waits for them, and so for its limit."""
+def _run(command: list[str], flags: bytes, home: Path, progress: Callable[[], None]) -> int:
+    """The flags hold the key, so they go by pipe."""
     with (
         (home / "log").open("wb") as log,
         subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, cwd=home, env={}
         ) as process,
     ):
-        if sys.platform == "linux":
-            with contextlib.suppress(ProcessLookupError, PermissionError):  # or it is lower already
-                resource.prlimit(process.pid, resource.RLIMIT_DATA, (memory, memory))
         assert process.stdin
         with contextlib.suppress(BrokenPipeError), process.stdin:  # its status will tell
             process.stdin.write(flags)
