@@ -5,6 +5,7 @@ import itertools
 import os
 from dataclasses import dataclass
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -16,7 +17,7 @@ from reelastic.engine.engine import Engine
 from reelastic.engine.receipts import Receipt
 from reelastic.spec.failures import Fault, JobWarning, WarningKind
 from reelastic.spec.result import OutputResult, StoredFile
-from reelastic.storage import folder
+from reelastic.storage import folder, folder_source
 from reelastic.storage.master_key import master_key_fingerprint
 from tests.engine.requests import (
     CLIP,
@@ -29,6 +30,7 @@ from tests.engine.requests import (
     segmented,
     video,
 )
+from tests.support.media import make_clip
 from tests.support.proxy import Proxy
 
 PROTECTED = {"Method": "aes-128", "KeyStoragePolicy": "WithVariantPlaylists"}
@@ -307,6 +309,22 @@ def test_an_input_that_grows_after_the_last_read_is_3000(jobs, readable):
     stages = encode(jobs, jobs.spec(Input=CLIP, Output=SOUND))
     with (jobs.inputs / "clip.mp4").open("ab") as file:
         file.write(b"more")
+    assert (codes(jobs.finish(*stages)), jobs.files()) == ([3000], [])
+
+
+@pytest.mark.parametrize("cut", [0, 100], ids=["between packets", "inside a packet"])
+def test_an_input_that_is_closed_between_appends_is_3000(jobs, monkeypatch, cut):
+    path = make_clip(jobs.inputs / "a.ts", 1, size=(48, 32))
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 376 * 188 + cut])
+    stages = encode(jobs, jobs.spec(Input={"Key": "a.ts"}, Output=SOUND))
+    # The file is fresh however long that took, and the rest arrives while it is watched.
+    clock = SimpleNamespace(
+        time=lambda: path.stat().st_mtime,
+        monotonic=lambda: 0,
+        sleep=lambda _: path.write_bytes(whole),
+    )
+    monkeypatch.setattr(folder_source, "time", clock)
     assert (codes(jobs.finish(*stages)), jobs.files()) == ([3000], [])
 
 

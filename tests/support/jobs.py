@@ -1,7 +1,9 @@
 """Runs CreateJob requests through the rules and the engine, with no server and no database."""
 
 import atexit
+import os
 import shutil
+import time
 from copy import deepcopy
 from pathlib import Path
 
@@ -79,6 +81,7 @@ class Jobs:
             target.write_bytes(file)
         else:
             shutil.copyfile(file, target)
+        os.utime(target, (time.time() - 10,) * 2)  # a fresh file may be watched for more to come
         return key
 
     def preset(self, based_on=None, **fields):

@@ -13,6 +13,7 @@ from reelastic.engine.sandbox.pool import Arguments, Pool
 from reelastic.engine.sandbox.process import CallOptions
 from reelastic.engine.scratch import Scratch
 from reelastic.settings import Settings
+from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.locations import Encryption, Location
@@ -30,6 +31,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 AT_ONCE = 8  # look-ups in a bucket
+# A writer may close a file between appends, so one that does not prove whole must have stood still.
+_QUIET_SECONDS = {"whole": 0, "open": 1, "cut": 5}
 
 
 @dataclass
@@ -125,13 +128,18 @@ class Inputs:
         cipher = self._job.cipher(file.encryption)
         return cipher.decrypted(self._stored(file)) if cipher else self._stored(file)
 
-    def incomplete(self) -> dict[int, Failure]:
+    def incomplete(self, probed: Sequence[MediaFacts]) -> dict[int, Failure]:
         """After the last read: the outputs, by index, of a file that has changed or still grows."""
         spec = self._job.spec
         files = {file.path: file for file in find(spec, Location) if file.path in self.versions}
 
+        endings = {
+            each.location.path: f.ending for each, f in zip(spec.inputs, probed, strict=False)
+        }
+
         def check(file: Location) -> None:
-            self._origin(file).require_complete(file.key, self.versions[file.path])
+            quiet_seconds = _QUIET_SECONDS[endings.get(file.path, "whole")]
+            self._origin(file).require_complete(file.key, self.versions[file.path], quiet_seconds)
 
         found = self._job.each(lambda file: attempt(check, file), list(files.values()), AT_ONCE)
         changed = {path: failure for path, failure in zip(files, found, strict=True) if failure}

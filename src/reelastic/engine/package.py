@@ -62,7 +62,7 @@ def finish(
             uploads, failures = packager.uploads, failures | packager.failures
     if not publication.is_finished:
         # A changed input is the true cause of whatever else it led to.
-        changed = Inputs(job, prepared.versions).incomplete()
+        changed = Inputs(job, prepared.versions).incomplete(plan.inputs if plan else ())
         failures |= {outputs[index]: failure for index, failure in changed.items()}
 
     def receipt(owner: Owner, sizes: Mapping[Name, int]) -> Receipt:

@@ -100,10 +100,11 @@ class Bucket(ABC):
         Only what is read is fetched. Opening or reading fails once the object is not of `version`.
         """
 
-    def require_complete(self, key: str, version: str) -> None:
+    def require_complete(self, key: str, version: str, quiet_seconds: float = 0) -> None:
         """After the last read: raises if what was read may be a part of the object only.
 
-        It cannot be where objects appear whole, as in S3.
+        It cannot be where objects appear whole, as in S3. Elsewhere it must have been unchanged
+        for `quiet_seconds`, even if no writer has it open.
         """
         return
 

@@ -86,9 +86,9 @@ class FolderBucket(Bucket):
         info = self.require_version(key, version)
         return self._pinned(key, info.version)
 
-    def require_complete(self, key: str, version: str) -> None:
+    def require_complete(self, key: str, version: str, quiet_seconds: float = 0) -> None:
         with self._faults(key, READING):
-            self._pinned(key, version).require_complete()
+            self._pinned(key, version).require_complete(quiet_seconds)
 
     def _pinned(self, key: str, version: str) -> PinnedFile:
         changed = self.error(Fault.STORAGE, key, CHANGED, **access(READING)).failure

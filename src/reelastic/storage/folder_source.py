@@ -50,12 +50,14 @@ class PinnedFile(LocalFile):
     def open(self) -> BinaryIO:
         return io.BufferedReader(self._open(), 2**16)
 
-    def require_complete(self) -> None:
-        """Watches a fresh file that may still be open for writing: its writer may be pausing."""
+    def require_complete(self, quiet_seconds: float) -> None:
+        """Watches a fresh file whose writer may be pausing, and any for `quiet_seconds`."""
         with self._open() as file:
             age = abs(time.time() - os.fstat(file.fileno()).st_mtime)
             written = time.monotonic() - age
-            while age < _QUIET_SECONDS_IF_OPEN and age < _quiet_seconds(file.fileno()):
+            while age < quiet_seconds or (
+                age < _QUIET_SECONDS_IF_OPEN and age < _quiet_seconds(file.fileno())
+            ):
                 time.sleep(_POLL_SECONDS)
                 file.check()
                 age = time.monotonic() - written

@@ -52,7 +52,7 @@ class WebFile:
     def source(self, key: str, version: str | None = None) -> Source:
         return _Pinned(self._endpoint, self._look(version)[1], self._backoff)
 
-    def require_complete(self, key: str, version: str) -> None:
+    def require_complete(self, key: str, version: str, quiet_seconds: float = 0) -> None:
         self._look(version)
 
     def _look(self, wanted: str | None) -> tuple[ObjectInfo, _Version]:
