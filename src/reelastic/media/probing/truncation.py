@@ -154,14 +154,15 @@ def _check_index(facts: MediaFacts, found: Scan) -> None:
     """MXF times its video by its index, and without a part of that the video closes up."""
     if facts.container != "mxf" or not facts.video:
         return
-    holes = _unshared(found.losses, "video")
-    if holes and facts.video.end < facts.duration - _ROUNDING:
-        where = places(
-            [(hole.start - float(facts.origin), hole.end - hole.start) for hole in holes]
-        )
+    shortfall = facts.duration - facts.video.end
+    holes = [(hole.start, hole.end - hole.start) for hole in _unshared(found.losses, "video")]
+    # The audio closes up too, where it has no index either.
+    holes += found.skips
+    if shortfall > _ROUNDING and sum(length for _, length in holes) > shortfall / 8:
+        where = places([(time - float(facts.origin), length) for time, length in sorted(holes)])
         raise JobError(
             Fault.DAMAGED,
-            f"The input is damaged for {where}, with the index that keeps its video in sync; "
+            f"The input is damaged for {where}, and so is the index that keeps its video in sync; "
             "upload it again.",
         )
 
