@@ -15,7 +15,6 @@ from benchmarks.figures import Figure
 from reelastic.db import queues
 from reelastic.db.database import open_database
 from reelastic.frontends.elastictranscoder.operations.jobs import cancel_job, list_jobs, read_job
-from reelastic.frontends.elastictranscoder.operations.pipelines import list_queues
 from reelastic.frontends.elastictranscoder.operations.submission import Submission, create_jobs
 from reelastic.frontends.elastictranscoder.wire import messages as m
 from reelastic.service.context import Context
@@ -74,6 +73,10 @@ def _actions(context: Context, quiet: str, crowded: str, ids: list[str]) -> dict
         request = m.ListRequest(page_token=ids[len(ids) * 3 // 4])
         return list_jobs(context, ADMIN, request, crowded)
 
+    def depths() -> object:
+        with context.database.reading() as connection:
+            return queues.all_queues(connection)
+
     def admit() -> object:
         with context.database.reading() as connection:
             queues.waiting_queues(connection)
@@ -89,7 +92,7 @@ def _actions(context: Context, quiet: str, crowded: str, ids: list[str]) -> dict
         "list a rare status": lambda: list_jobs(context, ADMIN, newest, None, "Canceled"),
         "list by both": lambda: list_jobs(context, ADMIN, newest, crowded, "Canceled"),
         "list for a limited key": lambda: list_jobs(context, limited, newest, None, "Submitted"),
-        "queue depth": lambda: list_queues(context, ADMIN),
+        "queue depth": depths,
         "admit": admit,
     }
 

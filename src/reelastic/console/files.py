@@ -1,6 +1,5 @@
 """Serves a job's files to its player, with byte ranges and never as a page or a script."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
@@ -12,9 +11,9 @@ from reelastic.console.visit import Visit
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.files import JobFile, find_file, within
+from reelastic.service.link_files import byte_range
 
 _BLOCK = 256 * 1024
-_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
 _STORAGE_SECONDS = 10
 # Others, such as XML, could be taken for a page.
 _SAFE_TYPES = ("image/", "video/", "audio/", "text/vtt", HLS_TYPE)
@@ -46,7 +45,7 @@ def content(visit: Visit) -> Response:
     span, status = range(size), 200
     # With no validator of ours to match, an If-Range asks for the whole.
     asked = None if "if-range" in visit.request.headers else visit.request.headers.get("range")
-    if (part := _part(asked or "", size)) is not None:
+    if (part := byte_range(asked or "", size)) is not None:
         if not part:
             return Response(None, 416, {"Content-Range": f"bytes */{size}"})
         span, status = part, 206
@@ -54,17 +53,6 @@ def content(visit: Visit) -> Response:
     headers["Content-Length"] = str(len(span))
     blocks = iter(()) if visit.request.method == "HEAD" else _blocks(file, span)
     return StreamingResponse(blocks, status, headers, content_type)
-
-
-def _part(asked: str, size: int) -> range | None:
-    """None unless one range is asked for; HTTP lets a server answer all else with the whole."""
-    match = _RANGE.fullmatch(asked)
-    if match is None or not any(match.groups()):
-        return None
-    first, last = match.groups()
-    if not first:
-        return range(max(size - int(last), 0), size)
-    return range(int(first), min(int(last) + 1, size) if last else size)
 
 
 def _blocks(file: JobFile, span: range) -> Iterator[bytes]:

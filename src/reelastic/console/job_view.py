@@ -112,11 +112,13 @@ class JobView:
         for file in self.files:
             if file.role in _EXTRAS and file not in shown:
                 series.setdefault((file.role, _NUMBER.sub("", file.key)), file)
-        lists = {key.removesuffix(".m3u8") for _, key in series if key.endswith(".m3u8")}
+        playlists = {file.key: file for file in self.files if file.role == "playlist"}
         return [
-            (_EXTRAS[role], file)
+            # Captions in segments have a playlist, which stands for them.
+            (_EXTRAS[role], playlists.get(key.removesuffix(".vtt") + ".m3u8", file))
+            if role == "caption" and key != file.key
+            else (_EXTRAS[role], file)
             for (role, key), file in series.items()
-            if key.removesuffix(".vtt") not in lists  # its playlist stands for it
         ]
 
     @cached_property
