@@ -390,3 +390,47 @@ def test_each_track_is_decoded_once_for_all_its_encodes(converter, languages, mo
 def test_bad_settings_are_refused_with_their_pointer(converter, description, pointer):
     with pytest.raises(BadSetting, match=f"{pointer}: "):
         converter.translate(job_settings("a.mp4", file_group(sound(description))))
+
+
+PASSTHROUGH = {"codecSettings": {"codec": "PASSTHROUGH"}}
+
+
+def audio_packets(path, number=0):
+    with av.open(str(path)) as container:
+        return [bytes(packet) for packet in container.demux(audio=number) if packet.size]
+
+
+@pytest.mark.parametrize("name", ["aac", "ac3", "eac3"])
+def test_passthrough_copies_the_selected_track(converter, name):
+    tracks = track(400, 400), track(*SURROUND, codec=name)
+    path = make(converter.inputs / "a.mp4", pictures(0, 10), *tracks)
+    second = source("a.mp4", audioSelectors={FIRST: {"tracks": [2]}})
+    muxed = output("M3U8", audioDescriptions=[PASSTHROUGH], nameModifier="_h")
+    groups = (
+        file_group(output(audioDescriptions=[PASSTHROUGH])),
+        streaming_group("hls", muxed),
+        streaming_group("dashIso", sound(PASSTHROUGH, container="MPD", nameModifier="_d")),
+    )
+    result = converter.converted(job_settings([second], *groups))
+
+    assert not any(each.warnings for each in result.outputs)
+    for key in ("a.mp4", "a_d.mp4"):
+        assert audio_packets(converter.outputs / key) == audio_packets(path, 1)
+    assert heard(decode(converter.outputs / "a_h.m3u8")) == SURROUND_HEARD
+
+
+@pytest.mark.parametrize("name", ["aac", "ac3"])
+def test_passthrough_of_a_clip_is_encoded_with_a_warning(converter, name):
+    make(converter.inputs / "a.mp4", pictures(0, 10), track(400, 500, codec=name))
+    clipped = source("a.mp4", inputClippings=[{"startTimecode": "00:00:00:05"}])
+    result = converter.converted(job_settings([clipped], file_group(sound(PASSTHROUGH))))
+
+    assert [each.kind for each in result.outputs[0].warnings] == [WarningKind.COMPATIBILITY]
+    assert facts_of(converter.outputs / "a.mp4").audio[0].codec == name
+    assert heard(decode(converter.outputs / "a.mp4")) == [[400], [500]]
+
+
+def test_passthrough_names_a_codec_that_it_cannot_take(converter):
+    make(converter.inputs / "a.mkv", track(400, 500, codec="flac"))
+    [failure] = converter.convert(job_settings("a.mkv", file_group(sound(PASSTHROUGH)))).failures
+    assert failure.kind == Fault.INVALID and "flac audio cannot be passed" in failure.message

@@ -115,6 +115,9 @@ class Preparation:
         job, inputs = self._job, self._job.spec.inputs
         sizes = self._inputs.check_media([each.location for each in inputs])
 
+        tracks = (audio for output in job.spec.outputs for audio in output.audio)
+        copy = job.spec.copy or any(audio.passthrough for audio in tracks)
+
         def probe(number: int) -> MediaFacts:
             source, overrides = (
                 self._inputs.source(inputs[number].location),
@@ -122,9 +125,7 @@ class Preparation:
             )
             own = [each for each in audio_selectors(job.spec, number) if not each.file]
             longest = min(sizes[number] / LEAST_BYTE_RATE, job.settings.max_input_seconds)
-            return job.call(
-                longest / 100, calls.probe, source, overrides, job.limits, job.spec.copy, own
-            )
+            return job.call(longest / 100, calls.probe, source, overrides, job.limits, copy, own)
 
         found = job.each(lambda number: attempt(probe, number), range(len(inputs)))
         results = list(map(_input_result, found))

@@ -46,7 +46,7 @@ def copy_video(
 def copy_audio(
     source: Source, facts: MediaFacts, spec: AudioEncode, path: Path, damage: Damage
 ) -> Piece:
-    track = facts.audio[0]
+    track = spec.sources[0][0].track if spec.sources else facts.audio[0]
     options = {"movie_timescale": str(spec.sample_rate)}
     with (
         open_media(source, facts.container) as reader,

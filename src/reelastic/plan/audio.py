@@ -6,13 +6,14 @@ from typing import Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from reelastic.plan.copying import can_pass_through
 from reelastic.plan.mixes import AudioFiles, Selection, Signal, channels_in, mixed, selections
 from reelastic.plan.timeline import Timeline
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.audio import AudioRole, AudioSelector, MixPart
-from reelastic.spec.encodes import AudioEncode
+from reelastic.spec.encodes import AudioCodec, AudioEncode
 from reelastic.spec.facts import AudioFacts, MediaFacts
-from reelastic.spec.failures import JobWarning, WarningKind, need
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind, need
 from reelastic.spec.job import AudioSpec, Container
 from reelastic.spec.plan import Cut
 from reelastic.spec.streaming import Streaming
@@ -34,13 +35,25 @@ _CHANNEL_KILOBITS = {
 }
 
 
+_PASSED: dict[str, AudioCodec] = {"aac": "AAC", "ac3": "ac3", "eac3": "eac3"}
+_NOT_PASSED = JobWarning(
+    WarningKind.COMPATIBILITY,
+    "The audio was encoded again in its own codec. Only an unbroken track of AAC-LC, AC-3 or "
+    "E-AC-3 that starts with an MP4 or MOV file, and is not cut or mixed, is passed through.",
+)
+
+
 def plan_audio(
-    audio: AudioSpec, container: Container, timeline: Timeline, files: AudioFiles
+    wanted: AudioSpec, container: Container, timeline: Timeline, files: AudioFiles
 ) -> tuple[list[AudioEncode], list[JobWarning]]:
     """An encode for each track, and warnings."""
     encodes: list[AudioEncode] = []
-    warnings = list(audio.warnings)
-    for selected in selections(audio, timeline.inputs, files):
+    warnings = list(wanted.warnings)
+    for selected in selections(wanted, timeline.inputs, files):
+        audio, copy = wanted, False
+        if wanted.passthrough and any(signal.parts for each in selected for signal in each):
+            audio, copy = _as_in_input(wanted, selected, container, timeline)
+            warnings += [] if copy else [_NOT_PASSED]
         found = next((channels_in(each) for each in selected if each), _SILENT_CHANNELS)
         mix = audio.channels or _channels(audio, len(audio.remix) if audio.remix else found)
         signals = [mixed(each, audio.remix, mix) for each in selected]
@@ -53,8 +66,27 @@ def plan_audio(
         if audio.mono_tracks:
             picks = [*range(mix)]
             picks.extend("silence" for _ in range(audio.least_tracks - mix))
-        encodes += (replace(whole, pick=pick) for pick in picks)
+        encodes += (replace(whole, pick=pick, copy=copy) for pick in picks)
     return encodes, warnings
+
+
+def _as_in_input(
+    audio: AudioSpec, selected: Sequence[Selection], container: Container, timeline: Timeline
+) -> tuple[AudioSpec, bool]:
+    """With the format of the first track that is selected, and whether that can be copied."""
+    parts = [[part for signal in each for part in signal.parts] for each in selected]
+    track = next(part.track for each in parts for part in each)
+    codec = _PASSED.get(track.codec)
+    if not codec or (codec != "AAC" and container in ("aac", "ismv")):
+        cause = f"{track.codec} audio cannot be passed through into {container}; choose a codec."
+        raise JobError(Fault.INVALID, cause)
+    audio = replace(audio, codec=codec, profile=audio.profile if codec == "AAC" else None)
+    if can_pass_through(parts[0], timeline):
+        same = {"sample_rate": track.sample_rate, "channels": track.channels}
+        return replace(audio, bit_rate=track.bit_rate, quality=None, **same), True
+    if codec == "AAC":
+        return audio, False
+    return replace(audio, sample_rate=48000, quality=None, channel_choices=(1, 2, 6)), False
 
 
 def _encode(

@@ -1,11 +1,14 @@
 """Whether a stream of the input already meets an output's spec, so that it can be copied."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from reelastic.plan.timeline import Timeline
+from reelastic.spec.audio import MixPart
 from reelastic.spec.encodes import AudioEncode, Layout, VideoEncode
 from reelastic.spec.facts import MediaFacts, Orientation, Rect
 from reelastic.spec.plan import Cut
+from reelastic.spec.times import nearest
 
 _PROFILES = ("baseline", "main", "high")
 # Encoders overshoot, so a stream that was made for this very bit rate measures a little more.
@@ -42,6 +45,18 @@ def can_copy_video(encode: VideoEncode, timeline: Timeline) -> bool:
     )
 
 
+def can_pass_through(parts: Sequence[MixPart], timeline: Timeline) -> bool:
+    """`parts` are what a track takes from the first input. Segments need not match its frames."""
+    if len(parts) != 1 or not _whole_input(timeline._replace(segmented=False)):
+        return False
+    track = parts[0].track
+    return (
+        track.copyable
+        and parts[0] == MixPart(track)
+        and nearest((timeline.length(track.end) - track.end) * track.sample_rate) <= 0
+    )
+
+
 def can_copy_audio(encode: AudioEncode, timeline: Timeline) -> bool:
     facts = _whole_input(timeline)
     if not facts or len(facts.audio) != 1:
@@ -49,6 +64,7 @@ def can_copy_audio(encode: AudioEncode, timeline: Timeline) -> bool:
     source = facts.audio[0]
     return (
         source.copyable
+        and source.codec == "aac"
         and not (encode.sources or encode.loudness)
         and encode.profile == "AAC-LC"
         and (source.sample_rate, source.channels) == (encode.sample_rate, encode.mix)

@@ -188,7 +188,7 @@ class AudioFacts(Value, frozen=True, kw_only=True):
     start: Fraction = Fraction(0)
     end: Fraction
     bit_rate: int
-    copyable: bool = False  # AAC-LC from time zero, without gaps
+    copyable: bool = False  # AAC-LC, AC-3 or E-AC-3 from time zero, without gaps
     number: int = 1  # among the file's audio tracks
     id: int = 0  # the container's, such as a PID
     selected: bool = False  # by the job, beside the default mix; it is then measured as exactly

@@ -213,6 +213,7 @@ class AudioSpec(Value, frozen=True, kw_only=True):
     labels: AudioLabels = AudioLabels()
     loudness: Loudness | None = None
     dolby: Dolby | None = None
+    passthrough: bool = False  # the input's own track; the codec above is only for silence
     warnings: tuple[JobWarning, ...] = ()  # about what the front end could not give
 
 

@@ -132,6 +132,7 @@ def audio_facts(track: Sampled, found: Scan, origin: Fraction) -> AudioFacts:
     unit = Fraction(max(frame.samples, 1024), frame.sample_rate)
     start, length = start_of(track, found) - origin, _length(track, extent, unit)
     gapless = found.whole and abs(extent.ticks * extent.tick - length) <= 2 * unit
+    known = stream.profile == "LC" or stream.cctx.codec.canonical_name in ("ac3", "eac3")
     return AudioFacts(
         index=stream.index,
         codec=stream.cctx.codec.canonical_name,
@@ -140,7 +141,7 @@ def audio_facts(track: Sampled, found: Scan, origin: Fraction) -> AudioFacts:
         start=start,
         end=start + length,
         bit_rate=_bit_rate(extent, unit),
-        copyable=stream.profile == "LC" and gapless and not start and _is_mp4(stream.container),
+        copyable=known and gapless and not start and _is_mp4(stream.container),
     )
 
 

@@ -44,13 +44,17 @@ def _audio_spec(node: Node, job: Job) -> AudioSpec:
     if remix and len(remix) not in ([spec.channels] if spec.channels else spec.channel_choices):
         reason = f"Gives {len(remix)} channels, which the codec settings do not"
         raise node.error(reason, "remixSettings")
+    loudness = _loudness(node)
+    if spec.passthrough and (remix or loudness):
+        changes = "remixSettings" if remix else "audioNormalizationSettings"
+        raise node.error("Cannot be used with the codec PASSTHROUGH", changes)
     name = node.get("audioSourceName") or "Audio Selector 1"
     return replace(
         spec,
         sources=audio_selectors.audio_sources(name, job),
         remix=remix,
         labels=_labels(node, spec.labels),
-        loudness=_loudness(node),
+        loudness=loudness,
     )
 
 

@@ -218,7 +218,7 @@ _CODECS: dict[str, tuple[str, Callable[[Node], AudioSpec]]] = {
 }
 
 _NO_COMPRESSION = Rule("hint", note="No dynamic range metadata is written.")
-_ENCODED = Rule("hint", note="The audio is always encoded.")
+_ENCODED = Rule("hint", note="Only the codec PASSTHROUGH copies audio.")
 _DOLBY_RULES = {
     **each(HONOURED, "bitrate bitstreamMode dialnorm lfeFilter sampleRate"),
     **each(_NO_COMPRESSION, "dynamicRangeCompressionLine dynamicRangeCompressionRf"),
@@ -226,7 +226,7 @@ _DOLBY_RULES = {
 }
 RULES: Rules = {
     "AudioCodecSettings": {
-        "codec": only(*_CODECS),
+        "codec": only(*_CODECS, "PASSTHROUGH"),
         **{name: HONOURED for name, _ in _CODECS.values()},
     },
     "AacSettings": {
@@ -265,6 +265,9 @@ RULES: Rules = {
 
 def codec_spec(node: Node) -> AudioSpec:
     """Of an AudioCodecSettings."""
-    name, read = node.choose("codec", _CODECS)
     node.unused(*(other for other, _ in _CODECS.values()))
+    if node.get("codec") == "PASSTHROUGH":
+        best = _AAC_QUALITIES["HIGH"]
+        return AudioSpec(codec="AAC", profile="AAC-LC", quality=best, passthrough=True)
+    name, read = node.choose("codec", _CODECS)
     return read(node.child(name))

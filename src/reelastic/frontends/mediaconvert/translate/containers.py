@@ -139,6 +139,8 @@ def choose_container(
         moov_first=own.get("moovPlacement") != "NORMAL",
         major_brand="cmfc" if name == "CMFC" else _brand(own),
     )
+    if options.match_video_duration and any(track.passthrough for track in audio):
+        raise own.error("MATCH_VIDEO_DURATION cannot be used with PASSTHROUGH", "audioDuration")
     if container == "ts":
         options = _with_pids(options, own, bool(video), len(audio))
     if name == "M2TS":
