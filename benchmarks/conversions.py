@@ -102,13 +102,12 @@ def on_target(footage: Footage) -> Iterator[Case]:
 
 def features(footage: Footage, url: str, seconds: int) -> Iterator[Case]:
     """`url` is that of a web server, which is given the input of a case that asks for it."""
-    clip, long = footage.upload(seconds), footage.upload(8)
-    bilingual = footage.upload(seconds, "eng", "spa")
+    clip, bilingual = footage.upload(seconds), footage.upload(seconds, "eng", "spa")
     footage.make(clip)
     video = _video(clip)
     plain, to_mp4 = file_group(_mp4(video)), (f"{_X264} {_AAC} {_MP4}",)
 
-    yield _either_api(long, clip)
+    yield _either_api(clip)
     yield Case(
         group="CMAF, two languages",
         inputs=(bilingual,),
@@ -124,10 +123,10 @@ def features(footage: Footage, url: str, seconds: int) -> Iterator[Case]:
     cenc = f"-encryption_scheme cenc-aes-ctr -encryption_key {_KEY} -encryption_kid {_KEY}"
     yield Case(
         group="CMAF with CENC",
-        inputs=(long,),
+        inputs=(clip,),
         jobs={
-            OURS: job_settings(long.name, _cmaf(video, _AUDIO, encryption=encryption)),
-            CLEAR: job_settings(long.name, _cmaf(video, _AUDIO)),
+            OURS: job_settings(clip.name, _cmaf(video, _AUDIO, encryption=encryption)),
+            CLEAR: job_settings(clip.name, _cmaf(video, _AUDIO)),
         },
         videos="*.cmfv",
         encoders=(f"{_X264} {_KEYFRAMES} {_AAC} {cenc} {_FRAGMENTS}",),
@@ -167,11 +166,11 @@ def features(footage: Footage, url: str, seconds: int) -> Iterator[Case]:
     )
 
 
-def _either_api(clip: Path, shaped_like: Path) -> Case:
+def _either_api(clip: Path) -> Case:
     """The preset Generic 720p, and its settings in MediaConvert's words."""
     rate = {"framerateNumerator": 30000, "framerateDenominator": 1001}
     gop = {"gopSize": 90, "gopSizeUnits": "FRAMES"}
-    video = _video(shaped_like, codecProfile="BASELINE", codecLevel="LEVEL_3_1", **rate, **gop)
+    video = _video(clip, codecProfile="BASELINE", codecLevel="LEVEL_3_1", **rate, **gop)
     same = _mp4(video, aac(bitrate=160_000, sampleRate=44_100))
     return Case(
         group="720p through Elastic Transcoder's API",
