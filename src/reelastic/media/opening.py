@@ -94,8 +94,11 @@ def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterat
 
 
 @contextmanager
-def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputContainer]:
-    with _open(source, demuxer, {"format_whitelist": MEDIA_DEMUXERS}) as container:
+def open_media(
+    source: Source, demuxer: str | None = None, trial_decoding: bool = True
+) -> Iterator[InputContainer]:
+    shortcut = {} if trial_decoding else WITHOUT_TRIAL_DECODING
+    with _open(source, demuxer, {"format_whitelist": MEDIA_DEMUXERS} | shortcut) as container:
         # JPEG never scores more before FFmpeg has seen the end of a picture.
         is_common = container.format.name.split(",")[0] in COMMON_DEMUXERS | {"jpeg_pipe", "mjpeg"}
         if not (demuxer or is_common or container.probe_score > _DOUBTFUL_SCORE):
@@ -105,8 +108,7 @@ def open_media(source: Source, demuxer: str | None = None) -> Iterator[InputCont
 
 def reopen_media(source: Source, demuxer: str) -> Opened:
     """For a file that has been probed, with the demuxer that read it then."""
-    shortcut = WITHOUT_TRIAL_DECODING if demuxer.startswith("mov") else {}
-    return _open(source, demuxer, {"format_whitelist": MEDIA_DEMUXERS} | shortcut)
+    return open_media(source, demuxer, trial_decoding=not demuxer.startswith("mov"))
 
 
 def open_image(source: Source) -> Opened:

@@ -93,7 +93,7 @@ def _probe(
 ) -> MediaFacts:
     """`also` has the indices of audio tracks to mix in, and `chosen` of others to measure."""
     source = part_of(whole, layout.parts[0])  # its tracks stand for those of any later parts
-    with open_media(source, demuxer) as container:
+    with open_media(source, demuxer, trial_decoding=not layout.is_mp4) as container:
         if demuxer and not len(container.streams):
             raise av.InvalidDataError(0, "no streams")
         for stream in candidates(container, "video")[:1]:

@@ -56,6 +56,7 @@ class Layout(NamedTuple):
     # For an MP4 or a CAF file that is cut off: how many bytes it declares.
     declared_size: int = 0
     fragmented: bool = False
+    is_mp4: bool = False
     header_size: int = 0  # with any cover art, fonts and index, as far as it is intact
 
 
@@ -63,7 +64,7 @@ def layout_of(source: Source) -> Layout:
     with source.open() as file:
         head, size = file.read(_HEAD), file.seek(0, os.SEEK_END)
         if head[4:8] in _FIRST_BOXES:
-            return _mp4(file, size)
+            return _mp4(file, size)._replace(is_mp4=True)
         if head.startswith(_EBML):
             return _matroska(file, size)
         if head.startswith(_OGG_PAGE):

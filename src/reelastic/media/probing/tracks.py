@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
+from av.video.stream import VideoStream
 
 from reelastic.media.demux import Damage, Packet, decode, read_packets
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
@@ -120,9 +121,16 @@ class Sampler:
     def sample(self, stream: Stream) -> Sampled | None:
         if stream.cctx is None:
             return None
-        stream.cctx.thread_count = 1
+        # Threads for frames would delay the first. Phones write HEVC in rows that decode side by
+        # side, and a trimmed clip may hide a second of those before its start.
+        stream.cctx.thread_type, stream.cctx.thread_count = (
+            "SLICE",
+            2 if stream.name == "hevc" else 1,
+        )
         packets = islice(iter(lambda: self._next(stream.index), None), _MOST_PACKETS)
-        frame = next(decode(stream, packets, Damage()), None)
+        head = list(islice(packets, 1))
+        frame = _lone_keyframe(stream, head[0]) if head else None
+        frame = frame or next(decode(stream, chain(head, packets), Damage()), None)
         del self._waiting[stream.index]
         stream.discard = Discard.all
         return None if frame is None else Sampled(stream, frame, self._position)
@@ -156,6 +164,21 @@ class Sampler:
                 queue.append(packet)
                 self._bytes += packet.size
         return True
+
+
+def _lone_keyframe(stream: Stream, packet: Packet) -> av.VideoFrame | None:
+    """Where an MP4's first packet is also the first to be shown.
+
+    A decoder that reorders would hold that frame back until it has decoded several more.
+    """
+    shown_first = packet.is_keyframe and not packet.is_discard and packet.pts == stream.start_time
+    if not (isinstance(stream, VideoStream) and shown_first and stream.frames):
+        return None
+    if not stream.container.format.name.startswith("mov") or stream.name not in ("h264", "hevc"):
+        return None
+    frames = list(decode(stream, [packet], Damage()))
+    stream.cctx.flush_buffers()
+    return frames[0] if frames else None
 
 
 def find_tracks(container: InputContainer) -> Tracks:
