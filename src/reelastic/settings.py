@@ -89,7 +89,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sns: Annotated[
         bool | None, _about("Send other topics to SNS; unset, if S3 is used by role")
     ] = None
-    public_url: Annotated[str | None, _about("Where notifications' receivers reach the API")] = None
+    public_url: Annotated[str | None, _about("Where links and notifications reach the API")] = None
 
     chunk_seconds: Annotated[Positive, _about("Length of the chunks of a long job")] = 60
     task_memory_bytes: Annotated[Positive, _about("Memory of one media process")] = msgspec.field(
@@ -119,7 +119,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     request_rate: Annotated[Positive, _about("Requests a second for each key")] = 1000
     request_burst: Annotated[Positive, _about("Requests in a burst for each key")] = 5000
     max_request_bytes: Annotated[Positive, _about("Size of a request")] = 4 * MIB
-    max_upload_bytes: Annotated[Positive, _about("Size of an upload in the console")] = 10_240 * MIB
+    max_upload_bytes: Annotated[Positive, _about("Size of an upload")] = 10_240 * MIB
     max_input_bytes: Annotated[Positive, _about("Size of a job's inputs")] = 2**40
     max_input_seconds: Annotated[Positive, _about("Length of an input")] = 24 * 3600
     max_input_side: Annotated[Positive, _about("Width or height of an input or watermark")] = 8192

@@ -9,7 +9,6 @@ import contextlib
 import functools
 import os
 import pickle
-import re
 import resource
 import socket
 import sys
@@ -40,7 +39,7 @@ from reelastic.service.context import Context
 from reelastic.service.link_files import OpenFile
 from reelastic.service.links import ROOT, Link
 
-_START = re.compile(rf"(GET|HEAD) {ROOT}([^/?\s]*)/?([^?\s]*)\S* HTTP/1\.([01])\r\n")
+_VERSIONS = ("HTTP/1.0", "HTTP/1.1")
 _BLOCK = 2 * 2**20  # sent before other connections get their turn
 _S3_BLOCK = 2**19
 _S3_THREADS = 32  # as many as its client keeps connections
@@ -55,7 +54,7 @@ def _lines(headers: dict[str, str]) -> str:
     return "".join(f"{name}: {value}\r\n" for name, value in headers.items())
 
 
-_STARTS = {each: f"HTTP/1.1 {each} {each.phrase}\r\n{_lines(HEADERS)}" for each in HTTPStatus}
+_STARTS = {each.value: f"HTTP/1.1 {each} {each.phrase}\r\n{_lines(HEADERS)}" for each in HTTPStatus}
 
 
 class Request(NamedTuple):
@@ -68,17 +67,22 @@ class Request(NamedTuple):
 
 def parse_request(head: bytes) -> Request | None:
     """None unless it reads through a link, and has no body."""
-    text = head.decode("latin-1")
-    if not (start := _START.match(text)) or text.count("\n") != text.count("\r\n"):
+    first, *lines = head[:-4].decode("latin-1").split("\r\n")
+    words = first.split(" ")
+    if len(words) != 3 or head.count(b"\n") != len(lines) + 2:
         return None
+    method, target, version = words
+    if method not in ("GET", "HEAD") or version not in _VERSIONS or not target.startswith(ROOT):
+        return None
+    token, _, file = target.partition("?")[0].removeprefix(ROOT).partition("/")
     headers = {}
-    for line in text[start.end() : -4].split("\r\n"):
+    for line in lines:
         name, _, value = line.partition(":")
         headers[name.strip().lower()] = value.strip()
     if "transfer-encoding" in headers or headers.get("content-length", "0") != "0":
         return None
-    keep_alive = start[4] == "1" and "close" not in headers.get("connection", "").lower()
-    return Request(start[1], start[2], unquote(start[3]), headers, keep_alive)
+    keep_alive = version == "HTTP/1.1" and "close" not in headers.get("connection", "").lower()
+    return Request(method, token, unquote(file), headers, keep_alive)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -129,31 +133,61 @@ class _Connection:
         self._reader, self._client = reader, client
         self._loop = asyncio.get_running_loop()
         self._replying = False
+        self._waiter: asyncio.Future[None] | None = None
         self.active_at = time.monotonic()
 
     async def serve(self, unread: bytes) -> None:
         with self._client, contextlib.suppress(ConnectionError, TimeoutError):
-            while True:
-                while (end := unread.find(b"\r\n\r\n") + 4) < 4 and len(unread) < LONGEST_HEAD:
-                    more = await self._loop.sock_recv(self._client, LONGEST_HEAD - len(unread))
-                    if not more:
-                        return
-                    unread += more
-                if not (request := parse_request(unread[:end])):
+            try:
+                if unread := await self._serve_reads(unread):
+                    self._stop_watching()
                     await self._reader.channel.give(self._client, unread)
-                    return
-                unread, self._replying, self.active_at = unread[end:], False, time.monotonic()
+            finally:
+                self._stop_watching()
+
+    async def _serve_reads(self, unread: bytes) -> bytes:
+        """Gives the start of a request for something else, or nothing if the connection is done."""
+        while True:
+            while (end := unread.find(b"\r\n\r\n") + 4) < 4 and len(unread) < LONGEST_HEAD:
+                await self._readable()
                 try:
-                    await self._answer(request)
-                except (ConnectionError, TimeoutError):
-                    raise
-                except Exception as error:
-                    refusal = refusal_of(error)
-                    if self._replying:  # only a body that is cut short can tell of it now
-                        return
-                    await self._refuse(request, refusal)
-                if not request.keep_alive:
-                    return
+                    if not (more := self._client.recv(LONGEST_HEAD - len(unread))):
+                        return b""
+                except BlockingIOError:
+                    continue
+                unread += more
+            if not (request := parse_request(unread[:end])):
+                return unread
+            unread, self._replying, self.active_at = unread[end:], False, time.monotonic()
+            try:
+                await self._answer(request)
+            except (ConnectionError, TimeoutError):
+                raise
+            except Exception as error:
+                refusal = refusal_of(error)
+                if self._replying:  # only a body that is cut short can tell of it now
+                    return b""
+                await self._refuse(request, refusal)
+            if not request.keep_alive:
+                return b""
+
+    def _readable(self) -> asyncio.Future[None]:
+        """The socket stays watched between requests, which `sock_recv` would set up each time."""
+        if self._waiter is None:
+            self._loop.add_reader(self._client, self._wake)
+        self._waiter = self._loop.create_future()
+        return self._waiter
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+        else:  # more came during a reply, and must wait
+            self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        if self._waiter:
+            self._loop.remove_reader(self._client)
+            self._waiter = None
 
     async def _answer(self, request: Request) -> None:
         link = await self._reader.access.admit(request.token, "read")
@@ -221,7 +255,7 @@ class _Connection:
         self._replying = True
         closing = "" if request.keep_alive else "Connection: close\r\n"
         date = _http_date(int(time.time()))
-        head = f"{_STARTS[HTTPStatus(status)]}Date: {date}\r\n{headers}{closing}\r\n".encode()
+        head = f"{_STARTS[status]}Date: {date}\r\n{headers}{closing}\r\n".encode()
         try:
             sent = self._client.send(head, _MORE if more else 0)  # in one packet with the body
         except BlockingIOError:

@@ -166,7 +166,8 @@ class _InFolder(Arrivals):
         if not settled and not ((marks := self.bucket.marks(file.key)) and marks.writer):
             return False
         with Path(self._root + file.key).open("rb", buffering=0) as opened:
-            return self._on_share or not has_writer(opened.fileno())
+            writing = None if self._on_share else has_writer(opened.fileno())
+        return settled if writing is None else not writing
 
     def version(self, file: Arrival) -> str:
         return self.bucket.stat(file.key).version

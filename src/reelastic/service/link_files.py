@@ -70,12 +70,9 @@ def open_in_folder(buckets: str, bucket: str, key: str) -> OpenFile:
         if bucket == MARKS_FOLDER:
             raise FileNotFoundError(errno.ENOENT, "")
         descriptor = os.open(f"{buckets}/{bucket}", _FOLDER)
-        for part, flags in (*((each, _FOLDER | os.O_NOFOLLOW) for each in folders), (name, _FILE)):
-            parent = descriptor
-            try:
-                descriptor = os.open(part, flags, dir_fd=parent)
-            finally:
-                os.close(parent)
+        for folder in folders:
+            descriptor = _open_within(descriptor, folder, _FOLDER | os.O_NOFOLLOW)
+        descriptor = _open_within(descriptor, name, _FILE)
     except OSError as error:
         kind = Fault.NOT_FOUND if error.errno in _ABSENT else Fault.STORAGE
         kind = READING if isinstance(error, PermissionError) else kind
@@ -86,6 +83,13 @@ def open_in_folder(buckets: str, bucket: str, key: str) -> OpenFile:
         raise JobError(Fault.NOT_FOUND, bucket=bucket, key=key)
     etag = f'"{found.st_mtime_ns:x}-{found.st_size:x}"'
     return OpenFile(found.st_size, etag, found.st_mtime, descriptor)
+
+
+def _open_within(parent: int, name: str, flags: int) -> int:
+    try:
+        return os.open(name, flags, dir_fd=parent)
+    finally:
+        os.close(parent)
 
 
 def open_in_s3(settings: Settings, link: Link, key: str, *, body: bool, **request: str) -> OpenFile:

@@ -67,9 +67,11 @@ class Link(
 
 def _is_plain(key: str) -> bool:
     """Whether it means the same to a browser, a proxy, a file system and S3."""
+    bounded = f"/{key}/"
     return not (
-        {"", "."}.intersection(key.split("/"))
-        or climbs(key)
+        "//" in bounded
+        or "/./" in bounded
+        or (".." in key and climbs(key))
         or _CONTROL.search(key)
         or len(key.encode()) > _LONGEST_KEY
     )
