@@ -90,6 +90,10 @@ def test_the_reply_the_event_and_the_manifest_list_the_rungs(start_service):
     assert replied == [[size[::-1] for size in made], [(90, 160)]]
     assert api.list_jobs()["Jobs"][0]["OutputGroupDetails"] == job["OutputGroupDetails"]
     ladder, file = app.requests[0][2]["detail"]["outputGroupDetails"]
+    top = ladder["outputDetails"][0]["videoDetails"]
+    assert 1 < top["qvbrMinQuality"] <= top["qvbrAvgQuality"] <= top["qvbrMaxQuality"] < 10
+    assert 0 < top["qvbrMinQualityLocation"] < 800
+    assert "qvbrAvgQuality" not in file["outputDetails"][0]["videoDetails"]
     paths = [each["outputFilePaths"] for each in ladder["outputDetails"] + file["outputDetails"]]
     assert paths == [[f"s3://out/{key}"] for key in (*(v.uri for v in variants), "af.mp4")]
 

@@ -41,11 +41,6 @@ class Picture(NamedTuple):
         shape = self.facts.pixel_aspect
         return 1 / shape if self.orientation.rotation % 180 else shape
 
-    @property
-    def bits_per_pixel(self) -> float:
-        facts = self.facts
-        return float(facts.bit_rate / (facts.coded.width * facts.coded.height * facts.rate))
-
     def laid_out(self, layout: Layout) -> Layout:
         return replace(layout, orientation=self.orientation)
 

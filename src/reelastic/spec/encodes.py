@@ -74,8 +74,7 @@ class VideoEncode(Value, frozen=True, kw_only=True):
     rate: Fraction
     frames: int
     bit_rate: int
-    source_bit_rate: int | None = None  # the highest of the inputs'
-    source_bits_per_pixel: float = 0  # likewise
+    source_area: int = 0  # in pixels, of the largest input
     layouts: tuple[Layout, ...] = ()  # one for each clip
     pixel_aspect: Fraction = Fraction(1)
     pixel_format: str = "yuv420p"

@@ -41,11 +41,12 @@ def still_at_first(number):
     return panning(max(number, 50))
 
 
-def encode(folder, spec, picture=panning, joined=False, overran=False):
+def encode(folder, spec, picture=panning, joined=False, overran=False, demand=None):
     path = folder / ("piece.nut" if spec.codec in ("vp8", "vp9", "mpeg2") else "piece.mp4")
     forced = set(spec.gop_starts() if spec.fixed_gop else spec.segment_starts())
     with av.open(path, "w") as container:
-        stream = add_encoder(container, ChunkSettings(spec, spec.frames, 1, joined, overran))
+        chunk = ChunkSettings(spec, spec.frames, 1, joined, overran, demand=demand)
+        stream = add_encoder(container, chunk)
         for number in range(spec.frames):
             frame = av.VideoFrame.from_ndarray(picture(number), "yuv420p")
             frame = frame.reformat(format=spec.pixel_format)
@@ -140,10 +141,10 @@ def test_the_bit_rate_is_the_presets(tmp_path, codec):
     assert sum(bits) / 8 == pytest.approx(200_000, rel=0.4 if codec == "av1" else 0.2)
 
 
-def test_an_easy_source_takes_fewer_bits(tmp_path):
+def test_easy_content_takes_fewer_bits(tmp_path):
     easy, usual = (
-        sum(bits_of(encode(tmp_path, spec_for(bit_rate=2_000_000, source_bit_rate=rate))))
-        for rate in (100_000, 600_000)
+        sum(bits_of(encode(tmp_path, spec_for(bit_rate=2_000_000), demand=demand)))
+        for demand in (0.05, 0.5)
     )
     assert easy < 0.8 * usual
 
@@ -198,12 +199,12 @@ def test_chunks_have_equal_parameter_sets(tmp_path, codec, mode):
 
 
 @pytest.mark.parametrize("profile", ["baseline", "main", "high"])
-def test_h264_chunks_agree_whatever_their_length_and_try(tmp_path, profile):
+def test_h264_chunks_agree_whatever_their_length_content_and_try(tmp_path, profile):
     specs = [spec_for(frames=frames, profile=profile, level="3") for frames in (8, 16 * RATE)]
     headers = {
-        header_of(encode(tmp_path, spec, joined=True, overran=overran))
+        header_of(encode(tmp_path, spec, joined=True, overran=overran, demand=demand))
         for spec in specs
-        for overran in (False, True)
+        for overran, demand in ((False, 0.01), (True, 1), (False, 100))
     }
     assert len(headers) == 1
 
@@ -238,12 +239,12 @@ def test_h264_declares_the_profile_and_level(tmp_path, profile, level, declared,
 
 @pytest.mark.parametrize(("profile", "declared"), [("baseline", 66), ("main", 77), ("high", 100)])
 @pytest.mark.parametrize("plain", [{"reference_frames": 0}, {"reference_frames": 1}, {"gop": 1}])
-@pytest.mark.parametrize("tuning", [{"effort": "fast"}, {"source_bits_per_pixel": 1}])
+@pytest.mark.parametrize("tuning", [{"effort": "fast"}, {}])
 def test_h264_declares_the_profile_with_few_tools_in_use(
     tmp_path, profile, declared, plain, tuning
 ):
     spec = spec_for(frames=2, bit_rate=50_000, profile=profile, **plain, **tuning)
-    assert sequence_parameters(encode(tmp_path, spec))[0] == declared
+    assert sequence_parameters(encode(tmp_path, spec, demand=4))[0] == declared
 
 
 def test_h264_keeps_to_the_buffer_of_its_level(tmp_path):

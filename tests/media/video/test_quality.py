@@ -1,13 +1,16 @@
 """Quality, as VMAF-NEG measures it on the decoded output."""
 
+from fractions import Fraction
+
+import av
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reelastic.spec.quality import level_of, score_of
 from tests.support.footage import RATE, make_film, scene, scores
-from tests.support.media import decode, make_clip
-from tests.support.mediaconvert import Converter, file_group, job_settings, output
+from tests.support.media import add_video, decode, encode_pictures, make_clip
+from tests.support.mediaconvert import Converter, file_group, h264, job_settings, output
 
 SCENE = 4 * RATE
 SIZE = 256, 144
@@ -84,3 +87,37 @@ def test_any_video_may_aim_at_a_quality(tmp_path, frames, size, fields, is_score
 @given(st.fractions(1, 10))
 def test_a_score_is_reported_as_the_level_that_aims_at_it(level):
     assert level_of(score_of(level)) == pytest.approx(float(level))
+
+
+def test_the_default_is_as_good_as_x264_s(tmp_path):
+    """Within the margins for one clip that docs/performance.md calls equal quality."""
+    jobs, bit_rate = Converter(tmp_path), 300_000
+    film = make_film(jobs.inputs / "a.mp4", scene(3, 4 * RATE, grain=1))
+    own = {"rateControlMode": "VBR", "bitrate": bit_rate}
+    picture = {"codecSettings": {"codec": "H_264", "h264Settings": own}}
+    asked = output(videoDescription=picture, audioDescriptions=None)
+    ours, peer = jobs.outputs / "a.mp4", tmp_path / "peer.mp4"
+    jobs.converted(job_settings("a.mp4", file_group(asked)))
+    source = decode(film).frames
+    with av.open(str(peer), "w") as container:
+        medium = {"preset": "medium", "profile": "main", "g": "75", "crf": "-1"}
+        stream = add_video(container, (320, 180), RATE, options=medium, bit_rate=bit_rate)
+        plain = [av.VideoFrame.from_ndarray(each.to_ndarray(), "yuv420p") for each in source]
+        container.mux(encode_pictures(stream, plain, [Fraction(n, RATE) for n in range(4 * RATE)]))
+
+    (vmaf, ssim), (peer_vmaf, peer_ssim) = (
+        scores(decode(path).frames, source, tmp_path / "log.json") for path in (ours, peer)
+    )
+    assert vmaf > peer_vmaf - 1.5 and ssim > peer_ssim - 0.003
+    assert ours.stat().st_size * 8 / 4 == pytest.approx(bit_rate, rel=0.1)
+
+
+@pytest.mark.parametrize(("detail", "bit_rate"), [(0.1, 150_000), (0.6, 100_000), (0.6, 600_000)])
+def test_a_short_clip_has_its_bit_rate(tmp_path, detail, bit_rate):
+    converter = Converter(tmp_path)
+    make_film(converter.inputs / "a.mp4", scene(4, 3 * RATE // 2, SIZE, detail, grain=4, speed=2))
+    picture = h264(*SIZE, bitrate=bit_rate)
+    asked = file_group(output(videoDescription=picture, audioDescriptions=None))
+    [made] = converter.converted(job_settings("a.mp4", asked)).outputs
+
+    assert made.video_bit_rate == pytest.approx(bit_rate, rel=0.2)

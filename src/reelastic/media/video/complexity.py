@@ -1,17 +1,19 @@
-"""What a timeline's content costs to encode, by trial encodes of a few small excerpts."""
+"""What content costs to encode, by trial encodes of a few frames."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from fractions import Fraction
 from itertools import chain, dropwhile, islice
 from statistics import fmean
 
 import av
+from av.video.frame import PictureType
 
-from reelastic.media.demux import Damage
+from reelastic.media.demux import Damage, Packet
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.media.video.decoding import decode_video
+from reelastic.media.video.encoders.chunk_settings import TRIAL_QUANTISER, ChunkSettings
 from reelastic.spec.analysis import Complexity
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError
@@ -24,12 +26,49 @@ _SECONDS_APART = 6
 _MOST_EXCERPTS = 10  # so that a long input takes no longer than a minute of it
 _LONGEST_SKIP = 1  # seconds that are decoded on the way from a keyframe to an excerpt
 _KEYFRAME_SECONDS = 3
-_TRIAL = {"preset": "superfast", "crf": "24", "x264-params": "mbtree=1:rc-lookahead=8:psy=0"}
+_TRIAL = {"preset": "superfast", "crf": "25", "x264-params": "mbtree=1:rc-lookahead=8:psy=0"}
+DEMAND_FRAMES = 3
+_BLANK_BITS = 0.05  # for each pixel of a keyframe; one colour takes about half of that
+_HEADER_BITS = 5000  # mostly x264's note of its settings
+_DEMAND_TRIAL = {"preset": "ultrafast", "qp": str(TRIAL_QUANTISER), "x264-params": "subme=1"}
+
+
+def trial_encode(
+    frames: Iterable[av.VideoFrame], rate: Fraction, options: Mapping[str, str], threads: int = 1
+) -> list[Packet]:
+    """With x264. It sets the frames' times. One thread gives the same result on every machine."""
+    encoder, packets = av.CodecContext.create("libx264", "w"), []
+    encoder.framerate, encoder.time_base, encoder.options = rate, 1 / rate, dict(options)
+    encoder.thread_type, encoder.thread_count = "FRAME", threads
+    for number, frame in enumerate(frames):
+        if not number:
+            encoder.width, encoder.height = frame.width, frame.height
+            encoder.pix_fmt = frame.format.name
+        frame.pts, frame.time_base, frame.pict_type = number, 1 / rate, PictureType.NONE
+        packets += encoder.encode(frame)
+    return packets + encoder.encode(None)
+
+
+def _bit_rate(packets: Sequence[Packet], rate: Fraction, gop: float) -> float:
+    """Of a stream like the trial, which has one keyframe."""
+    keyframe, *others = (8 * packet.size for packet in packets)
+    return (keyframe + (gop - 1) * fmean(others or [0])) / gop * float(rate)
+
+
+def measure_demand(frames: Sequence[av.VideoFrame], chunk: ChunkSettings) -> float:
+    """See ChunkSettings. It takes about as long as encoding two of the frames."""
+    spec = chunk.spec
+    gop = 1 if spec.reference_frames == 0 else min(spec.gop, chunk.frames)
+    packets = trial_encode(frames, spec.rate, _DEMAND_TRIAL)
+    if 8 * packets[0].size - _HEADER_BITS < _BLANK_BITS * spec.size.width * spec.size.height:
+        return 1  # an opening in black says nothing of what follows
+    return _bit_rate(packets, spec.rate, gop) / spec.bit_rate
 
 
 def measure_complexity(
     cuts: Sequence[Cut], inputs: Sequence[MediaFacts], sources: Sequence[Source]
 ) -> Complexity:
+    """Of a whole timeline, from small excerpts that are spread over it."""
     shown = [cut for cut in cuts if inputs[cut.input].video]
     seconds = sum(cut.duration for cut in shown)
     count = min(math.ceil(seconds / _SECONDS_APART), _MOST_EXCERPTS)
@@ -56,28 +95,17 @@ def _excerpt_rate(source: Source, facts: MediaFacts, time: Fraction, area: int) 
     rate, coded = facts.video.rate, facts.video.coded
     time = min(time, facts.video.last_frame) - _FRAMES / rate / 2
     scale = math.sqrt(area / (coded.width * coded.height))
-    encoder = av.CodecContext.create("libx264", "w")
-    encoder.width, encoder.height = (
-        2 * math.ceil(n * scale / 2) for n in (coded.width, coded.height)
-    )
-    encoder.pix_fmt, encoder.framerate, encoder.time_base = "yuv420p", rate, 1 / rate
-    encoder.thread_count = 1  # the same result on every machine, and so the same rungs
-    encoder.options = dict(_TRIAL)
-    packets = []
+    width, height = (2 * math.ceil(side * scale / 2) for side in (coded.width, coded.height))
     # Losses are told by the tasks, which decode everything.
     with closing(decode_video(source, facts, time, 2, Damage())) as pictures:
         if not (first := next(pictures, None)):
             return None
         start = min(time, first.time + _LONGEST_SKIP)
         excerpt = dropwhile(lambda picture: picture.time < start, chain([first], pictures))
-        for number, picture in enumerate(islice(chain(excerpt, [first]), _FRAMES)):
-            if number and picture is first:
-                break  # it stands in only for an excerpt that is empty
-            frame = picture.frame.reformat(
-                encoder.width, encoder.height, "yuv420p", interpolation="BICUBIC"
-            )
-            frame.pts, frame.time_base = number, 1 / rate
-            frame.pict_type = av.video.frame.PictureType.NONE
-            packets += encoder.encode(frame)
-    keyframe, *others = (8 * packet.size for packet in packets + encoder.encode(None))
-    return keyframe / _KEYFRAME_SECONDS + fmean(others or [0]) * float(rate)
+        frames = [
+            picture.frame.reformat(width, height, "yuv420p", interpolation="BICUBIC")
+            for picture in islice(excerpt, _FRAMES)
+        ] or [first.frame.reformat(width, height, "yuv420p")]
+    return _bit_rate(
+        trial_encode(frames, rate, _TRIAL), rate, max(1, _KEYFRAME_SECONDS * float(rate))
+    )

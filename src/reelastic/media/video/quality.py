@@ -15,9 +15,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 import av
-from av.video.frame import PictureType
 
 from reelastic.media.demux import Packet
+from reelastic.media.video.complexity import trial_encode
 from reelastic.media.video.encoders.chunk_settings import (
     ChunkSettings,
     crf_step,
@@ -173,20 +173,12 @@ class QualityControl:
 
     def _trial(self, frames: Sequence[av.VideoFrame], crf: float) -> Score:
         """With x264 whatever the codec: others are slower, and need more frames to settle."""
-        spec, (preset, tuned) = self._chunk.spec, tuning(self._chunk)
-        encoder = av.CodecContext.create("libx264", "w")
-        encoder.width, encoder.height = spec.size.width, spec.size.height
-        encoder.pix_fmt, encoder.framerate = spec.pixel_format, spec.rate
-        encoder.thread_type, encoder.thread_count = "FRAME", self._chunk.threads
-        encoder.time_base = tick = 1 / spec.rate
-        encoder.options = {"preset": preset, "crf": str(crf), "x264-params": parameter_list(tuned)}
-        packets = []
-        for number, frame in enumerate(frames):
-            frame.pts, frame.time_base, frame.pict_type = number, tick, PictureType.NONE
-            packets += encoder.encode(frame)
+        chunk, (preset, tuned) = self._chunk, tuning(self._chunk)
+        options = {"preset": preset, "crf": str(crf), "x264-params": parameter_list(tuned)}
+        packets = trial_encode(frames, chunk.spec.rate, options, chunk.threads)
         decoder = av.CodecContext.create("h264", "r")
         decoder.thread_count = 1
-        decoded = (f for p in (*packets, *encoder.encode(None), None) for f in decoder.decode(p))
+        decoded = (f for p in (*packets, None) for f in decoder.decode(p))
         picture = next(frame for frame in decoded if frame.pts == _TRIAL_SAMPLE)
         before, source, after = frames[_TRIAL_SAMPLE - 1 : _TRIAL_SAMPLE + 2]
         return vmaf([Sample(picture, before, source, after)], self._folder)[0]

@@ -1,5 +1,6 @@
 """Turns the pictures of one span into a piece on disk."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from fractions import Fraction
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import av
 from av.video.frame import PictureType
+from msgspec.structs import replace
 
 from reelastic.media.captions.burn import Burner
 from reelastic.media.demux import Packet
 from reelastic.media.images import write_image
 from reelastic.media.pieces import piece_name
 from reelastic.media.video.bitstream import Filler, with_timecode
+from reelastic.media.video.complexity import DEMAND_FRAMES, measure_demand
 from reelastic.media.video.compositing import Finisher, Images, Weaver, mixed
 from reelastic.media.video.encoders import add_encoder
 from reelastic.media.video.encoders.chunk_settings import ChunkSettings
@@ -21,6 +24,8 @@ from reelastic.media.video.scaling import Target
 from reelastic.spec.encodes import StillEncode, VideoEncode
 from reelastic.spec.plan import Span
 from reelastic.spec.tasks import Piece
+
+_LONGEST_WAIT = 3  # seconds of video
 
 
 class Writer(ABC):
@@ -103,6 +108,11 @@ class VideoWriter(FrameWriter):
         self._stream: av.VideoStream | None = None
         self._tick = av.AVRational(1 / spec.rate)
         self._fed = self._packets = self._delay = 0
+        # x264 is set up for the content, so the first frames wait until that is measured.
+        tuned = spec.codec == "H.264" and not spec.vmaf and spec.effort != "best"
+        self._held: list[av.VideoFrame] | None = [] if tuned else None
+        self._pictures: dict[int, av.VideoFrame] = {}  # among them; a repeat tells nothing
+        self._longest_wait = min(chunk.frames, math.ceil(_LONGEST_WAIT * spec.rate))
 
     def _open(self) -> av.VideoStream:
         self._container = av.open(str(self._path), "w")
@@ -110,7 +120,17 @@ class VideoWriter(FrameWriter):
 
     def _write(self, picture: av.VideoFrame) -> None:
         for frame in self._weaver.feed(picture) if self._weaver else (picture,):
-            self._take(frame)
+            if self._held is None:
+                self._take(frame)
+                continue
+            self._held.append(frame)
+            self._pictures[id(frame)] = frame
+            if len(self._pictures) == DEMAND_FRAMES or len(self._held) == self._longest_wait:
+                held, self._held = self._held, None
+                demand = measure_demand([*self._pictures.values()], self._chunk)
+                self._chunk, self._pictures = replace(self._chunk, demand=demand), {}
+                for each in held:
+                    self._take(each)
 
     @property
     def _at_forced_keyframe(self) -> bool:

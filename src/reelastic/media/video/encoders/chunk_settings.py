@@ -11,6 +11,7 @@ Options = dict[str, str | int | float]
 
 # A keyframe interval that no input reaches: 24 hours at 60 frames a second is half of it.
 NEVER = 10_000_000
+TRIAL_QUANTISER = 26
 _SWING_SECONDS = 4
 _LOAN_SECONDS = 3
 _AMPLE_BITS = 0.2
@@ -38,6 +39,8 @@ class ChunkSettings(Value, frozen=True):
     joined: bool
     overran: bool = False  # an earlier try broke the buffer that was watched
     scene_crf: float | None = None  # on x264's scale, for an encoder that starts anew at a scene
+    # The bit rate that its first frames need at TRIAL_QUANTISER, over the one that it is given.
+    demand: float | None = None
 
     @property
     def crf(self) -> float | None:

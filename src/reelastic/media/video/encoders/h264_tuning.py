@@ -1,16 +1,15 @@
 """Where x264 spends its time. docs/performance.md has what these settings achieve."""
 
-from reelastic.media.video.encoders.chunk_settings import ChunkSettings, Options
+import math
+
+from reelastic.media.video.encoders.chunk_settings import TRIAL_QUANTISER, ChunkSettings, Options
 
 # Pictures up to this size cost so little that a longer look ahead is worth its time.
 _SMALL_PICTURE = 480 * 360
 _TRANSPARENT_QUANTISER = 15
-# Cameras and masters have more bits for each pixel than this; video from the web has fewer.
-_RICH_BITS = 0.07
-# Shrinking packs any source's detail closer: this many of its bits for each pixel of the output.
-_PACKED_BITS = 0.28
-_STILL_BITS = 0.01  # a source with fewer for each pixel hardly moves
-_DWARFING = 20  # pixels of the source for each of the output
+_START_QUANTISER = TRIAL_QUANTISER + 3  # the macroblock tree lowers most blocks from the frame's
+_QUANTISERS_PER_DOUBLING = 5  # of the bit rate
+_B_FRAME_SAVING = 2  # the trial has none
 _SETTLED_SECONDS = 15  # by then rate control has found its level
 
 _BALANCED: Options = {
@@ -18,7 +17,6 @@ _BALANCED: Options = {
     "mbtree": 1,  # bits go to the blocks that later frames copy: the largest gain for its time
     "rc-lookahead": 11,  # mbtree's cost grows with this, and its gain hardly does
     "qcomp": 0.4,  # a stronger mbtree, which makes up for the short look ahead
-    "ratetol": 0.6,  # with that, a short clip would otherwise overshoot its bit rate
     "deadzone-inter": 11,  # keeps the fine detail that trellis would, at none of its cost
     "deadzone-intra": 6,
     "aq-strength": 0.5,  # scores are better with none, but dark gradients then break into blocks
@@ -30,12 +28,17 @@ _BALANCED: Options = {
 }
 # The time of entropy coding grows with the bits, and where they are ample its gain is not seen.
 _AMPLE: Options = {"cabac": 0}
-# Grain and fine texture, which only a rich source still has, need motion that fits closely.
-_RICH: Options = {"subme": 2, "partitions": "p8x8,i8x8,i4x4", "aq-strength": 0.7}
-_DEMANDING: Options = _RICH | {"b-adapt": 1, "aq-strength": 0.5}
+_SMALL_BLOCKS: Options = {"partitions": "p8x8,i8x8,i4x4"}
+_DEMANDING: Options = _SMALL_BLOCKS | {"subme": 2, "b-adapt": 1}
+# By depth. Each step is small, so that like content gets like settings.
+_DEEPER: tuple[tuple[float, Options], ...] = (
+    (1, _SMALL_BLOCKS),
+    (4, {"subme": 3}),
+    (5, {"subme": 4}),
+)
 _FAST: Options = {
     "cabac": 0,
-    "partitions": "none",  # even for a rich source
+    "partitions": "none",
     "b-adapt": 0,
     "aq-mode": 0,
     "subme": 0,  # motion in whole pixels: much faster, and slow pans lose detail
@@ -46,7 +49,7 @@ _FAST: Options = {
 _MEASURED: Options = {
     "qcomp": 0.5,
     "rc-lookahead": 15,  # a longer one would also delay each correction
-    "partitions": "p8x8,i8x8,i4x4",
+    **_SMALL_BLOCKS,
     "deadzone-inter": 6,
     "deadzone-intra": 3,
 }
@@ -65,47 +68,50 @@ def tuning(chunk: ChunkSettings) -> tuple[str, Options]:
     if spec.profile != "baseline":
         settings["qcomp"] = 0.5  # any stronger, and B-frames starve
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
-    small = spec.size.width * spec.size.height <= _SMALL_PICTURE
-    if small:
+    if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
     if chunk.has_ample_bits and not _is_demanding(chunk):
         settings |= _AMPLE
-    if chunk.seconds > _SETTLED_SECONDS:
-        settings["ratetol"] = 1
-        if spec.profile == "baseline" and not _is_easy(chunk):
-            settings["subme"] = 2  # without B-frames to average them, errors of motion add up
-    if _is_rich(chunk):
-        settings |= _RICH
+    # A short clip has little time to make up for a miss.
+    settings["ratetol"] = round(0.2 + 0.8 * _ramp(chunk.seconds, 0, _SETTLED_SECONDS), 2)
     if _is_demanding(chunk):
         settings |= _DEMANDING
-    if not small and _is_dwarfed(chunk):
-        settings["subme"] = 4
-    if _is_easy(chunk):
-        settings["qpmin"] = _TRANSPARENT_QUANTISER
+    if chunk.demand:
+        settings |= _for_content(chunk, math.log2(chunk.demand))
     return "superfast", settings | _FAST if spec.effort == "fast" else settings
 
 
-def _is_rich(chunk: ChunkSettings) -> bool:
-    spec = chunk.spec
-    packed = (spec.source_bit_rate or 0) >= _PACKED_BITS * chunk.pixel_rate
-    return packed or spec.source_bits_per_pixel >= _RICH_BITS
+def _for_content(chunk: ChunkSettings, shortage: float) -> Options:
+    """`shortage` counts the doublings by which the content needs more bits than it gets.
+
+    A lean search loses a fixed share more than `medium` does, so it shows as bits run short.
+    """
+    spec, settings = chunk.spec, Options()
+    # The more time goes to decoding, the less a deeper search adds to the job's.
+    shrinking = max(1, spec.source_area / (spec.size.width * spec.size.height))
+    depth = shortage + math.log2(shrinking) / 2
+    # Without B-frames to average them, errors of motion add up as a stream goes on.
+    drift = 2 * _ramp(chunk.seconds, _SETTLED_SECONDS / 2, 2 * _SETTLED_SECONDS)
+    if depth + (drift if spec.profile == "baseline" else 0) >= 0:
+        settings["subme"] = 2
+    for least, step in _DEEPER:
+        settings |= step if depth >= least else {}
+    settings["aq-strength"] = round(0.5 + 0.2 * _ramp(depth, 0, 3), 2)  # keeps grain and texture
+    # Where bits abound, as in a screen recording, more would only copy the source's noise.
+    settings["qpmin"] = round(_TRANSPARENT_QUANTISER * _ramp(-shortage, 1.5, 3))
+    # x264 would start from a guess, and a short clip ends before it has made up for that.
+    start = _START_QUANTISER + _QUANTISERS_PER_DOUBLING * shortage
+    start -= 0 if spec.profile == "baseline" else _B_FRAME_SAVING
+    settings["zones"] = f"0,4,q={round(min(max(start, 18), 45))}"
+    return settings
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    """From 0 to 1."""
+    return min(max((value - low) / (high - low), 0), 1)
 
 
 def _is_demanding(chunk: ChunkSettings) -> bool:
     """High profile, fields and a buffer of the preset's own each widen the gap to `medium`."""
     spec = chunk.spec
     return spec.profile == "high" or spec.field_order != "progressive" or bool(spec.buffer_size)
-
-
-def _is_dwarfed(chunk: ChunkSettings) -> bool:
-    """Decoding so large a source takes the time, and a deeper search hardly adds to it."""
-    spec = chunk.spec
-    large = _DWARFING * chunk.pixel_rate * spec.source_bits_per_pixel
-    return 0 < large < (spec.source_bit_rate or 0)
-
-
-def _is_easy(chunk: ChunkSettings) -> bool:
-    """The source, such as a screen recording, has so few bits that more would only copy noise."""
-    spec = chunk.spec
-    sparse = 4 * (spec.source_bit_rate or spec.bit_rate) < spec.bit_rate
-    return spec.vmaf is None and (sparse or 0 < spec.source_bits_per_pixel < _STILL_BITS)
