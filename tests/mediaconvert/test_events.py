@@ -15,6 +15,7 @@ from reelastic.service.api import Request
 from reelastic.settings import EventRule, SettingError, load_settings
 from reelastic.spec.result import InputResult, JobResult, Progress
 from tests.support.converting import Api, sdk_form
+from tests.support.faults import held, sql
 from tests.support.installation import ADMIN, context, empty_settings  # noqa: F401
 from tests.support.media import make_clip
 from tests.support.mediaconvert import job_settings, output
@@ -104,6 +105,25 @@ def test_a_status_update_comes_at_the_job_s_interval_if_a_rule_wants_it(context)
             "UPLOADING": {"status": "PENDING", "percentComplete": 0},
         },
     }
+
+
+def test_a_running_job_sends_an_update_at_each_interval(start_service):
+    with Receiver() as app:
+        rule = {"target": app.url, "status": ["STATUS_UPDATE"]}
+        service = start_service(workers=1, event_rules={"a": rule})
+        api = Api(service)
+        make_clip(api.inputs / "a.mp4", 0.4)
+        api.run(job_settings("a.mp4"))  # which starts a media process
+        api.update_queue(Name="Default", Status="PAUSED")
+        job_id = api.submit(job_settings("a.mp4"))
+        # The API's shortest interval is 10 seconds.
+        sql(service, "UPDATE jobs SET request = replace(request, 'SECONDS_60', 'SECONDS_1')")
+        with held(service):
+            api.update_queue(Name="Default", Status="ACTIVE")
+            eventually(lambda: len(app.requests) >= 2, "two updates")
+        first, second = (event["detail"] for _, _, event in app.requests[:2])
+    assert first["jobId"] == second["jobId"] == job_id
+    assert second["timestamp"] - first["timestamp"] > 500
 
 
 def test_streams_are_told_by_their_playlists_and_a_static_key_stays_secret(start_service):

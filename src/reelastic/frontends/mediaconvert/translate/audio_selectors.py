@@ -70,8 +70,7 @@ _READ: WeakKeyDictionary[Node, _Selectors] = WeakKeyDictionary()
 def read_selectors(job: Job) -> list[_Selectors]:
     """Checks them all, also those that no output names."""
     inputs = job.root.items("inputs")
-    _READ.update((node, _selectors(node)) for node in inputs if node not in _READ)
-    return [_READ[node] for node in inputs]
+    return [_READ.get(node) or _READ.setdefault(node, _selectors(node)) for node in inputs]
 
 
 def audio_sources(name: str, job: Job) -> tuple[AudioSource, ...]:

@@ -69,6 +69,8 @@ def _graphic(node: Node, white: int) -> Graphic:
 
 def hdr_metadata(node: Node) -> HdrMetadata:
     """Of an Hdr10Metadata. Each of its two parts is given whole, or not at all."""
+    if not node:
+        return HdrMetadata()
     mastering = levels = None
     if any(node.get(name) for name in _MASTERING):
         points = tuple(node.need(name) for name in _CHROMATICITIES)
