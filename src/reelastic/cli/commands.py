@@ -25,10 +25,10 @@ COMMANDS = {
     "link": ("links:app", "Make signed, expiring links to read or upload files."),
     "kms": ("kms:app", "Wrap and unwrap the data keys that jobs carry."),
     "notifications": ("notifications:app", "List undelivered notifications, and send them again."),
-    "import": ("importing:import_files", "Load saved pipelines and presets with their old IDs."),
+    "import": ("importing:import_files", "Load saved pipelines, presets, templates and queues."),
     "backup": ("backup:backup", "Copy the SQLite database and the master key to one file."),
     "restore": ("backup:restore", "Put a backup in the place of the SQLite database."),
-    "sdk": ("sdk:app", "Give today's boto3 and AWS CLI the service back."),
+    "sdk": ("sdk:app", "Give today's boto3 and AWS CLI Elastic Transcoder back."),
 }
 
 
@@ -45,7 +45,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Amazon Elastic Transcoder, self-hosted."""
+    """Self-hosted video transcoding, with the APIs of Elastic Transcoder and MediaConvert."""
 
 
 def _listed_only() -> None:

@@ -30,7 +30,7 @@ has its own [API errors](#mediaconvert-api-errors) and [job errors](#mediaconver
   double the wait each time, and give up after about a minute. `reelastic.client()` does this.
 - [Repeating CreateJob](api.md#repeating-createjob) is safe with boto3 and JavaScript v3. Other
   clients need an idempotency key.
-- The service retries passing faults by itself before it fails a job. To run a failed job again,
+- The service retries transient faults by itself before it fails a job. To run a failed job again,
   create a new one. Leave out the outputs that completed, or they will meet 3002.
 """
 _INTRODUCTIONS = {

@@ -10,7 +10,7 @@ from reelastic.refusals import invalid
 
 
 def sample(path: Annotated[Path, typer.Argument(help="The MP4 file to write.")]) -> None:
-    """Write a short 720p video with sound, for trying Reelastic with no video at hand."""
+    """Write a short 720p video with audio, for trying Reelastic with no video at hand."""
     if path.exists():
         raise invalid(f"{path} already exists; name a new file.")
     video = sample_video()

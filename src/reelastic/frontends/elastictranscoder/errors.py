@@ -167,7 +167,7 @@ JOB_ERRORS = {
         _FILE,
         "The preset includes {track} settings, but the input file has no {track}.",
         "The preset needs a kind of track that the input lacks.",
-        "Choose a preset that suits the input, such as an audio preset for a sound file.",
+        "Choose a preset that suits the input, such as an audio preset for an audio file.",
     ),
     4009: Entry(
         (Fault.TOO_MUCH_ARTWORK,),
