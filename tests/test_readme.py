@@ -44,3 +44,8 @@ def test_every_relative_link_resolves(page):
         target = page.parent / path if path else page
         assert target.is_file(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([^)#]+\.md)", prose(ROOT / "README.md")))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
