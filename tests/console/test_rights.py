@@ -5,7 +5,9 @@ import pytest
 from reelastic.service.scopes import parse_scope
 from tests.console.visitor import fields, links, listed_jobs, new_key, signed_in
 from tests.support.converting import Api
+from tests.support.installation import PRESET
 from tests.support.mediaconvert import job_settings
+from tests.support.presets import GENERIC_720P
 
 
 def test_a_key_sees_and_changes_only_its_own_pipelines(service, paused, pipeline, clip):
@@ -58,7 +60,11 @@ def test_a_key_that_only_reads_is_offered_and_allowed_no_change(service, paused)
 
 def test_a_key_that_only_creates_jobs_lands_on_the_form(service, paused):
     visitor = signed_in(service, new_key(service, ["CreateJob"], [paused]))
-    assert visitor.get("").url.endswith("/jobs/new")
+    own = service.client.create_preset(**PRESET)["Preset"]["Id"]
+    form = visitor.get("")
+    service.client.delete_preset(Id=own)
+    assert form.url.endswith("/jobs/new")
+    assert (GENERIC_720P in form.text, own in form.text) == (True, False)
     reply = visitor.post("/jobs/new", pipeline=paused, key="a.mp4", recipe="mp3")
     assert "The job was accepted" in reply.text
     assert len(service.client.list_jobs_by_pipeline(PipelineId=paused)["Jobs"]) == 1

@@ -103,6 +103,22 @@ def test_a_stream_gets_a_fitted_ladder_in_the_folder_that_was_named(service, adm
         assert variant.uri in page
 
 
+@pytest.mark.parametrize(
+    ("keys", "more", "message"),
+    [
+        ("ab", {}, "exactly one output with video"),
+        ("a", {"Encryption": {"Mode": "aes-ctr"}}, "cannot be encrypted"),
+    ],
+)
+def test_a_ladder_needs_one_plain_video(service, keys, more, message):
+    outputs = [{"Key": key, "PresetId": HLS_400K, "SegmentDuration": "1"} | more for key in keys]
+    playlists = [{"Name": "all", "Format": "HLSv3", "OutputKeys": list(keys)}]
+    request = fields("a.mp4", *outputs, Playlists=playlists)
+    pipeline = service.pipeline(AwsKmsKeyArn="arn:aws:kms:us-east-1:000000000000:key/console")
+    with pytest.raises(service.client.exceptions.ValidationException, match=message):
+        service.submit(pipeline, **request, UserMetadata={"reelastic:ladder": "true"})
+
+
 def test_a_failed_job_is_run_again_with_another_file_and_links_to_its_successor(
     service, admin, pipeline, clip
 ):

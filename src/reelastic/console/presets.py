@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from reelastic.console.apis import APIS
@@ -47,14 +48,14 @@ def show(section: str, visit: Visit) -> Response:
 
 
 def offered(section: str, visit: Visit) -> list[Entry]:
-    """For the form of a job: the system's, and a page of the others."""
-    found = [
-        entry
-        for api, catalog in _catalogs(section)
-        if catalog.form_field and visit.may(catalog.lists) and visit.can(api, "create_job")
-        for entry in catalog.entries(visit.context, visit.key)
-    ]
-    return [entry for n, entry in enumerate(found) if entry.system or n < _PAGE_SIZE]
+    """For the form of a job: the system's, which are no secret, and a page of the others."""
+    found: list[Entry] = []
+    for api, catalog in _catalogs(section):
+        if catalog.form_field and visit.can(api, "create_job"):
+            entries = catalog.entries(visit.context, replace(visit.key, actions=None))
+            custom = _PAGE_SIZE if visit.may(catalog.lists) else 0
+            found += (entry for n, entry in enumerate(entries) if entry.system or n < custom)
+    return found
 
 
 def _catalogs(section: str) -> list[tuple[Api, Catalog]]:

@@ -31,7 +31,7 @@ from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.system_presets import find_preset, short_name
 from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.job import Job, JobOutput
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput
 from reelastic.frontends.elastictranscoder.wire.options import PREFIX
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import Refusal, invalid
@@ -183,9 +183,8 @@ class ElasticTranscoderApi(Api):
 
     def earlier(self, job: JobRecord) -> Earlier:
         """Offers the job's own prefix, unless files that are there would fail it again."""
-        shown = job_of(job)
-        prefix = shown.output_key_prefix or ""
-        if _half_made(shown) or any(each.kind == Fault.EXISTS for each in job.result.failures):
+        prefix = job_of(job).output_key_prefix or ""
+        if _half_made(job) or any(each.kind == Fault.EXISTS for each in job.result.failures):
             return Earlier(prefix, f"{prefix}again-{secrets.token_hex(3)}/")
         return Earlier(prefix, prefix)
 
@@ -198,7 +197,7 @@ class ElasticTranscoderApi(Api):
         done = [output for output in outputs if output.status == "Complete"]
         source = shown.inputs[order.replaced]
         if order.prefix == (shown.output_key_prefix or ""):
-            if _half_made(shown):
+            if _half_made(job):
                 raise invalid("A playlist needs all its outputs made again; give another prefix.")
             if done and order.input_key not in ("", source.key):
                 raise invalid("Some outputs were made from the first file; give another prefix.")
@@ -238,9 +237,11 @@ def _submit(context: Context, key: AccessKey, order: Order, members: Mapping[str
     return create_job(context, key, request, order.token).job.id
 
 
-def _half_made(job: Job) -> bool:
-    done = {output.key for output in job.outputs if output.status == "Complete"}
-    return any(done.intersection(p.output_keys) for p in job.playlists if p.status != "Complete")
+def _half_made(job: JobRecord) -> bool:
+    """Whether a playlist failed although some of its renditions were made."""
+    specs, result = job.spec.manifests if job.spec else (), job.result
+    failed = (spec for spec, made in zip(specs, result.manifests, strict=False) if made.failure)
+    return any(not result.outputs[n].failure for spec in failed for n in spec.outputs)
 
 
 def _has_key_stream(output: JobOutput) -> bool:

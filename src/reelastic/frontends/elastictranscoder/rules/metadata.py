@@ -8,7 +8,7 @@ import msgspec
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.rules.shapes import quotable
-from reelastic.frontends.elastictranscoder.wire.job import Playlist
+from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist
 from reelastic.frontends.elastictranscoder.wire.options import PREFIX, JobOptions, job_options
 
 _SIGNS = "_.:/=+-%@"
@@ -42,11 +42,15 @@ def extension_problems(resolved: ResolvedJob) -> Problems:
     if options.ladder and len(videos) != 1:
         yield f"{PREFIX}ladder needs playlists that list exactly one output with video."
     elif options.ladder and (
-        videos[0].encryption or any(map(_is_protected, resolved.job.playlists))
+        _has_own_key(videos[0]) or any(map(_is_protected, resolved.job.playlists))
     ):
         yield f"{PREFIX}ladder cannot be encrypted: its renditions would share one key and IV."
     if options.hls_container == "fmp4" and all(p.format != "HLSv4" for p in resolved.job.playlists):
         yield f"{PREFIX}hls-container fmp4 needs a playlist with the Format HLSv4."
+
+
+def _has_own_key(output: JobOutput) -> bool:
+    return bool(output.encryption and (output.encryption.mode or "").startswith("aes-"))
 
 
 def _is_protected(playlist: Playlist) -> bool:
