@@ -155,6 +155,18 @@ def test_colours_survive_and_are_tagged(transcoder, tmp_path, fields, mode, matr
         assert close(corners(each.rgb()), [RED, GREEN, BLUE, GREY], 4)
 
 
+@pytest.mark.parametrize("codec", ["libx264", "ffv1"])  # they give yuvj420p and yuv420p
+def test_full_range_is_narrowed_once_at_the_same_size(transcoder, tmp_path, codec):
+    picture = av.VideoFrame(192, 128, "yuv420p")
+    picture.color_range = 2
+    for plane, value in zip(picture.planes, (255, 0, 255), strict=True):
+        plane.update(bytes([value]) * plane.buffer_size)
+    clip = still_clip(tmp_path / "a.mkv", picture, codec=codec, color_range=2, colorspace=1)
+    frame = decode(transcoder.convert(clip, transcoder.following())).frames[0]
+    assert (frame.width, frame.color_range) == (192, 1)
+    assert close([bytes(plane)[0] for plane in frame.planes], [235, 16, 240], 1)
+
+
 def hdr_signal(nits, transfer):
     """ITU-R BT.2100, from light on a 1000-nit display."""
     if transfer == 16:

@@ -35,6 +35,17 @@ def scaling(size: Size, pixel_format: str, colour: Colour, source: Size | None =
     return [scale, f"format={pixel_format}:color_spaces={colour.matrix}:color_ranges={levels}"]
 
 
+def narrowing_range() -> list[str]:
+    """For full-range yuv420p. swscale takes twice as long, as it runs its scaler for this."""
+    chroma = "round((val-128)*224/255+128)"
+    return [
+        "scale",  # only a copy, from the format yuvj420p, which can have no other range
+        "format=yuv420p:color_ranges=pc",
+        f"lutyuv=y=round(val*219/255+16):u={chroma}:v={chroma}",
+        "setparams=range=tv",
+    ]
+
+
 def flattening(pixels: av.VideoFormat) -> list[str]:
     """Composes a picture with straight alpha on black."""
     planar = "yuva444p" if pixels.name.startswith("yuva") else "gbrap"

@@ -14,6 +14,7 @@ from reelastic.media.video.conversion import (
     cropping,
     flattening,
     from_linear,
+    narrowing_range,
     orienting,
     padding,
     scaling,
@@ -43,6 +44,7 @@ class _View(NamedTuple):
     pixel_format: str
     colour: Colour
     source_colour: Colour
+    source_format: str
     repairs: tuple[str, ...]  # filters that do away with transparency, or a wrong range
     sdr_white: int
 
@@ -98,11 +100,16 @@ class Scaler:
                 repairs = tuple(flattening(frame.format)) if straight else ()
                 if self._video.colour_override.full_range is False:
                     repairs += tuple(as_limited_range(frame.format))
-                self._build(size, colour, decoded.coded_pixel_aspect, repairs)
+                self._build(size, frame.format.name, colour, decoded.coded_pixel_aspect, repairs)
         return self._nodes[target].picture(frame)
 
     def _build(
-        self, size: Size, colour: Colour, coded_aspect: Fraction, repairs: tuple[str, ...]
+        self,
+        size: Size,
+        stored: str,
+        colour: Colour,
+        coded_aspect: Fraction,
+        repairs: tuple[str, ...],
     ) -> None:
         video = self._video
         as_probed = (size, coded_aspect) == (video.coded, video.coded_pixel_aspect)
@@ -122,7 +129,14 @@ class Scaler:
                 video.coded, untagged_matrix
             )
             view = _View(
-                layout.orientation, part, pixel_format, wanted, source_colour, repairs, white
+                layout.orientation,
+                part,
+                pixel_format,
+                wanted,
+                source_colour,
+                stored,
+                repairs,
+                white,
             )
             node = _node_for(view, inner.size, views.setdefault(view, []), self._threads)
             bars = padding(inner, layout.crop.size)
@@ -198,6 +212,14 @@ def _needs_mapping(view: _View) -> bool:
     return source.primaries != target.primaries and source.wide_gamut
 
 
+def _differs_only_in_range(view: _View) -> bool:
+    """As the files of many cameras do."""
+    source, target = view.source_colour, view.colour
+    formats = {view.source_format.replace("yuvj", "yuv"), view.pixel_format}
+    alike = source.matrix == target.matrix and source.transfer != LINEAR and formats == {"yuv420p"}
+    return alike and source.full_range and not target.full_range
+
+
 def _from_source(view: _View, size: Size, threads: int) -> Operation:
     source = view.source_colour
     stored = view.orientation.turn(size)
@@ -211,6 +233,8 @@ def _from_source(view: _View, size: Size, threads: int) -> Operation:
     if view.orientation.rotation % 180 and "422" in view.pixel_format:
         last += scaling(size, view.pixel_format, view.colour)  # it can only be turned as 4:4:4
     if not _needs_mapping(view):
+        if stored == view.part.size and _differs_only_in_range(view):
+            first += narrowing_range()
         return lazily(*first, *last, threads=threads)
     from reelastic.media.video.tone_mapping import ToneMapper  # NumPy is slow to import
 
