@@ -30,7 +30,8 @@ def disk_full() -> JobError:
 
 def is_disk_full(failure: Failure) -> bool:
     """Whether it was the scratch disk or a folder bucket's."""
-    causes = disk_full().failure.cause, disk_cause(OSError(errno.ENOSPC, ""))
+    of_buckets = (disk_cause(OSError(number, "")) for number in (errno.ENOSPC, errno.EDQUOT))
+    causes = disk_full().failure.cause, *of_buckets
     return any(cause in failure.cause for cause in causes)
 
 

@@ -1,12 +1,14 @@
 """Where unfinished work lies: a private folder, and for many machines a place that all reach."""
 
 import contextlib
+import errno
 import logging
 import os
 import re
 import secrets
 import shutil
 import tempfile
+import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Set
@@ -28,6 +30,11 @@ _JOB_ID = re.compile(r"\d{13}-\w{6}")  # whatever else lies in a chosen folder i
 # Below this, or a sixteenth of a small disk, no job starts. It is also the database's room.
 ROOM_BYTES = 64 * MIB
 LAST_BYTES = MIB  # below this the database cannot be sure of its next commit
+
+# A user's quota does not show as low space; only allocating finds it. For each folder that was
+# suspected: when it was last tried, and the bytes that it then took.
+_quota_tries: dict[Path, tuple[float, int]] = {}
+_QUOTA_SECONDS = 1  # between tries
 
 
 class Scratch:
@@ -98,6 +105,12 @@ class Scratch:
     def has_room(self, wanted: int = ROOM_BYTES) -> bool:
         return not any(_shortfall(folder, wanted) for folder in self._disks)
 
+    def suspect_quota(self) -> None:
+        """After a write has found no room. A quota then counts until it leaves enough again."""
+        if hasattr(os, "posix_fallocate"):
+            roomy = (folder for folder in self._disks if not _shortfall(folder, ROOM_BYTES))
+            _quota_tries.update({folder: _try_quota(folder) for folder in roomy})
+
     def culprit(self) -> str | None:
         """The job with the most scratch on a full disk that would have room without any."""
         for full in filter(lambda folder: _shortfall(folder, ROOM_BYTES), self._disks):
@@ -140,8 +153,31 @@ def _shortfall(folder: Path, wanted: int) -> int:
     """How many bytes its disk lacks. One that cannot be asked says so when it is written to."""
     with contextlib.suppress(OSError):
         total, _, free = shutil.disk_usage(_existing(folder))
-        return max(0, min(wanted, total // 16) - free)
+        return max(0, min(wanted, total // 16) - min(free, _quota_left(folder)))
     return 0
+
+
+def _quota_left(folder: Path) -> int:
+    """Up to ROOM_BYTES."""
+    if not (tried := _quota_tries.get(folder)):
+        return ROOM_BYTES
+    if tried[1] < ROOM_BYTES and time.monotonic() - tried[0] >= _QUOTA_SECONDS:
+        _quota_tries[folder] = tried = _try_quota(folder)
+    return tried[1]
+
+
+def _try_quota(folder: Path) -> tuple[float, int]:
+    taken = 0
+    try:
+        enough = min(ROOM_BYTES, shutil.disk_usage(_existing(folder)).total // 16)
+        with tempfile.TemporaryFile(dir=_existing(folder)) as file:
+            while taken < enough:
+                os.posix_fallocate(file.fileno(), taken, MIB)
+                taken += MIB
+    except OSError as error:
+        if error.errno == errno.EDQUOT:
+            return time.monotonic(), taken
+    return time.monotonic(), ROOM_BYTES
 
 
 def _bytes_on(device: int, folder: Path) -> int:

@@ -57,6 +57,7 @@ class DiskGuard:
                 held.close()
                 if keep is not None:
                     self._scratch.trim(job_id, [path for each in keep for path in each.checksums])
+                self._scratch.suspect_quota()
                 if (tries := tries + self.has_room()) == TRIES:
                     if keep:  # it is publishing, and the outputs that fitted stand
                         return outcome
