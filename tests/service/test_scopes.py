@@ -22,11 +22,12 @@ from reelastic.spec.scope import Area, Scope, overlap
 from reelastic.storage.buckets import open_bucket, require_in_scope
 from reelastic.storage.http_source import WebFile
 from tests.console.visitor import job_id, links, new_key, signed_in
-from tests.support.converting import Api
+from tests.support.converting import Api, sdk_form
 from tests.support.jobs import Jobs
 from tests.support.media import make_clip, make_image
-from tests.support.mediaconvert import file_group, job_settings
+from tests.support.mediaconvert import file_group, job_settings, output, streaming_group
 from tests.support.presets import HLS_400K, MP3, SMALL_MP4
+from tests.support.service import ROLE
 
 MINE = parse_scope(["in/mine"], ["out/mine"])
 SUBRIP = b"1\n00:00:00,100 --> 00:00:00,300\nWords\n"
@@ -202,6 +203,31 @@ def test_a_limited_key_neither_lists_nor_makes_shared_templates(service):
     for call in (api.list_job_templates, lambda: api.create_job_template(Name="a", Settings={})):
         with pytest.raises(ClientError, match="not authorized"):
             call()
+
+
+def test_a_limited_key_is_shown_no_secret_of_a_template_or_of_another_s_job(service):
+    secrets = static, password, token = [uuid4().hex for _ in range(3)]
+    provider = {"staticKeyValue": static, "url": "key"}
+    encryption = {"type": "STATIC_KEY", "encryptionMethod": "AES128", "staticKeyProvider": provider}
+    rendition = output(containerSettings={"container": "M3U8"}, nameModifier="-1")
+    group = streaming_group("hls", rendition, segmentLength=2, encryption=encryption)
+    image = {"imageInserterInput": f"https://me:{password}@cdn.test/a.png?token={token}"}
+    image |= {"imageX": 0, "imageY": 0, "layer": 0}
+    template = {"inputs": [{"imageInserter": {"insertableImages": [image]}}]}
+    template["outputGroups"] = [group]
+    admin, name, key = Api(service), uuid4().hex, new_key(service, scope=MINE)
+    admin.create_queue(Name=name, Status="PAUSED")
+    admin.create_job_template(Name=name, Settings=sdk_form(template, "JobTemplateSettings"))
+    settings = {"inputs": job_settings("mine/a.mp4")["inputs"]}
+    request = {"Role": ROLE, "JobTemplate": name, "Queue": name, "Settings": sdk_form(settings)}
+    other = admin.create_job(**request)["Job"]["Id"]
+
+    for api, shown in ((admin, secrets), (Api(service, key.id, key.secret), [])):
+        made = [api.create_job(**request, ClientRequestToken=name) for _ in range(2)]
+        lists = api.list_jobs(Queue=name), api.search_jobs(Queue=name, InputFile="mine")
+        for reply in map(str, (*made, *lists, api.job(other), api.get_job_template(Name=name))):
+            assert "cdn.test/a.png" in reply
+            assert [each for each in secrets if each in reply] == shown
 
 
 def test_the_console_keeps_to_the_key_s_folders(service, clip):

@@ -20,7 +20,7 @@ _LINKS = frozenset(links.ACTIONS.values())
 ACTIONS = frozenset({*OPERATIONS, READ_METRICS, *_MEDIACONVERT, *_LINKS})
 
 # These reach past a key's own pipelines and queues: an update can point a pipeline at
-# any bucket or topic, and a job template, which all keys share, may hold a static key.
+# any bucket or topic, and job templates, which all keys share, name buckets and hosts.
 FAR_REACHING = frozenset(
     {"CreatePipeline", "UpdatePipeline", "UpdatePipelineNotifications"}
     | {"DeletePreset", "TestRole", READ_METRICS}

@@ -5,6 +5,7 @@ from itertools import accumulate, islice, pairwise
 
 import msgspec
 
+from reelastic.db.keys import AccessKey
 from reelastic.frontends.mediaconvert import errors
 from reelastic.frontends.mediaconvert.names import arn, queue_name
 from reelastic.frontends.mediaconvert.stored import Accepted, Document, accepted, echo
@@ -17,7 +18,9 @@ from reelastic.spec.times import nearest
 PHASES = {"probing": "PROBING", "encoding": "TRANSCODING", "publishing": "UPLOADING"}
 
 
-def job_reply(settings: Settings, job: JobRecord, request: Accepted | None = None) -> Document:
+def job_reply(
+    settings: Settings, key: AccessKey, job: JobRecord, request: Accepted | None = None
+) -> Document:
     """With the `request` at hand it is CreateJob's, which has no `userMetadata` unless sent."""
     absent: Document = {} if request else {"userMetadata": {}}
     request = request or accepted(job)
@@ -32,7 +35,7 @@ def job_reply(settings: Settings, job: JobRecord, request: Accepted | None = Non
         "queue": arn(settings, "queue", queue_name(job.queue_id)),
         **absent,
         **request.members,
-        "settings": echo(settings, request.settings),
+        "settings": echo(settings, request.settings, key),
         "status": job.status.upper(),
         "timing": {name: time // 1000 for name, time in times.items() if time is not None},
         "priority": job.priority,

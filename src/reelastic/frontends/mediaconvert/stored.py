@@ -1,12 +1,15 @@
 """How jobs and settings are stored. A static key is sealed under the master key."""
 
+import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
+from reelastic.db.keys import AccessKey
 from reelastic.db.tables import DamagedRecord, decoded
+from reelastic.outbound import url_location
 from reelastic.settings import Settings
 from reelastic.spec.result import JobRecord
 from reelastic.spec.values import Value
@@ -16,6 +19,7 @@ Document = dict[str, Any]
 
 _SECRET = "staticKeyValue"
 _MARK = f'"{_SECRET}"'.encode()
+_URL_WITH_SECRET = re.compile(r"https?://[^?@]*[?@]", re.IGNORECASE)
 
 
 class Accepted(Value, frozen=True):
@@ -56,9 +60,31 @@ def unseal(settings: Settings, sealed: msgspec.Raw) -> Document:
     return opened
 
 
-def echo(settings: Settings, sealed: msgspec.Raw) -> msgspec.Raw | Document:
+def echo(settings: Settings, sealed: msgspec.Raw, key: AccessKey) -> msgspec.Raw | Document:
     """For a reply."""
+    if _is_limited(key):
+        return shown_to(key, msgspec.json.decode(sealed))
     return unseal(settings, sealed) if _MARK in bytes(sealed) else sealed
+
+
+def shown_to(key: AccessKey, document: Document) -> Document:
+    """A limited key sees no secret, as templates and other keys' jobs bring it those of others."""
+    shown: Document = _without_secrets(document) if _is_limited(key) else document
+    return shown
+
+
+def _is_limited(key: AccessKey) -> bool:
+    return key.pipelines is not None or key.scope is not None
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_secrets, value))
+    if isinstance(value, dict):
+        return {name: _without_secrets(item) for name, item in value.items() if name != _SECRET}
+    if isinstance(value, str) and _URL_WITH_SECRET.match(value):
+        return url_location(value).address
+    return value
 
 
 def _cipher(settings: Settings) -> Any:

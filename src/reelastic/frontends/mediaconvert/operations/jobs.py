@@ -37,7 +37,7 @@ def get_jobs(context: Context, requests: Sequence[Request]) -> list[Document | A
     def answer(request: Request) -> Document:
         id = _job_id(request)
         job = permitted_job(context, request.key, "GetJob", id, found.get(id))
-        return {"job": job_reply(context.settings, job)}
+        return {"job": job_reply(context.settings, request.key, job)}
 
     return each_alone(answer, requests)
 
@@ -72,7 +72,7 @@ def list_jobs(context: Context, request: Request, operation: str = "ListJobs") -
             found, token = jobs.list_jobs(connection, window, [NAME], queue_ids, status), None
     if len(found) > size:
         token = found[size - 1].id
-    replies = [job_reply(context.settings, job) for job in found[:size]]
+    replies = [job_reply(context.settings, request.key, job) for job in found[:size]]
     return {"jobs": replies} | ({"nextToken": token} if token else {})
 
 

@@ -22,7 +22,7 @@ from reelastic.frontends.mediaconvert.operations.common import (
     require,
     updated,
 )
-from reelastic.frontends.mediaconvert.stored import Document, seal, unseal
+from reelastic.frontends.mediaconvert.stored import Document, seal, shown_to, unseal
 from reelastic.frontends.mediaconvert.system import system_presets, system_templates
 from reelastic.frontends.mediaconvert.translate.job import SUPPORT
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting, check_support
@@ -59,14 +59,14 @@ class Saved:
         with context.database.writing() as connection:
             if not self.add(context, connection, resource):
                 raise conflict(f"A {self.kind} with the name {name} already exists.")
-        return {self.kind: self._reply(context, resource)}
+        return {self.kind: self._reply(context, request, resource)}
 
     def get(self, context: Context, request: Request) -> Document:
         name = self._permitted(context, request, "Get")
         with context.database.reading() as connection:
             if not (resource := self.find(context, connection, [name]).get(name)):
                 raise not_found(context, self.kind, name)
-        return {self.kind: self._reply(context, resource)}
+        return {self.kind: self._reply(context, request, resource)}
 
     def update(self, context: Context, request: Request) -> Document:
         """A member that is given replaces the old one whole, as `settings` do."""
@@ -76,7 +76,7 @@ class Saved:
         with context.database.writing() as connection:
             resource = updated(self.locked(context, connection, name), members)
             self.save(context, connection, resource)
-        return {self.kind: self._reply(context, resource)}
+        return {self.kind: self._reply(context, request, resource)}
 
     def delete(self, context: Context, request: Request) -> Document:
         name = self._permitted(context, request, "Delete")
@@ -96,7 +96,7 @@ class Saved:
             page, more = page_of((r for r in every if category in (None, r["category"])), members)
             names = [each["name"] for each in page]
             found = self.find(context, connection, names)
-        replies = [self._reply(context, found[name]) for name in names if name in found]
+        replies = [self._reply(context, request, found[name]) for name in names if name in found]
         return {f"{self.kind}s": replies, **more}
 
     def new(self, context: Context, members: Document) -> Document:
@@ -165,8 +165,9 @@ class Saved:
             "queue": arn(context.settings, "queue", name_in(members["queue"], "queue"))
         }
 
-    def _reply(self, context: Context, resource: Document) -> Document:
+    def _reply(self, context: Context, request: Request, resource: Document) -> Document:
         shown = {name: value for name, value in resource.items() if name != "tags"}
+        shown["settings"] = shown_to(request.key, resource["settings"])
         return {"arn": arn(context.settings, self.kind, resource["name"])} | self.defaults | shown
 
 

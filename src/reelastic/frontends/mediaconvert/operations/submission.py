@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from reelastic.db import jobs, queues
 from reelastic.db.jobs import Entry
+from reelastic.db.keys import AccessKey
 from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_presets
 from reelastic.frontends.mediaconvert.names import (
     DEFAULT_QUEUE,
@@ -39,7 +40,6 @@ from reelastic.service.context import Context
 from reelastic.service.jobs import Intake, accepting
 from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
-from reelastic.spec.scope import Scope
 from reelastic.spec.times import now_millis
 from reelastic.spec.values import dumps
 
@@ -61,7 +61,6 @@ class _Draft(NamedTuple):
     priority: int
     request: Accepted
     inputs: tuple[str, ...]
-    scope: Scope | None
 
 
 def create_jobs(context: Context, requests: Sequence[Request]) -> list[Document | ApiError]:
@@ -116,7 +115,6 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
         members.get("priority", 0),
         Accepted(echoed, seal(settings, document), groups, members.get("tags", {})),
         tuple(input_addresses(document)),
-        request.key.scope,
     )
 
 
@@ -150,18 +148,18 @@ def _store(
         if DEFAULT_ID in wanted - intake.queues.keys():
             add_default(intake.connection)
             intake.queues |= queues.lock_queues(intake.connection, [DEFAULT_ID])
-        pairs = list(zip(drafts, digests, strict=True))
-        return each_alone(lambda pair: {"job": _accept(context, intake, *pair)}, pairs)
+        each = list(zip((request.key for request in requests), drafts, digests, strict=True))
+        return each_alone(lambda one: {"job": _accept(context, intake, *one)}, each)
 
 
 def _accept(
-    context: Context, intake: Intake, draft: _Draft | ApiError, digest: bytes | None
+    context: Context, intake: Intake, key: AccessKey, draft: _Draft | ApiError, digest: bytes | None
 ) -> Document:
     settings, now = context.settings, now_millis()
     earlier = intake.earlier.get(digest) if digest else None
     # Before any refusal: a repeat gets its job even if its preset has been deleted since.
     if earlier and now - earlier.job.submitted_at <= TOKEN_MILLIS:
-        return job_reply(settings, earlier.job)
+        return job_reply(settings, key, earlier.job)
     if isinstance(draft, ApiError):
         raise draft
     if draft.queue_id not in intake.queues:
@@ -177,10 +175,10 @@ def _accept(
         priority=draft.priority,
         submitted_at=now,
         request=dumps(draft.request).decode(),
-        scope=draft.scope,
+        scope=key.scope,
     )
     intake.add(Entry(job, digest, inputs=draft.inputs))
-    return job_reply(settings, job, draft.request)
+    return job_reply(settings, key, job, draft.request)
 
 
 def _digest(request: Request) -> bytes | None:
