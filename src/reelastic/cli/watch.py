@@ -25,7 +25,7 @@ def watch(
     ],
     destination: Annotated[
         str | None,
-        typer.Option(help="BUCKET[/FOLDER] for the outputs", show_default="the template's"),
+        typer.Option(help="BUCKET or BUCKET/FOLDER for the outputs", show_default="the template's"),
     ] = None,
     role: Annotated[str | None, typer.Option(help="The ARN of the role that reaches S3")] = None,
     queue: Annotated[
