@@ -57,7 +57,8 @@ def fitted_ladder(destination: str, segment_seconds: int, *, hls: bool, dash: bo
     container = {"containerSettings": {"container": "CMFC"}}
     group = {
         "outputGroupSettings": {"type": "CMAF_GROUP_SETTINGS", "cmafGroupSettings": cmaf},
-        "automatedEncodingSettings": {"abrSettings": {}},
+        # AWS's default of 600 kbit/s would leave an easy or small input with one rung.
+        "automatedEncodingSettings": {"abrSettings": {"minAbrBitrate": 250_000}},
         "outputs": [
             container | video | {"nameModifier": "-video"},
             container | audio | {"nameModifier": "-audio"},
