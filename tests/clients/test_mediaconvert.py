@@ -26,7 +26,7 @@ def test_the_aws_cli_follows_the_page(start_service, tmp_path):
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "REELASTIC_PORT": service.settings["port"],
     }
-    submitting, reading = examples("sh", "mediaconvert.md")
+    submitting, reading = examples("sh", "moving-in-mediaconvert.md")
     script = [
         f'aws() {{ PYTHONPATH="{cli}" "{sys.executable}" -m awscli "$@"; }}',
         submitting,
