@@ -1,7 +1,9 @@
 """What is missing from an input is refused or reported, with its place and length."""
 
+import io
 import re
 import struct
+from types import SimpleNamespace
 
 import av
 import pytest
@@ -231,6 +233,26 @@ def test_a_hole_in_the_index_of_an_mxf_file_is_refused(tmp_path):
     assert facts_of(zeroed(clip, 0.2, 0.25)).video.end == 12
     with pytest.raises(JobError, match="index that keeps its video in sync"):
         facts_of(zeroed(clip, index - 0.05, index + 0.02))
+
+
+@pytest.mark.parametrize("kind", ["avi", "mxf"])
+def test_a_hole_in_a_file_that_was_never_closed(tmp_path, kind):
+    clip = tmp_path / f"a.{kind}"
+    closed = make_clip(clip, 4, video="mpeg2video", audio="pcm_s16le", size=(48, 32)).read_bytes()
+    with (
+        av.open(io.BytesIO(closed)) as source,
+        clip.open("wb") as file,
+        av.open(SimpleNamespace(write=file.write), "w", format=kind) as piped,
+    ):
+        copies = [piped.add_stream_from_template(stream) for stream in source.streams]
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = copies[packet.stream_index]
+                piped.mux(packet)
+    whole = facts_of(clip)
+    assert (whole.ending, whole.losses) == ("open", ())
+    loss = facts_of(zeroed(clip, 0.45, 0.6)).losses[0]
+    assert (loss.start, loss.end) == pytest.approx((1.8, 2.4), abs=0.3)
 
 
 def test_joined_mp3_files_are_whole(transcoder, tmp_path):

@@ -23,6 +23,8 @@ _ROUNDING = 0.1
 _SLOPPY = 2.0  # where that comes from a stopwatch, and no bytes are known to be missing
 # Less than this after the last packet is an index, a tag or the overhead of packets.
 _TRAILER_BYTES, _TRAILER_SECONDS = 8192, 1.0
+_INDEX_SECONDS = 0.25  # more than an index among the packets takes, at the file's bit rate
+_AVI_SEGMENT_BYTES = 10**9  # each of an AVI's segments ends with an index of all its frames
 
 # Recorders that cannot go back to the header leave a huge length in it.
 _OPEN_ENDED_WAV = 0x7F000000
@@ -105,7 +107,7 @@ def with_losses(
     origin, duration = float(facts.origin), float(facts.duration)
     end = found.stamped_end if found.shifts else max(found.end, facts.duration)
     missing = float(declared - end) if declared else 0
-    skips = _skipped_media(facts.container, found, missing)
+    skips = _skipped_media(facts, found, missing if declared else None)
     if skips and missing > _ROUNDING and (size := sum(length for _, length in skips)) > missing / 2:
         skips = [(time, length * missing / size) for time, length in skips]
         declared = None
@@ -178,10 +180,20 @@ def _unshared(losses: list[Loss], track: TrackKind) -> list[Loss]:
     return unshared
 
 
-def _skipped_media(demuxer: str, found: Scan, missing: float) -> list[tuple[float, float]]:
+def _skipped_media(
+    facts: MediaFacts, found: Scan, missing: float | None
+) -> list[tuple[float, float]]:
     """Where frames are only counted, a hole leaves no gap. Elsewhere such bytes are harmless."""
-    counted = demuxer in (*RAW_AUDIO, *RAW_VIDEO) or demuxer.startswith("mov")
-    return list(found.skips) if counted or (demuxer in ("avi", "mxf") and missing > 0.01) else []
+    demuxer = facts.container
+    if demuxer in (*RAW_AUDIO, *RAW_VIDEO) or demuxer.startswith("mov"):
+        return list(found.skips)
+    if demuxer not in ("avi", "mxf"):
+        return []
+    if missing is not None:
+        return list(found.skips) if missing > 0.01 else []
+    # A file that was never closed has no count to compare with, so only their size tells.
+    has_large_indexes = demuxer == "avi" and facts.size > _AVI_SEGMENT_BYTES
+    return [skip for skip in found.skips if skip[1] > _INDEX_SECONDS and not has_large_indexes]
 
 
 def _clock_warnings(found: Scan, origin: float) -> list[JobWarning]:
