@@ -27,7 +27,7 @@ _HEAD_PACKETS = 6000
 _HEAD_BYTES = 4 * 2**20
 _FEWEST_PACKETS = 300  # that tell a frame rate
 _DEEPEST_REORDERING = 16
-_SHORTEST_PACKET = Fraction(1, 1000)
+_MILLISECOND = Fraction(1, 1000)
 _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav")
 _INDEX_STRIDE = 8  # MP4 lists every frame, and a jump is longer than this many
@@ -67,7 +67,7 @@ class Extent:
         self.packets += 1
         self.bytes += packet.size
         length = packet.duration or 0
-        if length == 1 and not self.ticks and self.tick <= _SHORTEST_PACKET:
+        if length == 1 and not self.ticks and self.tick == _MILLISECOND:
             length = 0  # FFmpeg's guess, where a codec states its clock in place of its rate
         self.ticks += length
         shown = packet.pts is not None and not self.numbered
