@@ -145,7 +145,7 @@ class _InFolder(Arrivals):
             ):
                 keys = {path.removeprefix(self._root) for _, path in events}
                 yield [file for key in keys for file in self._under(key)]
-        except (OSError, RuntimeError) as error:  # such as the limit on inotify's watches
+        except (OSError, RuntimeError) as error:  # inotify's limit, or a name that is not UTF-8
             log.warning("Changes go unnoticed, so the folder is scanned instead: %s", error)
         self.notifies = False
         yield from super().changes()

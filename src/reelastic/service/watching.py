@@ -71,10 +71,12 @@ class Watcher:
         self._try_template()
 
     def run(self, stop: threading.Event) -> None:
-        due = 0.0
+        due, notified = 0.0, self._arrivals.notifies
         for changed in self._arrivals.changes():
             started = time.monotonic()
-            scanning = started >= due
+            # If the notices have just failed, some were lost.
+            scanning = started >= due or notified != self._arrivals.notifies
+            notified = self._arrivals.notifies
             try:
                 self._notice(self._arrivals.scan() if scanning else changed)
             except _FAULTS as error:
