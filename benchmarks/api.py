@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from benchmarks.api_load import run_load, signed_request
 from benchmarks.figures import Figure
-from benchmarks.usage import RunFailed, cpu_seconds, run_command
+from benchmarks.usage import RunFailed, run_command
 from tests.support import converting
 from tests.support.installation import job_fields
 from tests.support.mediaconvert import file_group, job_settings, output
@@ -29,25 +29,20 @@ _UNLIMITED = {"request_rate": 10**6, "request_burst": 10**6}
 
 def measure_api(folder: Path, seconds: float = 5, database_url: str | None = None) -> list[Figure]:
     """`folder` should be on a real disk, since CreateJob waits for it."""
-    figures = []
+    figures, slowest = [], 0.0
     service = Service(folder / "api", workers=0, database_url=database_url, **_UNLIMITED)
     with closing(service.start()):
         for name, requests in _requests(service, seconds).items():
             goal = _CREATE_GOAL if name.endswith("CreateJob") else _READ_GOAL
-            before = cpu_seconds([service.process.pid])
             load = run_load(service.url, requests, CONNECTIONS, seconds)
-            used = cpu_seconds([service.process.pid]) - before
-            figures += [
-                Figure(name, load.rate, "/s", at_least=goal),
-                Figure(f"{name}, p99 at that rate", load.p99_millis, "ms", at_most=_P99_GOAL),
-                Figure(f"{name}, server CPU", used / load.requests * 1e6, "us"),
-            ]
-    return figures
+            figures.append(Figure(name, load.rate, "/s", at_least=goal))
+            slowest = max(slowest, load.p99_millis)
+    name = "The highest p99 of those four, at those rates"
+    return [*figures, Figure(name, slowest, "ms", at_most=_P99_GOAL)]
 
 
 def measure_busy_api(folder: Path, seconds: float = 5) -> list[Figure]:
     """The delays while the same service's workers fill the cores."""
-    figures = []
     service = Service(folder / "busy-api", workers=os.cpu_count(), **_UNLIMITED)
     with closing(service.start()):
         pipeline = service.pipeline()
@@ -59,18 +54,15 @@ def measure_busy_api(folder: Path, seconds: float = 5) -> list[Figure]:
         ]
         if service.wait(jobs[0]["Id"])["Status"] != "Complete":
             raise RunFailed("The jobs that should fill the cores fail.")
-        for name, requests in _requests(service, seconds).items():
-            load = run_load(service.url, requests, BUSY_CONNECTIONS, seconds)
-            figures += [
-                Figure(f"{name} beside busy workers", load.rate, "/s"),
-                Figure(
-                    f"{name} beside busy workers, p99", load.p99_millis, "ms", at_most=_P99_GOAL
-                ),
-            ]
+        slowest = max(
+            run_load(service.url, requests, BUSY_CONNECTIONS, seconds).p99_millis
+            for requests in _requests(service, seconds).values()
+        )
         if service.job(jobs[-1]["Id"])["Status"] != "Submitted":
             raise RunFailed("The workers ran out of jobs.")
     shutil.rmtree(service.data / "buckets")
-    return figures
+    name = "The highest p99 of those four, beside busy workers"
+    return [Figure(name, slowest, "ms", at_most=_P99_GOAL)]
 
 
 def _requests(service: Service, seconds: float) -> dict[str, Iterator[bytes]]:
@@ -95,13 +87,18 @@ def _mediaconvert_requests(service: Service, seconds: float) -> dict[str, Iterat
     api, jobs = converting.Api(service), f"{service.url}{converting.V}/jobs"
     api.update_queue(Name="Default", Status="PAUSED")
     api.create_preset(Name="plain", Settings=converting.sdk_form(output(), "PresetSettings"))
-    settings = job_settings("in.mp4", file_group({"preset": "plain"}))
-    ids = [api.submit(settings) for _ in range(2 * CONNECTIONS)]
-    fields = {"role": ROLE, "settings": settings}
-    # As from boto3, each has a new token. That is in the body, so each is signed beforehand.
+
+    def settings(name: object) -> dict[str, object]:
+        group = file_group({"preset": "plain"}, destination=f"s3://out/{name}/")
+        return job_settings(f"{name}.mp4", group)
+
+    ids = [api.submit(settings(number)) for number in range(2 * CONNECTIONS)]
+    # Each has its own files and, as from boto3, a new token. So each is signed beforehand.
     creations = [
-        signed_request(jobs, "POST", fields | {"clientRequestToken": str(uuid4())})
-        for _ in range(round(seconds * _MOST_CREATED))
+        signed_request(
+            jobs, "POST", {"role": ROLE, "settings": settings(token), "clientRequestToken": token}
+        )
+        for token in (str(uuid4()) for _ in range(round(seconds * _MOST_CREATED)))
     ]
     return {
         "MediaConvert CreateJob": iter(creations),

@@ -43,12 +43,10 @@ def measure_backlog(
     ):
         times = {name: _millis_in_turn(short[name], long[name]) for name in short}
     slowest = max(millis for name, (_, millis) in times.items() if name.startswith("list"))
+    worst = max(crowded / empty for empty, crowded in times.values())
     return [
-        *(
-            Figure(f"{name}, {jobs:,} queued", crowded / empty, "x", at_most=_RATIO_GOAL)
-            for name, (empty, crowded) in times.items()
-        ),
-        Figure(f"slowest job list, {jobs:,} queued", slowest, "ms", at_most=_LIST_GOAL),
+        Figure(f"{jobs:,} queued: most slowed operation", worst, "x", at_most=_RATIO_GOAL),
+        Figure(f"{jobs:,} queued: slowest job list", slowest, "ms", at_most=_LIST_GOAL),
     ]
 
 
