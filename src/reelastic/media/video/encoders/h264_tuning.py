@@ -33,6 +33,7 @@ _DEMANDING: Options = _SMALL_BLOCKS | {"subme": 2, "b-adapt": 1}
 # By depth. Each step is small, so that like content gets like settings.
 _DEEPER: tuple[tuple[float, Options], ...] = (
     (1, _SMALL_BLOCKS),
+    (3, {"trellis": 1}),  # starved of bits, grain survives only where it is chosen with care
     (4, {"subme": 3}),
     (5, {"subme": 4}),
 )
@@ -88,7 +89,7 @@ def _for_content(chunk: ChunkSettings, shortage: float) -> Options:
     """
     spec, settings = chunk.spec, Options()
     # The more time goes to decoding, the less a deeper search adds to the job's.
-    shrinking = max(1, spec.source_area / (spec.size.width * spec.size.height))
+    shrinking = max(1, spec.source_area / (2 * spec.size.width * spec.size.height))
     depth = shortage + math.log2(shrinking) / 2
     # Without B-frames to average them, errors of motion add up as a stream goes on.
     drift = 2 * _ramp(chunk.seconds, _SETTLED_SECONDS / 2, 2 * _SETTLED_SECONDS)
