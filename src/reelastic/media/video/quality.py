@@ -106,6 +106,7 @@ class QualityControl:
             self._held.append(frame)
         if self._held and (len(self._held) == _TRIAL_FRAMES or not frame):
             held, self._held = self._held, []
+            self._scenes.settle()
             self._shortfalls = []
             self._scene_start, self._crf = self._released, self._tried(held)
             yield from (Rated(each, self._crf, not n) for n, each in enumerate(held))
