@@ -44,5 +44,10 @@ def set_crashes(connection: Connection, job_id: str, task: int | None, count: in
         connection.execute(crashes.insert().values(**_work(job_id, task), crashes=count))
 
 
+def forget_crashes(connection: Connection, job_id: str) -> None:
+    """Of a job that has ended, and of all its tasks."""
+    connection.execute(crashes.delete().filter_by(job_id=job_id))
+
+
 def _work(job_id: str, task: int | None) -> dict[str, object]:
     return {"job_id": job_id, "task": -1 if task is None else task}

@@ -330,6 +330,7 @@ class JobRunner:
         if change_status(connection, self._frontends[job.frontend], job, "Progressing"):
             self._delivery.enqueue_for(connection, job)
         reservations.release(connection, job.id)
+        running.forget_crashes(connection, job.id)
         return job
 
 
