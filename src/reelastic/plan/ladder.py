@@ -25,7 +25,7 @@ _AREA_EXPONENT = 0.75  # at one quality, bit rate grows with this power of the a
 _LEVEL_FACTOR = 1.35  # in bit rate, from one level to the next
 _MEASURED_LEVEL = 7
 _RELATIVE_COSTS = {"H.265": 0.7, "vp9": 0.7, "av1": 0.6}  # H.264's is 1
-_HEADROOM = 1.5  # of a rung's maximum over its expected rate, for its harder scenes
+_HEADROOM = 2  # of a rung's maximum over its expected rate, for scenes harder than the excerpts
 _AMPLE_BITS = 0.25  # for each pixel: the top rung's room for scenes that no excerpt showed
 
 
