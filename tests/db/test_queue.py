@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from sqlalchemy import event
 
-from reelastic.db import counters, jobs, queues
+from reelastic.db import jobs, metrics, queues
 from reelastic.db.database import open_database
 from reelastic.db.paging import Window
 from reelastic.frontends.elastictranscoder.frontend import NAME, ElasticTranscoder, presets_of
@@ -103,7 +103,7 @@ def test_a_job_shows_progress_while_it_runs_and_its_end_counts_once(context):
         assert change_status(connection, frontend, ended, "Progressing")
         assert not change_status(connection, frontend, ended, "Progressing")
         assert jobs.find_job(connection, job_id).progress is None
-        totals = counters.totals(connection)
+        totals = metrics.totals(connection)
     assert totals["jobs_errored", (pipeline,)] == 1
     assert totals["job_errors", (pipeline, "3002")] == 1
     assert totals["output_seconds", (pipeline, "hd")] == 2.5

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from reelastic.db import reservations
+from reelastic.db import running
 
 
 def write(context, change, *arguments):
@@ -16,11 +16,11 @@ def test_of_jobs_that_want_overlapping_names_one_gets_all_and_the_others_none(co
 
     jobs = [f"job-{n}" for n in range(6)]
     with ThreadPoolExecutor(len(jobs)) as threads:
-        held = threads.map(lambda job: write(context, reservations.reserve, job, names(job)), jobs)
+        held = threads.map(lambda job: write(context, running.reserve, job, names(job)), jobs)
     [winner] = [job for job, earlier in zip(jobs, held, strict=True) if earlier is not None]
-    assert write(context, reservations.reserve, winner, []) == set(names(winner))
+    assert write(context, running.reserve, winner, []) == set(names(winner))
     losers = [job for job in jobs if job != winner]
-    assert all(write(context, reservations.reserve, job, []) == set() for job in losers)
+    assert all(write(context, running.reserve, job, []) == set() for job in losers)
 
-    write(context, reservations.release, winner)
-    assert write(context, reservations.reserve, losers[0], names(losers[0])) == set()
+    write(context, running.release, winner)
+    assert write(context, running.reserve, losers[0], names(losers[0])) == set()

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from reelastic.frontends.elastictranscoder.api_errors import error_reply
 from reelastic.frontends.elastictranscoder.rules.codecs import level_warning
 from reelastic.frontends.elastictranscoder.rules.requests import parse_request
-from reelastic.frontends.elastictranscoder.wire.members import members, unwrap
 from reelastic.frontends.elastictranscoder.wire.messages import (
     CreateJobRequest,
     CreatePresetRequest,
 )
 from reelastic.frontends.elastictranscoder.wire.operations import OPERATIONS
+from reelastic.frontends.elastictranscoder.wire.shapes import members, unwrap
 from reelastic.refusals import ApiError
 from tests.rules import examples
 from tests.rules.examples import AAC, H264, ID, job, member, output, playlist, preset, refusal

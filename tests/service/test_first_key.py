@@ -5,8 +5,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from reelastic.service.first_key import ensure_first_key
-from reelastic.service.keys import find_keys, list_keys, revoke_key
+from reelastic.service.keys import ensure_first_key, find_keys, list_keys, revoke_key
 from reelastic.settings import SettingError
 
 

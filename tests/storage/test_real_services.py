@@ -15,7 +15,7 @@ from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire.messages import UpdatePipelineRequest
 from reelastic.refusals import ApiError
 from reelastic.spec.locations import Grant
-from reelastic.storage import checks
+from reelastic.storage import buckets
 from reelastic.storage.buckets import open_bucket
 from reelastic.storage.s3_upload import PART
 from tests.engine.requests import SOUND
@@ -87,7 +87,7 @@ def test_an_input_is_read_from_its_regions_host(amazon, moto, region, elsewhere,
     settings = replace(amazon.settings, region=region) if own_region else amazon.settings
     source = open_bucket(settings, name).source("a")
     assert source.open().read() == b"content"
-    assert checks.bucket_problem(settings, name, None) is None
+    assert buckets.bucket_problem(settings, name, None) is None
 
 
 @pytest.mark.parametrize("objects", [{}, {"folder/": b""}, {"a": b"content"}], ids=str)
@@ -101,9 +101,9 @@ def test_the_role_test_reads_as_a_job_does(moto, reach, objects, reply, said):
         moto.write(name, key, content)
     with Proxy(moto.url) as proxy:
         settings = reach(proxy, assume_role=False)
-        assert checks.bucket_problem(settings, name, None) is None
+        assert buckets.bucket_problem(settings, name, None) is None
         proxy.fault = lambda request: "X-Amz-Signature" in request.path and reply
-        assert said in checks.bucket_problem(settings, name, None)
+        assert said in buckets.bucket_problem(settings, name, None)
 
 
 def test_an_input_under_a_kms_key_that_the_role_lacks_names_the_right(moto, reach, fails):

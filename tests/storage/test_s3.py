@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from reelastic.spec.locations import Grant
-from reelastic.storage import checks, s3_source
+from reelastic.storage import buckets, s3_source
 from reelastic.storage.buckets import open_bucket, scratch_bucket
 from reelastic.storage.s3_upload import PART
 from tests.support.service import eventually
@@ -28,9 +28,9 @@ def test_a_role_that_trusts_another_is_2000(ceph, reach, fails):
     role, name = ceph.role(trusts="another"), ceph.bucket()
     with fails(2000, f"role={role}. STS answered 403. The role's trust policy"):
         open_bucket(reach(ceph), name, role).stat("a")
-    assert "trust policy" in checks.bucket_problem(reach(ceph), name, role)
-    assert checks.bucket_region(reach(ceph), name, role) is None
-    assert checks.bucket_problem(reach(ceph, assume_role=False), name, role) is None
+    assert "trust policy" in buckets.bucket_problem(reach(ceph), name, role)
+    assert buckets.bucket_region(reach(ceph), name, role) is None
+    assert buckets.bucket_problem(reach(ceph, assume_role=False), name, role) is None
 
 
 def test_a_role_is_assumed_once_and_again_near_its_end(bucket, proxy):
@@ -58,8 +58,8 @@ def test_refusals_are_3003_and_3004(ceph, reach, upload, fails):
 def test_a_missing_right_is_named_and_nothing_is_stored(ceph, reach, right):
     name, settings = ceph.bucket(), reach(ceph)
     ceph.write(name, "a", b"content")
-    assert checks.bucket_problem(settings, name, ceph.role(), write=True) is None
-    assert right in checks.bucket_problem(settings, name, ceph.role(deny=[right]), write=True)
+    assert buckets.bucket_problem(settings, name, ceph.role(), write=True) is None
+    assert right in buckets.bucket_problem(settings, name, ceph.role(deny=[right]), write=True)
     assert (ceph.keys(name), ceph.open_uploads(name)) == (["a"], [])
 
 
@@ -248,7 +248,7 @@ def test_class_and_server_side_encryption_are_set(moto, reach, upload, content):
 def test_a_key_in_another_region_is_3006(moto, reach, upload, fails):
     settings, name, role = reach(moto), moto.bucket("eu-west-1"), moto.role()
     key = moto.client("kms").create_key()["KeyMetadata"]["Arn"]
-    assert checks.bucket_region(settings, name, role) == "eu-west-1"
+    assert buckets.bucket_region(settings, name, role) == "eu-west-1"
     with fails(3006, f"key=a to bucket={name}"):
         open_bucket(settings, name, role).put(
             [upload("a", encryption_mode="s3-aws-kms", kms_key=key)], "job"

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from reelastic.cli.installation import Data
 from reelastic.cli.lifetime import Event, Lifetime, starting
 from reelastic.http.app import create_app
-from reelastic.service.first_key import ensure_first_key
+from reelastic.service.keys import ensure_first_key
 from reelastic.settings import SettingError, Settings, load_settings
 
 _BACKLOG = 2048

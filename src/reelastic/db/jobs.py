@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 from reelastic.db.database import avoid_sorting
 from reelastic.db.paging import Window, within
 from reelastic.db.queues import change_depth
-from reelastic.db.tables import job_inputs, jobs
+from reelastic.db.tables import crashes, job_inputs, jobs, outbox
 from reelastic.spec.result import JobRecord, JobResult, Progress, Status
 
 _NO_RESULT = JobResult()
@@ -36,6 +36,8 @@ _RUNNING_COUNTS = (
 )
 _INSERT, _INSERT_INPUTS = jobs.insert(), job_inputs.insert()
 _RUNNING = jobs.update().where(jobs.c.status == "Progressing")
+
+BATCH = 1000  # so that no other writer waits long
 
 
 class Entry(NamedTuple):
@@ -204,3 +206,18 @@ def _whole_record(row: Row[*tuple[Any, ...]]) -> JobRecord:
     job = _record(row)
     result = replace(job.result, files=row.files or ())
     return replace(job, presets=row.presets, spec=row.spec, scope=row.scope, result=result)
+
+
+def delete_old_jobs(connection: Connection, before: int) -> int:
+    """Deletes one batch of the jobs that ended before then, with their given-up notifications."""
+    # An ID starts with its job's creation time, so the index finds the old ones.
+    old = select(jobs.c.id).where(
+        jobs.c.id < f"{max(before, 0):013}",
+        jobs.c.finished_at < before,
+    )
+    ids = list(connection.scalars(old.limit(BATCH)))
+    if ids:
+        for table in (outbox, crashes):
+            connection.execute(table.delete().where(table.c.job_id.in_(ids)))
+        connection.execute(jobs.delete().where(jobs.c.id.in_(ids)))
+    return len(ids)

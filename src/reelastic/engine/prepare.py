@@ -34,7 +34,7 @@ from reelastic.spec.plan import OutputPlan, Plan
 from reelastic.spec.result import InputResult, JobResult
 from reelastic.spec.tasks import Artifact, Encoded, first_failure
 from reelastic.spec.values import Value, find, mapped
-from reelastic.storage.checks import email_grantee_problem
+from reelastic.storage.buckets import email_grantee_problem
 
 _PLAYREADY_IV_BYTES = 8
 _EXCERPT_SECONDS = 15  # the most that fitting a ladder decodes

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from reelastic.db import counters
+from reelastic.db import metrics
 from reelastic.db.database import Database, DatabaseError
 from reelastic.http.executors import Executor
 
@@ -14,7 +14,7 @@ class RequestCounts:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._executor = Executor("counts", threads=1)
-        self._counts: Counter[counters.Series] = Counter()
+        self._counts: Counter[metrics.Series] = Counter()
 
     def count(
         self, operation: str | None, code: str | None = None, throttled: bool = False
@@ -34,7 +34,7 @@ class RequestCounts:
         def add() -> None:
             if counts:
                 with self._database.writing() as connection:
-                    counters.add(connection, counts)
+                    metrics.add(connection, counts)
 
         try:
             await self._executor.run(add)

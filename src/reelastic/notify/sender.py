@@ -11,8 +11,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from reelastic.notify.http import Undelivered, post
-from reelastic.notify.layout import render
-from reelastic.notify.message import Notification, timestamp
+from reelastic.notify.message import Notification, render, timestamp
 from reelastic.notify.routes import NO_RULE, NOWHERE, Route, route_of, rule_of, rule_topic
 from reelastic.settings import Settings
 from reelastic.spec.failures import JobError

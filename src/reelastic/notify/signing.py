@@ -8,8 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from reelastic.notify.layout import render
-from reelastic.notify.message import Notification
+from reelastic.notify.message import Notification, render
 
 CERTIFICATE_PATH = "/notifications/certificate.pem"
 _PEM = serialization.Encoding.PEM

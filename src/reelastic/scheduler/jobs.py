@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from reelastic import logs
-from reelastic.db import jobs, reservations, running
+from reelastic.db import jobs, running
 from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.engine import Engine
 from reelastic.engine.failures import attempt
@@ -126,7 +126,7 @@ class Run:
     def _reserve(self, connection: Connection, names: Sequence[Name]) -> set[Name] | None:
         if running.lock_and_ask_stopped(connection, self.job.id):
             raise Cancelled
-        held = reservations.reserve(connection, self.job.id, names)
+        held = running.reserve(connection, self.job.id, names)
         if held is not None:
             running.mark_publishing(connection, self.job.id)
         return held
@@ -329,7 +329,7 @@ class JobRunner:
             job = job.cancelled(now_millis())  # the caller was told that it would be
         if change_status(connection, self._frontends[job.frontend], job, "Progressing"):
             self._delivery.enqueue_for(connection, job)
-        reservations.release(connection, job.id)
+        running.release(connection, job.id)
         running.forget_crashes(connection, job.id)
         return job
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from reelastic.db import jobs, outbox, retention, running, workers
+from reelastic.db import jobs, outbox, running, workers
 from reelastic.db.database import Database, DatabaseError
 from reelastic.engine.engine import Engine
 from reelastic.notify.sender import Sender
@@ -144,7 +144,7 @@ class Worker:
                 unrecorded(DBOS.delete_workflows, tasks, delete_children=True)
             unrecorded(DBOS.delete_workflows, ended)
         before = now_millis() - self._settings.retention_days * _DAY_MILLIS
-        while self._database.write(retention.delete_old_jobs, before) == retention.BATCH:
+        while self._database.write(jobs.delete_old_jobs, before) == jobs.BATCH:
             pass
 
 

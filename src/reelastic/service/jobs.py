@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from sqlalchemy import Connection
 
-from reelastic.db import counters, jobs, outbox, queues
+from reelastic.db import jobs, metrics, outbox, queues
 from reelastic.db.queues import Queue
 from reelastic.notify.message import Notification
 from reelastic.service.context import Context
@@ -93,7 +93,7 @@ def change_status(connection: Connection, frontend: Frontend, job: JobRecord, wa
     """Stores a new status, with its metrics and notifications, unless another came first."""
     if not jobs.save_job(connection, job, was):
         return False
-    counters.add(connection, _counts(frontend, job))
+    metrics.add(connection, _counts(frontend, job))
     post_notifications(connection, frontend, job, "started" if job.finished_at is None else "ended")
     return True
 
@@ -118,8 +118,8 @@ def post_notifications(
         outbox.add(connection, message)
 
 
-def _counts(frontend: Frontend, job: JobRecord) -> dict[counters.Series, float]:
-    amounts: dict[counters.Series, float] = defaultdict(float)
+def _counts(frontend: Frontend, job: JobRecord) -> dict[metrics.Series, float]:
+    amounts: dict[metrics.Series, float] = defaultdict(float)
 
     def count(name: str, amount: float = 1, *labels: str) -> None:
         amounts[name, (job.queue_id, *labels)] += amount

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from reelastic.db import counters, gauges, jobs, queues
+from reelastic.db import jobs, metrics, queues
 from reelastic.db.keys import AccessKey
 from reelastic.service.context import Context
 from reelastic.service.rights import READ_METRICS, require
@@ -39,10 +39,10 @@ class _Snapshot(NamedTuple):
 def read_metrics(context: Context, key: AccessKey) -> bytes:
     require(key, READ_METRICS)
     with context.database.reading() as connection:
-        totals = counters.totals(connection)
+        totals = metrics.totals(connection)
         every = queues.all_queues(connection)
         running = jobs.running_counts(connection)
-        whole = gauges.read_gauges(connection)
+        whole = metrics.read_gauges(connection)
     ids = [each.id for each in every]
     depths = {each.id: each.queued for each in every}
     paused = {each.id: int(each.paused) for each in every}
@@ -58,7 +58,7 @@ def read_metrics(context: Context, key: AccessKey) -> bytes:
     return generate_latest(_Snapshot(families))
 
 
-def _counter_families(totals: dict[counters.Series, float], ids: list[str]) -> Iterator[Metric]:
+def _counter_families(totals: dict[metrics.Series, float], ids: list[str]) -> Iterator[Metric]:
     for name, (labels, about) in _COUNTERS.items():
         # Prometheus sees a first failure as an increase only if it saw a zero before.
         values: dict[tuple[str, ...], float] = {(each,): 0 for each in ids if labels == _PIPELINE}

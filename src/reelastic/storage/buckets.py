@@ -1,4 +1,8 @@
-"""Opens the buckets that the settings describe. The S3 libraries load only when they are needed."""
+"""Opens the buckets that the settings describe, and checks them. S3's libraries load on need."""
+
+import contextlib
+
+from msgspec.structs import replace
 
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
@@ -40,3 +44,28 @@ def scratch_bucket(settings: Settings) -> tuple[Bucket, str] | None:
     name, _, prefix = settings.scratch.removeprefix(_S3).strip("/").partition("/")
     # A folder of our own, so that clearing it spares whatever else the bucket holds.
     return S3Bucket(settings, name, None), f"{prefix}/reelastic-scratch/".lstrip("/")
+
+
+def bucket_problem(settings: Settings, name: str, role: str, write: bool = False) -> str | None:
+    """What keeps the role from reading the bucket, or from writing to it too."""
+    try:
+        bucket = open_bucket(replace(settings, retry_seconds=0), name, role)
+        return bucket.missing_right(write=write)
+    except JobError as error:
+        return error.failure.message
+
+
+def email_grantee_problem(settings: Settings) -> str | None:
+    """Why no object can be granted to an email address here."""
+    if settings.storage != "s3":
+        return None
+    from reelastic import aws
+
+    return aws.NO_EMAIL_GRANTEES if aws.is_amazon_s3(settings) else None
+
+
+def bucket_region(settings: Settings, name: str, role: str) -> str | None:
+    """None for a folder, and whenever it cannot be learnt."""
+    with contextlib.suppress(JobError):
+        return open_bucket(replace(settings, retry_seconds=0), name, role).region()
+    return None

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from uuid import NAMESPACE_URL, uuid5
 
 from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput, Playlist
-from reelastic.notify.layout import render
-from reelastic.notify.message import Notification, timestamp
+from reelastic.notify.message import Notification, render, timestamp
 
 _STATES = {"Progressing": "PROGRESSING", "Complete": "COMPLETED", "Error": "ERROR"}
 _SUBJECTS = {

@@ -12,7 +12,7 @@ from reelastic.service.context import Context
 from reelastic.service.rights import require
 from reelastic.settings import Settings
 from reelastic.storage.bucket import each
-from reelastic.storage.checks import bucket_problem, bucket_region
+from reelastic.storage.buckets import bucket_problem, bucket_region
 
 _TOPIC_LEADS_NOWHERE = 6009
 _REGION_SECONDS = 3  # a warning is not worth a longer wait

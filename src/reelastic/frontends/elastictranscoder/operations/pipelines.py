@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from reelastic.db import counters, jobs, queues
+from reelastic.db import jobs, metrics, queues
 from reelastic.db.database import lock
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.elastictranscoder.arns import arn
@@ -97,7 +97,7 @@ def delete_pipeline(context: Context, key: AccessKey, request: m.IdRequest) -> m
         if queued or jobs.running_counts(connection)[request.id]:
             raise context.refusal(Refusal.PIPELINE_HAS_JOBS, id=request.id)
         queues.delete_queue(connection, request.id)
-        counters.forget_queue(connection, request.id)
+        metrics.forget_queue(connection, request.id)
     return m.Deleted()
 
 

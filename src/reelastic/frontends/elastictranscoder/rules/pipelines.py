@@ -22,7 +22,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import (
 from reelastic.frontends.elastictranscoder.wire.shapes import Shape
 from reelastic.refusals import invalid
 from reelastic.settings import Settings
-from reelastic.storage.checks import email_grantee_problem
+from reelastic.storage.buckets import email_grantee_problem
 
 S = TypeVar("S", bound=Shape)
 

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from reelastic.frontends.elastictranscoder.rules.shapes import check_shape, quotable
-from reelastic.frontends.elastictranscoder.wire.members import unwrap
 from reelastic.frontends.elastictranscoder.wire.messages import CreatePipelineRequest
 from reelastic.frontends.elastictranscoder.wire.operations import Operation
 from reelastic.frontends.elastictranscoder.wire.pipeline import Role
-from reelastic.frontends.elastictranscoder.wire.shapes import Shape
+from reelastic.frontends.elastictranscoder.wire.shapes import Shape, unwrap
 from reelastic.refusals import invalid
 from reelastic.service.api import decode_body
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
-from reelastic.frontends.elastictranscoder.wire.members import members, unwrap
-from reelastic.frontends.elastictranscoder.wire.shapes import Limits, Shape
+from reelastic.frontends.elastictranscoder.wire.shapes import Limits, Shape, members, unwrap
 from reelastic.refusals import ApiError, Refusal, invalid
 
 # () is the request; (parent, name) is a member and (parent, number) an item of a list.

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from reelastic.frontends.elastictranscoder.sdk.model import SERVICE_NAME, Json, service_model
-from reelastic.frontends.elastictranscoder.wire.members import members
 from reelastic.frontends.elastictranscoder.wire.operations import API_VERSION, OPERATIONS
+from reelastic.frontends.elastictranscoder.wire.shapes import members
 
 
 def model_files(endpoint: str) -> dict[str, Json]:

@@ -3,10 +3,9 @@
 from typing import Any, get_args, get_origin
 
 from reelastic.frontends.elastictranscoder.api_errors import API_ERRORS
-from reelastic.frontends.elastictranscoder.wire.members import Member, members, unwrap
 from reelastic.frontends.elastictranscoder.wire.messages import Deleted, UpdatePipelineRequest
 from reelastic.frontends.elastictranscoder.wire.operations import API_VERSION, OPERATIONS, Operation
-from reelastic.frontends.elastictranscoder.wire.shapes import Shape
+from reelastic.frontends.elastictranscoder.wire.shapes import Member, Shape, members, unwrap
 
 Json = dict[str, Any]
 
