@@ -249,3 +249,11 @@ def test_the_console_keeps_to_the_key_s_folders(service, clip):
     service.wait(refused)
     again = job_id(admin.post(f"/jobs/{refused}/again", prefix=f"{own}-2/"))
     assert service.wait(again)["Output"]["StatusDetail"].startswith("3004 ")
+
+
+def test_a_key_that_is_limited_to_files_alone_has_no_jobs(service):
+    assert service.cli("keys", "create", "--name", "files-alone", "--read", "in").returncode == 0
+    [line] = (t for t in service.cli("keys", "list").stdout.splitlines() if "files-alone" in t)
+    assert "links:" in line and "Job" not in line
+    refused = service.cli("keys", "create", "--read", "in", "--action", "ReadJob")
+    assert (refused.returncode, "everyone's jobs" in refused.stderr) == (1, True)

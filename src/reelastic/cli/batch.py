@@ -120,6 +120,8 @@ def _last_keys(spec: JobSpec) -> list[str]:
 
 def _summary(output: OutputResult) -> str:
     size = f"{output.size.width}x{output.size.height}, " if output.size else ""
+    if output.content_type == "image/jpeg":
+        return f"{size}and the other pictures"
     return f"{size}{float(output.duration):.1f} s, {output.file_size / 1e6:.2f} MB"
 
 

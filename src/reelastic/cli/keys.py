@@ -56,8 +56,16 @@ def create(
             "--read and --write, or --write '*' for every bucket."
         )
     scope = parse_scope(read or (), write or ())
+    actions = _split(action)
+    if scope and not (pipeline or queue):
+        actions = actions or ["links:*"]
+        if not all(each.startswith("links:") or each == "mediaconvert:Probe" for each in actions):
+            raise invalid(
+                "With no --pipeline or --queue, the key would see everyone's jobs. Name its own, "
+                "or allow it only 'links:*' and mediaconvert:Probe."
+            )
     with open_context(data, create=True) as context:
-        key = create_key(context, name, _split(action), _split(pipeline), queue or (), scope)
+        key = create_key(context, name, actions, _split(pipeline), queue or (), scope)
     print(f"export AWS_ACCESS_KEY_ID={key.id}")
     print(f"export AWS_SECRET_ACCESS_KEY={key.secret}")
     print(_rights(key), file=sys.stderr)
