@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import subprocess
 from uuid import uuid4
 
 import pytest
@@ -251,9 +252,10 @@ def test_the_console_keeps_to_the_key_s_folders(service, clip):
     assert service.wait(again)["Output"]["StatusDetail"].startswith("3004 ")
 
 
-def test_a_key_that_is_limited_to_files_alone_has_no_jobs(service):
-    assert service.cli("keys", "create", "--name", "files-alone", "--read", "in").returncode == 0
-    [line] = (t for t in service.cli("keys", "list").stdout.splitlines() if "files-alone" in t)
+def test_a_key_that_is_limited_to_files_alone_has_no_jobs(service, capfd):
+    service.cli("keys", "create", "--name", "files-alone", "--read", "in")
+    [line] = (text for text in service.cli("keys", "list").splitlines() if "files-alone" in text)
     assert "links:" in line and "Job" not in line
-    refused = service.cli("keys", "create", "--read", "in", "--action", "ReadJob")
-    assert (refused.returncode, "everyone's jobs" in refused.stderr) == (1, True)
+    with pytest.raises(subprocess.CalledProcessError):
+        service.cli("keys", "create", "--read", "in", "--action", "ReadJob")
+    assert "everyone's jobs" in capfd.readouterr().err
