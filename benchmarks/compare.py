@@ -53,7 +53,8 @@ class Contest:
                 who: Run(_median(each), _size(folder / who), qualities.get(who))
                 for who, each in usages.items()
             }
-        return Comparison(case.group, case.inputs[0].stem, case.goal, runs, case.target)
+        clip, count = case.inputs[0].stem, len(self._renditions)
+        return Comparison(case.group, clip, case.goal, runs, case.target, count)
 
     def _run_one(self, who: str, out: Path) -> tuple[Usage, list[Path]]:
         case = self._case

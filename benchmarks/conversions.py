@@ -87,7 +87,9 @@ def on_target(footage: Footage) -> Iterator[Case]:
             target=_LEVEL_SCORE,
         )
     for clip in clips:
-        fitted = {"automatedEncodingSettings": {"abrSettings": {"maxAbrBitrate": _MOST_BITS}}}
+        # The minimum is that of `transcode`. With AWS's default, easy clips get one rung.
+        limits = {"minAbrBitrate": 250_000, "maxAbrBitrate": _MOST_BITS}
+        fitted = {"automatedEncodingSettings": {"abrSettings": limits}}
         yield Case(
             group="Fitted ladder",
             inputs=(clip,),

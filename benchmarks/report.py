@@ -78,14 +78,16 @@ def _target_table(found: dict[str, list[Comparison]]) -> str:
         fixed = f"{share_of_fixed(group) - 1:+.0%}" if FIXED in group[0].runs else ""
         speed = [f"**{ours.ratio:.2f}x**", f"{group[0].goal:g}x"]
         reached = f"{min(vmafs):.1f} to {max(vmafs):.1f}"
+        counts = sorted({each.renditions for each in group})
+        name += f", {counts[0]} to {counts[-1]} rungs" if len(counts) > 1 else ""
         rows.append([name, *speed, reached, f"{ours.size - 1:+.0%}", fixed])
     sizes = ["Size against CRF 23", "Size against 3 Mbit/s"]
     return _table(["Job", "Speed", "Goal", "VMAF-NEG of the clips", *sizes], rows)
 
 
 def _figure_cells(figure: Figure) -> list[str]:
-    goal = f"at least {figure.at_least:,}" if figure.at_least else ""
-    goal = f"at most {figure.at_most:,}" if figure.at_most else goal
+    goal = f"at least {figure.at_least:,g}" if figure.at_least else ""
+    goal = f"at most {figure.at_most:,g}" if figure.at_most else goal
     return [figure.name, f"{figure.value:,.{2 if figure.value < 10 else 0}f} {figure.unit}", goal]
 
 

@@ -25,6 +25,7 @@ class Comparison(msgspec.Struct):
     goal: float
     runs: dict[str, Run]  # by who ran the job
     target: float | None = None  # the VMAF-NEG that was asked for
+    renditions: int = 1
 
 
 class Results(msgspec.Struct):
