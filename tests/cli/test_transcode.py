@@ -9,9 +9,10 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.faults import signal_another_thread
 from tests.support.media import decode, make_clip
 from tests.support.mediaconvert import file_group, job_settings, output, source
-from tests.support.service import eventually
+from tests.support.service import PATIENCE, eventually
 from tests.support.workloads import AUDIO, THUMBNAILS, VIDEO
 
 COMMAND = [sys.executable, "-m", "reelastic"]
@@ -181,15 +182,40 @@ def test_the_sample_transcodes_with_a_progress_bar(folder):
     assert (again.returncode, "already exists" in again.stderr) == (1, True)
 
 
-def test_an_interruption_leaves_nothing(folder):
-    # Hours of frames, so that it cannot end first.
-    make_clip(folder / "long.mp4", times=[0, 1, 2, 7200], audio=None)
-    command = [*COMMAND, "transcode", "long.mp4", *SMALL, "--out", "out"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+# `reelastic`, whose media processes freeze as an encode begins, so that no job can end.
+NEVER_DONE = """
+import psutil, signal
+from reelastic.cli.main import main
+from reelastic.engine.engine import Engine
+
+def encode(*arguments, real=Engine.encode):
+    for process in psutil.Process().children():
+        process.suspend()
+    print("encoding", flush=True)
+    return real(*arguments)
+
+Engine.encode = encode
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it for what runs in the background
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(signal_another_thread, signal.SIGTERM), (os.kill, signal.SIGINT)],
+    ids=["SIGTERM to another thread", "Ctrl-C"],
+)
+def test_an_interruption_leaves_nothing(folder, send, number):
+    command = [sys.executable, "-c", NEVER_DONE, "transcode", "My clip.mp4", *SMALL, "--out", "out"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
+            assert process.stdout.readline() == "encoding\n"
             eventually(lambda: list(folder.glob("tmp/*/scratch/*")))
+            send(process.pid, number)
+            assert process.communicate(timeout=PATIENCE) == ("", "Stopped. Nothing was written.\n")
         finally:
-            process.send_signal(signal.SIGTERM)
-        assert process.stderr.read() == "Stopped. Nothing was written.\n"
+            process.kill()
     assert process.returncode == 130
     assert not [*folder.glob("out/*"), *folder.glob("tmp/*")]

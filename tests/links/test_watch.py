@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from reelastic.service.arrivals import open_arrivals
 from reelastic.service.watching import Watcher
 from reelastic.spec.scope import Area
 from tests.support.converting import Api, sdk_form
+from tests.support.faults import signal_another_thread
 from tests.support.installation import context, empty_settings  # noqa: F401
 from tests.support.mediaconvert import file_group, job_settings
 from tests.support.service import PATIENCE, PROGRAM, ROLE, Service, eventually
@@ -109,7 +111,7 @@ def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(ap
         os.utime(folder / "00.mp4", ns=(before.st_atime_ns, before.st_mtime_ns))
         wanted = sorted([*early, "new/00.mp4", "new/slow.mp4", "new/moved/deep/a.mp4"])
         eventually(lambda: len(inputs(api, "drop")) >= len(wanted))
-        second.terminate()
+        signal_another_thread(second.pid, signal.SIGTERM)
         assert second.wait(PATIENCE) == 0
 
     put(folder / "$fn$ é.mov")

@@ -1,12 +1,10 @@
 import os
 import signal
-import sys
 
-import psutil
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.support.faults import held, logged, processes, sql
+from tests.support.faults import held, logged, processes, signal_another_thread, sql
 from tests.support.receiver import Receiver
 from tests.support.service import PATIENCE, eventually
 from tests.support.workloads import CHUNK_SECONDS, Workload, notify, states, topic
@@ -56,12 +54,10 @@ def test_sigterm_lets_running_jobs_end_and_a_second_signal_leaves_them_for_later
         work.check(service.start().wait(cut_short))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets `kill` choose a thread")
 def test_sigterm_is_heard_when_it_reaches_another_thread_than_the_main_one(start_service):
     service = start_service(workers=0)
     service.pipeline()  # by now the main thread only waits
-    threads = {thread.id for thread in psutil.Process(service.process.pid).threads()}
-    os.kill(min(threads - {service.process.pid}), signal.SIGTERM)
+    signal_another_thread(service.process.pid, signal.SIGTERM)
     assert service.process.wait(PATIENCE) == 0
 
 

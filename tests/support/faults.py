@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import sqlite3
+import sys
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
@@ -32,6 +33,12 @@ def signal_all(targets, how):
     for process in targets:
         with suppress(psutil.NoSuchProcess):
             how(process)
+
+
+def signal_another_thread(pid, number):
+    """The system may give a signal to any thread. Only Linux lets us choose, and not the main."""
+    others = {thread.id for thread in psutil.Process(pid).threads()} - {pid}
+    os.kill(min(others) if sys.platform == "linux" else pid, number)
 
 
 @contextmanager

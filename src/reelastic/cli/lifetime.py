@@ -3,20 +3,20 @@
 import itertools
 import logging
 import os
-import select
-import signal
+import queue
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from enum import IntEnum
+from contextlib import contextmanager, suppress
+from enum import Enum, auto
 from typing import TYPE_CHECKING, NoReturn
 
 from msgspec.structs import replace
 from sqlalchemy.exc import DBAPIError
 
 from reelastic import logs
+from reelastic.cli.signals import on_signals
 from reelastic.db.database import Database, DatabaseError, open_database
 from reelastic.db.installation import require_master_key
 from reelastic.engine.scratch import LAST_BYTES, Scratch
@@ -35,13 +35,12 @@ _DRAIN_LOOK_SECONDS = 0.05
 _ROOM_LOOK_SECONDS = 0.5
 
 
-class Event(IntEnum):
-    """What ends a process, as the byte that wakes its main thread."""
+class Event(Enum):
+    """What ends a process."""
 
-    SIGTERM = signal.SIGTERM
-    SIGINT = signal.SIGINT
-    LOST = 254  # the other workers have taken its work
-    FAILED = 255
+    SIGNAL = auto()
+    LOST = auto()  # the other workers have taken its work
+    FAILED = auto()
 
 
 @contextmanager
@@ -60,15 +59,11 @@ class Lifetime:
         logs.configure(settings.log_level)
         check_topics(settings)
         listed_hosts(settings)
-        self._events, self._reports = os.pipe()
+        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._worker: Worker | None = None
         self.draining = threading.Event()
         self.context = Context(settings, _open(settings), self._wake)
-        # A handler runs only once the main thread wakes, and a signal may reach any thread.
-        os.set_blocking(self._reports, False)
-        signal.set_wakeup_fd(self._reports)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: None)
+        on_signals(lambda: self.report(Event.SIGNAL))
 
     def start_worker(self) -> None:
         from reelastic.engine.engine import Engine
@@ -90,13 +85,13 @@ class Lifetime:
         self._worker.start()
 
     def report(self, event: Event) -> None:
-        os.write(self._reports, bytes([event]))
+        self._events.put(event)
 
     def run(self, stop_api: Callable[[], None] = lambda: None) -> NoReturn:
-        event = os.read(self._events, 1)[0]
+        event = self._events.get()
         self.draining.set()
         if self._worker:
-            if event in (Event.SIGTERM, Event.SIGINT):
+            if event == Event.SIGNAL:
                 self._drain(self._worker)
             self._worker.leave()
         stop_api()
@@ -118,8 +113,10 @@ class Lifetime:
         log.info("Draining for up to %d s; a second signal stops at once", seconds)
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            interrupted, _, _ = select.select([self._events], [], [], _DRAIN_LOOK_SECONDS)
-            if interrupted or not worker.busy:
+            with suppress(queue.Empty):
+                self._events.get(timeout=_DRAIN_LOOK_SECONDS)
+                return
+            if not worker.busy:
                 return
 
 

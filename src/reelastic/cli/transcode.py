@@ -13,6 +13,7 @@ from typing import Annotated, Literal
 import typer
 from msgspec.structs import replace
 
+from reelastic.cli.signals import STOPS, on_signals
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.refusals import invalid
 from reelastic.settings import load_settings
@@ -96,7 +97,7 @@ def transcode(
     # One job more than there are slots, so that probing and writing overlap the encodes.
     at_once = min(len(jobs), max(1, settings.workers) + 1)
     pool = Pool(settings)
-    with contextlib.closing(pool), tempfile.TemporaryDirectory(prefix="reelastic-") as data:
+    with contextlib.closing(pool):
         # These take a while to load, and so does a media process.
         pool.warm(at_once)
         from reelastic.cli.batch import Batch
@@ -106,9 +107,7 @@ def transcode(
         from reelastic.storage.folder import FolderBucket
 
         scratch = None if (settings.scratch or "").startswith("s3://") else settings.scratch
-        settings = replace(
-            settings, data=Path(data), storage="local", scratch=scratch, database_url=None
-        )
+        settings = replace(settings, storage="local", scratch=scratch, database_url=None)
         options = Options(
             presets=presets or (),
             job=job,
@@ -123,11 +122,12 @@ def transcode(
         recipe = Recipe(options, settings)
         out.mkdir(parents=True, exist_ok=True)
         buckets = {IN: FolderBucket(IN, Path("/")), OUT: FolderBucket(OUT, out)}
-        engine = Engine(settings, pool, buckets)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, lambda *_: engine.stop_all())
-        counts = Batch(engine, recipe, out, skip_existing).run(jobs, at_once)
+        # One that is ignored, as under nohup, stays so.
+        heard = [n for n in (*STOPS, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
+        with tempfile.TemporaryDirectory(prefix="reelastic-") as data:
+            engine = Engine(replace(settings, data=Path(data)), pool, buckets)
+            on_signals(engine.stop_all, heard)
+            counts = Batch(engine, recipe, out, skip_existing).run(jobs, at_once)
     if len(jobs) > 1 or counts["skipped"]:
         tally = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
         print(f"{tally} in {time.monotonic() - began:.1f} s.", file=sys.stderr)

@@ -1,6 +1,5 @@
 """`reelastic watch`."""
 
-import signal
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from reelastic import logs
 from reelastic.cli.installation import Data, open_context
+from reelastic.cli.signals import on_signals
 from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.watching import WatchTemplate, read_template
 from reelastic.refusals import ApiError, invalid
@@ -69,8 +69,7 @@ def watch(
             print(f"Files noted as done: {watcher.skip_existing()}")
             return
         stop = threading.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stop.set())
+        on_signals(stop.set)
         if once:
             watcher.run_once(stop)
             raise typer.Exit(bool(watcher.failed))

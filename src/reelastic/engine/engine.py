@@ -116,7 +116,7 @@ class Engine:
         self._tokens.stop(job_id)
 
     def stop_all(self) -> None:
-        """Cancels later stages too. It does not block, so a signal handler may call it."""
+        """Cancels later stages too."""
         self._tokens.stop_all()
 
     def clean(self, job_id: str) -> None:
