@@ -84,6 +84,7 @@ def test_a_queue_is_made_paused_and_deleted(api, admin):
     name = f"a/{uuid4().hex}"
     path = f"/queues/{quote(name, '')}"
     assert {admin.post("/queues/new", Name=name).status_code for _ in range(2)} == {200}
+    assert "A queue cannot be renamed" in admin.post(f"{path}/edit", Name="other").text
     admin.post(f"{path}/status", status="Paused")
     job = api.submit(job_settings("a.mp4"), Queue=name)
     said = text_of(admin.get(f"/jobs/{job}"))

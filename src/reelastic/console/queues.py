@@ -61,8 +61,6 @@ def show(api: Api, visit: Visit, refusal: ApiError | None = None) -> Response:
 
 def rename(api: Api, visit: Visit) -> Response:
     try:
-        if "rename_queue" not in api.actions:
-            raise invalid(f"A {api.noun} cannot be renamed.")
         api.rename_queue(visit.context, visit.key, visit.id, _name(api, visit))
     except ApiError as refusal:
         return show(api, visit, refusal)

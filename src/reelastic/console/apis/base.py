@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 from reelastic.db import queues
 from reelastic.db.keys import AccessKey
 from reelastic.db.queues import Queue
+from reelastic.refusals import invalid
 from reelastic.service.context import Context
 from reelastic.spec.failures import Failure
 from reelastic.spec.result import JobRecord
@@ -132,8 +133,7 @@ class Api(ABC):
     def delete_queue(self, context: Context, key: AccessKey, handle: str) -> None: ...
 
     def rename_queue(self, context: Context, key: AccessKey, handle: str, name: str) -> None:
-        """Only for an API that has the right "rename_queue"."""
-        raise NotImplementedError
+        raise invalid(f"A {self.noun} cannot be renamed.")
 
     @abstractmethod
     def error_number(self, failure: Failure) -> int: ...
