@@ -118,3 +118,25 @@ def test_subtitles_that_are_not_text_are_warned_of_unless_their_language_is_ther
     )
     [warning] = output_tracks([clip])[1]
     assert warning.endswith("left out, such as 'fre' (dvdsub).")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "starts"),
+    [
+        (["eng", "EN", "en-US"], {"eng": [1, 6, 11]}),
+        (["pt-BR", "pt-PT", "por", "pt-br"], {"pt-BR": [1, 16], "pt-PT": [6], "por": [11]}),
+        (["en en-GB", "eng"], {"en": [1, 6], "en-GB": [1]}),
+        (["und", "de"], {"und": [1], "de": [6]}),
+    ],
+)
+def test_stitched_tracks_join_by_language_however_it_is_spelt(inputs, starts):
+    def clip(number, languages):
+        files = (CaptionFile(FILE.location, each) for each in languages.split())
+        facts = MediaFacts(container="mov", size=0)
+        cut = Cut(number, Fraction(0), Fraction(5), Fraction(5 * number))
+        sidecars = [sidecar_track(file, parse(at(1)), facts) for file in files]
+        return CutCaptions(cut, "sidecar-only", sidecars)
+
+    tracks, warnings = output_tracks([clip(*each) for each in enumerate(inputs)])
+    assert {track.language: [cue.start for cue in track.cues] for track in tracks} == starts
+    assert warnings == []

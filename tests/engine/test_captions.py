@@ -121,8 +121,9 @@ def test_the_offset_comes_first_then_the_clip_then_the_stitch(jobs, clip):
     ]
     assert by_ffmpeg(written(jobs, "c-en.srt")) == near(english)
     assert by_ffmpeg(written(jobs, "a.mp4")) == near(english)
-    assert by_ffmpeg(written(jobs, "c-de.srt")) == near([(2, 2.5, "Spelt otherwise")])
-    assert by_ffmpeg(written(jobs, "a.mp4"), track=2) == near([(3.5, 4.5, "Last")])
+    german = [(2, 2.5, "Spelt otherwise"), (3.5, 4.5, "Last")]
+    assert by_ffmpeg(written(jobs, "c-de.srt")) == near(german)
+    assert by_ffmpeg(written(jobs, "a.mp4"), track=1) == near(german)
 
 
 @pytest.mark.parametrize(

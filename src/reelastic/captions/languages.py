@@ -13,6 +13,11 @@ def standard_tag(language: str) -> str:
     return Language.get(language).to_tag() if tag_is_valid(language) else language
 
 
+def base_language(language: str) -> str:
+    """Without a region or a script: `en-US` and `eng` both give `en`."""
+    return standard_tag(language).partition("-")[0]
+
+
 def three_letter_code(language: str) -> str:
     """The ISO 639-2 code, which is all that MP4 has room for."""
     return Language.get(language).to_alpha3() if tag_is_valid(language) else UNDETERMINED

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from reelastic.captions.languages import standard_tag
+from reelastic.captions.languages import base_language
 from reelastic.captions.read.collector import Parsed
 from reelastic.captions.read.streams import read_closed_captions, read_stream
 from reelastic.captions.text import plain, stacked
@@ -63,12 +63,12 @@ def _stream(source: CaptionSource, found: FoundCaptions, number: int) -> TextStr
         wanted = f"subtitle track {source.track}"
         index = found.subtitles[source.track - 1][0] if source.track <= len(codecs) else -1
     else:
-        tag = source.language and standard_tag(source.language).partition("-")[0]
+        tag = source.language and base_language(source.language)
         wanted = f"a text track in {source.language!r}" if tag else "a text track"
         fitting = (
             stream.index
             for stream in sorted(found.streams, key=lambda stream: stream.forced)
-            if tag in (None, standard_tag(stream.language).partition("-")[0])
+            if tag in (None, base_language(stream.language))
         )
         index = next(fitting, -1)
     if index in texts:

@@ -1,10 +1,11 @@
 """An output's caption tracks: lines up each input's, chooses among them and joins them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 
-from reelastic.captions.languages import standard_tag
+from reelastic.captions.languages import base_language, standard_tag
 from reelastic.captions.read.collector import Parsed, Unreadable
 from reelastic.captions.read.streams import read_closed_captions, read_stream
 from reelastic.captions.text import plain
@@ -123,10 +124,11 @@ def output_tracks(clips: Sequence[CutCaptions]) -> tuple[tuple[CaptionTrack, ...
     if cause := next((entry.unreadable for entry in used if entry.unreadable), None):
         remedy = "Give a sidecar file in its place, or leave the input's own captions out."
         raise JobError(Fault.EMBEDDED_CAPTIONS_UNREADABLE, f"{cause} {remedy}")
-    tracks = _stitch((clip.cut, entries) for clip, entries in chosen)
+    names = _joined_names([entries for _, entries in chosen])
+    tracks = _stitch(((clip.cut, entries) for clip, entries in chosen), names)
     warnings = [text for entry in used for text in entry.warnings]
     warnings += (text for clip, entries in chosen for text in _left_out(clip, entries))
-    have_cues = {entry.track.language for entry in used if entry.track.cues}
+    have_cues = {names[entry.track.language] for entry in used if entry.track.cues}
     warnings += (
         f"None of the captions in {track.language!r} falls within this output; if their times "
         "start late, as at 01:00:00, and the input's timecode does not, give a negative "
@@ -174,13 +176,36 @@ def _by_language(tracks: Sequence[InputTrack]) -> dict[str, InputTrack]:
     return chosen
 
 
-def _stitch(clips: Iterable[tuple[Cut, Sequence[InputTrack]]]) -> tuple[CaptionTrack, ...]:
-    """Tracks join only where their languages are spelt alike."""
+def _joined_names(clips: Sequence[Sequence[InputTrack]]) -> dict[str, str]:
+    """For each spelling of a language, that of the first track which it joins.
+
+    `en` joins `en-US`, unless an input has both or the job also has another kind, such as `en-GB`.
+    """
+    spellings = [entry.track.language for tracks in clips for entry in tracks]
+    kinds: dict[str, set[str]] = defaultdict(set)
+    for each in spellings:
+        kinds[base_language(each)].add(standard_tag(each))
+    apart = {base for base, tags in kinds.items() if len(tags - {base}) > 1}
+    for tracks in clips:
+        counts = Counter(base_language(entry.track.language) for entry in tracks)
+        apart.update(base for base, count in counts.items() if count > 1)
+    first: dict[str, str] = {}
+    return {
+        each: first.setdefault(
+            standard_tag(each) if base_language(each) in apart else base_language(each), each
+        )
+        for each in spellings
+    }
+
+
+def _stitch(
+    clips: Iterable[tuple[Cut, Sequence[InputTrack]]], names: Mapping[str, str]
+) -> tuple[CaptionTrack, ...]:
     cues: dict[str, list[Cue]] = {}
     labels: dict[str, str | None] = {}
     for cut, tracks in clips:
         for entry in tracks:
-            language = entry.track.language
+            language = names[entry.track.language]
             cues.setdefault(language, []).extend(place(entry.track.cues, entry.offset, cut))
             labels[language] = labels.get(language) or entry.track.label
         if len(cues) > MAX_TRACKS:
