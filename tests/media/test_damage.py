@@ -137,6 +137,25 @@ def test_a_download_that_was_never_filled(tmp_path, kind):
         facts_of(zeroed(clip_of(tmp_path, kind), 0.5, 1))
 
 
+@pytest.mark.parametrize(
+    "kind", ["ts", "m2ts", "nut", "vob", "ogg", "flv", "mkv", "live", "m4s", "avi", "flac", "mp3"]
+)
+def test_zeros_after_a_whole_file_are_no_cut(tmp_path, kind):
+    if kind == "live":
+        clip = recording(tmp_path / "a.webm", live="1")
+    elif kind in ("m2ts", "nut"):
+        options = {"mpegts_m2ts_mode": "1"} if kind == "m2ts" else None
+        clip = make_clip(tmp_path / f"a.{kind}", 2, **OTHERS["vob"], container_options=options)
+    else:
+        clip = clip_of(tmp_path, kind, 5)
+    data, whole = clip.read_bytes(), facts_of(clip)
+    for zeros in (1, 4096 - len(data) % 4096, 2**20 + 100):
+        clip.write_bytes(data + bytes(zeros))
+        padded = facts_of(clip)
+        assert (padded.warnings, padded.losses) == ((), ())
+        assert padded.duration == pytest.approx(whole.duration, abs=0.001)
+
+
 def test_a_short_cut_is_a_warning(tmp_path):
     clip = clip_of(tmp_path, "mkv", 5)
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 94 // 100])

@@ -128,9 +128,11 @@ def _probe(
         origin = min(start_of(track, found) for track in tracks)
         picture = None
         if video:
-            times = found.extents[video.stream.index].times
             picture = video_facts(video, found, origin, overrides)
-            picture = presented(picture, source, video, times, overrides)
+            picture = presented(
+                picture, source, video, found.extents[video.stream.index], overrides
+            )
+            timed &= not picture.stamped_as_stored  # its frames are counted from the start
         facts = MediaFacts(
             container=container.format.name,
             size=layout.size,

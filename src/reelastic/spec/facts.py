@@ -173,6 +173,7 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     rate: Fraction
     start: Fraction = Fraction(0)
     lag: Fraction = Fraction(0)  # by which decoded frames are stamped too late
+    stamped_as_stored: bool = False  # its times follow the order of decoding, not of showing
     end: Fraction
     last_frame: Fraction = Fraction(0)  # when it starts; it may stay for long
     bit_rate: int

@@ -35,6 +35,10 @@ _OGG_LAST_PAGE = 4
 _LARGEST_PACKET = 2**16 + 2**10  # of Ogg and of MPEG program streams
 # Length and offset: a transport packet has 188 bytes; some files add 4 before each, or 16 after.
 _TS_PACKETS = ((188, 0), (192, 4), (204, 0))
+_TS_BYTES = 188
+# Its header announces an adaptation field, which is empty or has no flag but only stuffing.
+_STUFFED = re.compile(rb"G..[\x30-\x3f](?:\0|.[\0\x40]\xff|\x01\0)", re.DOTALL)
+_OWN_ZEROS = 4  # with which a whole file may end, as in a length or a checksum
 _FLAC_FRAME = re.compile(rb"\xff[\xf8\xf9]")
 _LARGEST_FLAC_FRAME = 2**17
 _ID3, _ID3V1_BYTES = b"ID3", 128
@@ -58,34 +62,77 @@ class Layout(NamedTuple):
     fragmented: bool = False
     is_mp4: bool = False
     header_size: int = 0  # with any cover art, fonts and index, as far as it is intact
+    padding: int = 0  # zeros after a whole last packet
 
 
 def layout_of(source: Source) -> Layout:
     with source.open() as file:
         head, size = file.read(_HEAD), file.seek(0, os.SEEK_END)
-        if head[4:8] in _FIRST_BOXES:
-            return _mp4(file, size)._replace(is_mp4=True)
-        if head.startswith(_EBML):
-            return _matroska(file, size)
-        if head.startswith(_OGG_PAGE):
-            return _ogg(file, size)
-        if head.startswith(_FLV):
-            return _flv(file, size)
-        if head.startswith(b"caff"):
-            return _caf(file, size)
-        start = _after_tags(file, 0)
-        if _read(file, start, 4) == b"fLaC":
-            return _flac(file, size, start)
-        if xing := _xing(file, start):
-            return _mp3(file, size, start, xing)
-        if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-            return _wave(file, size)
-        return Layout(size, ending=_ending(file, size, head))
+        layout = _layout(file, size, head)
+        if layout.ending != "cut":
+            return layout
+        # Zeros after a whole last packet are padding. Those that begin inside one are a cut.
+        for end in _unpadded_sizes(file, size, head):
+            if (unpadded := _layout(file, end, head)).ending in ("whole", "open") or (
+                unpadded.fragmented and unpadded.ending != "cut"
+            ):
+                return unpadded._replace(size=size, padding=size - end)
+        return layout
+
+
+def _layout(file: BinaryIO, size: int, head: bytes) -> Layout:
+    if head[4:8] in _FIRST_BOXES:
+        return _mp4(file, size)._replace(is_mp4=True)
+    if head.startswith(_EBML):
+        return _matroska(file, size)
+    if head.startswith(_OGG_PAGE):
+        return _ogg(file, size)
+    if head.startswith(_FLV):
+        return _flv(file, size)
+    if head.startswith(b"caff"):
+        return _caf(file, size)
+    start = _after_tags(file, 0)
+    if _read(file, start, 4) == b"fLaC":
+        return _flac(file, size, start)
+    if xing := _xing(file, start):
+        return _mp3(file, size, start, xing)
+    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
+        return _wave(file, size)
+    return Layout(size, ending=_ending(file, size, head))
+
+
+def _before_zeros(file: BinaryIO, size: int) -> int:
+    """The size less the zeros at the end."""
+    while block := _tail(file, size, _BLOCK):
+        kept = len(block.rstrip(b"\0"))
+        size -= len(block) - kept
+        if kept:
+            break
+    return size
+
+
+def _unpadded_sizes(file: BinaryIO, size: int, head: bytes) -> range:
+    """Where a file that ends in zeros may have ended before they were added."""
+    end, own = _before_zeros(file, size), _OWN_ZEROS
+    if form := _transport_form(head):
+        length, sync = form
+        last = _tail(file, end, (end - 1) % length + 1)[sync:]
+        # Stuffing shows that a packet closes its frame, and audio frames often end in zeros.
+        own = length - 1 if _STUFFED.match(last) else length - sync - _TS_BYTES
+    return range(end, min(end + own + 1, size))
+
+
+def _transport_form(head: bytes) -> tuple[int, int] | None:
+    return next(((n, at) for n, at in _TS_PACKETS if head[at : 4 * n : n] == b"GGGG"), None)
 
 
 def _read(file: BinaryIO, position: int, count: int) -> bytes:
     file.seek(max(position, 0))
     return file.read(count)
+
+
+def _tail(file: BinaryIO, size: int, count: int) -> bytes:
+    return _read(file, size - count, min(size, count))
 
 
 def _find(file: BinaryIO, pattern: bytes, position: int) -> Iterator[int]:
@@ -178,7 +225,7 @@ def _first_cluster(file: BinaryIO) -> int:
 
 def _last_cluster(file: BinaryIO, size: int) -> Ending:
     """A live recording declares no size, but each of its blocks does."""
-    tail = _read(file, size - _LARGEST_CLUSTER, _LARGEST_CLUSTER)
+    tail = _tail(file, size, _LARGEST_CLUSTER)
     at = max((found.start() for found in _CLUSTER_START.finditer(tail)), default=len(tail))
     while at < len(tail):
         if not (element := _element(tail, at)):
@@ -200,7 +247,7 @@ def _ogg(file: BinaryIO, size: int) -> Layout:
         if position != end:
             starts.append(position)
         end = position + _page_end(_read(file, position, 27 + 255), 0)
-    tail = _read(file, size - _LARGEST_PACKET, _LARGEST_PACKET)
+    tail = _tail(file, size, _LARGEST_PACKET)
     at = tail.rfind(_OGG_PAGE)
     whole = at >= 0 and _page_end(tail, at) <= len(tail) and tail[at + 5] & _OGG_LAST_PAGE
     # The pages of the headers have the time zero, or none where no packet ends on them.
@@ -275,9 +322,11 @@ def _mp3(file: BinaryIO, size: int, start: int, xing: re.Match[bytes]) -> Layout
         if _xing(file, first := _after_tags(file, position)):
             starts.setdefault(first, position)
     parts = _parts(list(starts.values()))
-    if stated and start + stated <= size:
+    if stated and (end := start + stated) <= size:
+        if end < size and _before_zeros(file, size) <= end:  # FFmpeg would take them for audio
+            return Layout(size, (Part(0, end),), "whole", padding=size - end)
         return Layout(size, parts, "whole")
-    tail = _read(file, size - _HEAD, _HEAD)
+    tail = _tail(file, size, _HEAD)
     ends = (found.start() + _mp3_frame_size(found[1]) for found in _MP3_FRAME.finditer(tail))
     # Transfers stop after whole blocks, and at some bit rates frames often end there too.
     is_trimmed = _closing_tag(file, size) or (len(tail) in ends and size % _TRANSFER_BLOCK)
@@ -304,7 +353,7 @@ def _flac(file: BinaryIO, size: int, start: int) -> Layout:
         if block[0] & 0x80:  # the last
             break
     end = size - _closing_tag(file, size)
-    tail = _read(file, end - _LARGEST_FLAC_FRAME, min(end, _LARGEST_FLAC_FRAME))
+    tail = _tail(file, end, _LARGEST_FLAC_FRAME)
     # Audio can hold what looks like a frame's start.
     candidates = [found.start() for found in _FLAC_FRAME.finditer(tail[:-4])][:-5:-1]
     last = next((tail[at:] for at in candidates if not _crc16(tail[at:])), None)
@@ -344,13 +393,12 @@ def _ending(file: BinaryIO, size: int, head: bytes) -> Ending:
         length = int.from_bytes(_read(file, size - 12, 8))
         return "whole" if _read(file, size - length, 8) == _NUT_INDEX else "cut"
     if head.startswith(b"\0\0\x01\xba"):
-        tail = _read(file, size - _LARGEST_PACKET, _LARGEST_PACKET)
+        tail = _tail(file, size, _LARGEST_PACKET)
         ends = [found.end() + 2 + int.from_bytes(found[1]) for found in _PES_START.finditer(tail)]
         # Audio can hold what looks like a start code, so any packet that fits the end will do.
         fits = any(end <= len(tail) and len(tail[end:].rstrip(b"\0")) <= 4 for end in ends[-8:])
         return "open" if fits else "cut"
-    for length, sync in _TS_PACKETS:
-        if head[sync : 4 * length : length] == b"GGGG":
-            last = _read(file, size - 2 * length, 2 * length)
-            return "open" if last[sync::length] == b"GG" else "cut"
+    if form := _transport_form(head):
+        length, sync = form
+        return "open" if _tail(file, size, 2 * length)[sync::length] == b"GG" else "cut"
     return "unknown"

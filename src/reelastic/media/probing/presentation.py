@@ -18,6 +18,7 @@ from reelastic.media.demux import Damage, decode, read_packets, time_base
 from reelastic.media.filters import Chain
 from reelastic.media.opening import STILL_DEMUXERS, reopen_media
 from reelastic.media.probing import heif, picture
+from reelastic.media.probing.scan import Extent
 from reelastic.media.probing.tracks import Sampled
 from reelastic.media.video.conversion import retag
 from reelastic.media.video.restoring import field_parity, joined_tiles
@@ -45,6 +46,7 @@ _FILM_RATES = {Fraction(n, d): Fraction(24000, d) for n in (30000, 60000) for d 
 _CADENCE_BREAKS = Fraction(1, 200)  # the share of frames that edits may add to a film
 _TIFF_EXTRA_SAMPLES = "0x0152"
 _HEAD_FRAMES = 12  # a few rounds of any cadence
+_REORDERED_FRAMES = 30
 _LONGEST_INVISIBLE = 30  # seconds
 
 
@@ -52,10 +54,10 @@ def presented(
     video: VideoFacts,
     source: Source,
     sampled: Sampled,
-    times: Sequence[int],
+    extent: Extent,
     overrides: InputOverrides,
 ) -> VideoFacts:
-    """Completes the facts of a track from its first frame and the `times` of its first packets."""
+    """Completes the facts of a track from its first frame and the times of its first packets."""
     stream, frame = sampled.stream, sampled.frame
     assert isinstance(stream, VideoStream) and isinstance(frame, av.VideoFrame)
     track = _Track(source, stream, frame)
@@ -65,7 +67,9 @@ def presented(
     found = _with_alpha(_with_still(found, track), track)
     found = _with_fields(found, track, overrides)
     if not overrides.frame_rate:
-        found = _with_pulldown(found, track, times)
+        found = _with_pulldown(found, track, extent.times)
+    if extent.rises and track.is_reordered():
+        found = replace(found, stamped_as_stored=True)
     if overrides.display_aspect:
         shape = overrides.display_aspect * found.visible.height / found.visible.width
         found = replace(found, pixel_aspect=shape)
@@ -115,6 +119,17 @@ class _Track:
         with closing(self.frames()) as frames:
             head = islice(frames, _HEAD_FRAMES)
             return any(f.repeat_pict or (interlaced and f.interlaced_frame) for f in head)
+
+    def is_reordered(self) -> bool:
+        """Whether early frames leave the decoder out of the order of their times.
+
+        A muxer stamps them so if it copies a raw stream, or has no index of their order, as in MXF.
+        """
+        if self.stream.name not in ("h264", "hevc") or not self.stream.cctx.reorder_depth:
+            return False
+        with closing(self.frames()) as frames:
+            stamps = (f.pts for f in islice(frames, _REORDERED_FRAMES) if f.pts is not None)
+            return any(b < a for a, b in pairwise(stamps))
 
     def measure(self, field: float) -> tuple[int, int]:
         """How many packets it has, and how many fields of so many ticks they last."""

@@ -91,6 +91,11 @@ class Extent:
             self.ticks = min(self.ticks, self.last_end - self.first + self.untimed_ticks)
 
     @property
+    def rises(self) -> bool:
+        """Whether the first packets' times say that no frame is stored out of order."""
+        return self.shown and all(a < b for a, b in pairwise(self._times))
+
+    @property
     def times(self) -> list[int]:
         """Of the first frames, without the gaps left where reading stopped among reordered ones."""
         times = sorted(self._times)
@@ -276,7 +281,7 @@ class _Reading:
         end = (
             (part.stop or self._layout.size) if self._format == "mov" else part.start + holes.reach
         )
-        self._left_unread(self._layout.size - end)
+        self._left_unread(max(self._layout.size - self._layout.padding - end, 0))
         return True
 
     def _keep(self, holes: Holes, from_start_of: Part | None) -> None:
