@@ -81,6 +81,12 @@ def url_location(text: str) -> Location:
     return Location(f"{url.scheme}://{url.host}{port}", unquote(url.path or "/")[1:], url=text)
 
 
+def public_url(text: str) -> str:
+    """Without its secrets. Of one that is malformed nothing is known to be none."""
+    url = _parsed(text)
+    return url._replace(auth=None, query=None, fragment=None).url if url else "http://"
+
+
 def _parsed(text: str) -> Url | None:
     """By the parser that also connects, so that the host that is checked is the one reached."""
     try:

@@ -1,6 +1,7 @@
 """`http(s)` inputs through whole jobs. Every server here is our own, on loopback."""
 
 import socket
+from base64 import b64encode
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ from reelastic.outbound import url_location
 from reelastic.spec.failures import Fault
 from reelastic.spec.locations import Location
 from reelastic.spec.values import mapped
+from tests.db.test_secrets import holding
 from tests.support.converting import Api
 from tests.support.media import decode, make_clip, make_image
 from tests.support.mediaconvert import Converter, file_group, job_settings, source
@@ -81,6 +83,20 @@ def test_an_input_is_read_over_https_and_named_by_its_path(site):
     [probed] = site.api.probe(InputFiles=[{"FileUrl": url}])["ProbeResults"]
     assert probed["Metadata"]["FileSize"] == len(site.web.files["/clip.mp4"])
     assert "hush" not in site.api.service.log
+
+
+def test_the_secrets_of_a_url_are_used_and_echoed_but_never_stored(site):
+    url = f"https://me:hush@{site.web.host}/clip.mp4?signature=hush#sealed-hush"
+    dubbed = {"Inputs": [{"AudioSelectors": {"Dub": {"ExternalAudioFileInput": url}}}]}
+    site.api.create_job_template(Name="dubbed", Settings=dubbed)
+    job = run(site.api, url)
+    assert (job["Status"], job["Settings"]["Inputs"][0]["FileInput"]) == ("COMPLETE", url)
+    target, headers = site.web.requests[-1]
+    assert target == "/clip.mp4?signature=hush"
+    assert headers["Authorization"] == f"Basic {b64encode(b'me:hush').decode()}"
+    assert run(site.api, "https://me:hu/sh@host:hush/a")["ErrorCode"] == 3452
+    assert site.api.get_job_template(Name="dubbed")["JobTemplate"]["Settings"] == dubbed
+    assert holding(site.api.service.data, ["hush"]) == set()
 
 
 def case(code, address, words):

@@ -343,5 +343,6 @@ def test_a_service_shows_keys_nowhere_and_reaches_only_listed_servers(tmp_path, 
     cells = [c if isinstance(c, bytes) else str(c).encode() for row in rows for c in row]
     assert any(b"film-1" in cell for cell in cells)
     everything = b"\n".join([*commands, *events.bodies, *cells, *files, written])
+    assert (server.requests[0][0], b"hush" in everything) == ("/speke?token=hush", False)
     for key in (KEY, key_of(server.kids["ALL"])):
         assert not [each for each in encodings(key) if each in everything]

@@ -22,6 +22,7 @@ from reelastic.spec.rendition import Rendition
 from reelastic.spec.streaming import ContainerOptions
 from reelastic.spec.tasks import TaskResult
 from reelastic.storage.keys import sealed_key
+from reelastic.storage.sealed_urls import unseal_url
 
 _API_GATEWAY = re.compile(r".+\.execute-api\.([a-z0-9-]+)\.(?:vpce\.)?amazonaws\.com(?:\.cn)?")
 _LARGEST_REPLY = 2**20
@@ -75,11 +76,11 @@ def _keyed(job: JobContext, output: OutputSpec, served: cpix.ServedKey) -> Outpu
 
 def _fetch(job: JobContext, server: KeyServer) -> dict[str, cpix.ServedKey]:
     # SPEKE wants the same ID for the same content. So a job that runs again gets its keys again.
-    content = f"{server.url.partition('?')[0]}/{server.content_id}/{server.scheme}"
+    content = f"{outbound.public_url(server.url)}/{server.content_id}/{server.scheme}"
     key_ids = {u.label: str(uuid5(NAMESPACE_URL, f"{content}/{u.label}")) for u in server.usages}
     body = cpix.request(server, key_ids)
     try:
-        endpoint = outbound.allowed(job.settings, server.url)
+        endpoint = outbound.allowed(job.settings, unseal_url(job.settings, server.url))
         reply = Backoff(timeout=job.settings.retry_seconds).run(
             lambda: _post(job, endpoint, server.version, body),
             lambda error: outbound.is_transient(error) or aws.is_transient(error),

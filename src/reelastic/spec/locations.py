@@ -40,7 +40,7 @@ class Location(Value, frozen=True):
     bucket: str
     key: str
     encryption: Encryption | None = None
-    url: str | None = None  # whole, and so never shown: its password and query are secrets
+    url: str | None = None  # never shown; its password and query are sealed in a stored job
 
     @property
     def address(self) -> str:

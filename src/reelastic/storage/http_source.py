@@ -18,6 +18,7 @@ from reelastic.spec.scope import Scope
 from reelastic.spec.sources import Source
 from reelastic.storage.bucket import CHANGED, READING, ObjectInfo
 from reelastic.storage.reader import read_ahead
+from reelastic.storage.sealed_urls import unseal_url
 
 _HEAD_BYTES = 4096
 _CONTENT_RANGE = re.compile(r"bytes[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
@@ -41,7 +42,7 @@ class WebFile:
     """It is read as a bucket is, and has one object. Making it checks the host and the scope."""
 
     def __init__(self, settings: Settings, file: Location, scope: Scope | None) -> None:
-        self._endpoint = outbound.allowed(settings, file.url or "")
+        self._endpoint = outbound.allowed(settings, unseal_url(settings, file.url or ""))
         if scope and not scope.covering(file.bucket, file.key, write=False):
             raise JobError(READING, scope.refusal(write=False), bucket=file.bucket, key=file.key)
         self._backoff = Backoff(timeout=settings.retry_seconds)

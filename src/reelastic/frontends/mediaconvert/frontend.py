@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reelastic.db.queues import Queue
 from reelastic.frontends.mediaconvert import errors, events
-from reelastic.frontends.mediaconvert.stored import accepted, unseal
+from reelastic.frontends.mediaconvert.stored import accepted, holds_secrets, unseal
 from reelastic.notify.message import Notification
 from reelastic.notify.routes import rule_topic
 from reelastic.service.jobs import Event
@@ -16,6 +16,7 @@ from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.result import JobRecord
 from reelastic.spec.times import now_millis
+from reelastic.storage.sealed_urls import with_sealed_urls
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class MediaConvert:
             spec = translate(document, job.id, role, now_millis(), self.settings)
         except BadSetting as error:  # the server's settings or version have changed since
             raise JobError(Fault.INVALID, str(error)) from None
+        if holds_secrets(request.settings):
+            spec = with_sealed_urls(self.settings, spec)
         wanted = partial(events.rules_for, self.settings, job, request)
         return replace(
             spec,

@@ -1,6 +1,5 @@
-"""How jobs and settings are stored. A static key is sealed under the master key."""
+"""How jobs and settings are stored. Static keys and URLs' secrets are sealed."""
 
-import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import Any
@@ -14,12 +13,13 @@ from reelastic.settings import Settings
 from reelastic.spec.result import JobRecord
 from reelastic.spec.values import Value
 from reelastic.storage.master_key import derive_key
+from reelastic.storage.sealed_urls import SEALED, has_secret, seal_url, unseal_url
 
 Document = dict[str, Any]
 
 _SECRET = "staticKeyValue"
 _MARK = f'"{_SECRET}"'.encode()
-_URL_WITH_SECRET = re.compile(r"https?://[^?@]*[?@]", re.IGNORECASE)
+_URL_MARK = SEALED.encode()
 
 
 class Accepted(Value, frozen=True):
@@ -38,23 +38,35 @@ def accepted(job: JobRecord) -> Accepted:
 def seal(settings: Settings, document: Document) -> msgspec.Raw:
     """As JSON. Equal settings give equal text."""
     text = msgspec.json.encode(document)
-    if _MARK in text:
-        cipher = _cipher(settings)
-        sealed = _mapped(document, lambda key: b64encode(cipher.encrypt(key, None)))
-        text = msgspec.json.encode(sealed)
+
+    def sealed(name: str, value: str) -> str:
+        if name == _SECRET:
+            return b64encode(_cipher(settings).encrypt(value.encode(), None)).decode()
+        return seal_url(settings, value)
+
+    if any(mark in text for mark in (_MARK, b"?", b"@", b"#")):
+        text = msgspec.json.encode(_mapped(document, sealed))
     return msgspec.Raw(text)
 
 
-def unseal(settings: Settings, sealed: msgspec.Raw) -> Document:
+def holds_secrets(sealed: msgspec.Raw) -> bool:
     text = bytes(sealed)
-    document: Document = msgspec.json.decode(text)
-    if _MARK not in text:
+    return _MARK in text or _URL_MARK in text
+
+
+def unseal(settings: Settings, sealed: msgspec.Raw) -> Document:
+    document: Document = msgspec.json.decode(sealed)
+    if not holds_secrets(sealed):
         return document
     from cryptography.exceptions import InvalidTag
 
-    cipher = _cipher(settings)
+    def plain(name: str, value: str) -> str:
+        if name == _SECRET:
+            return str(_cipher(settings).decrypt(b64decode(value), None), "utf-8")
+        return unseal_url(settings, value)
+
     try:
-        opened: Document = _mapped(document, lambda key: cipher.decrypt(b64decode(key), None))
+        opened: Document = _mapped(document, plain)
     except InvalidTag:
         raise DamagedRecord("A static key was sealed under another master key") from None
     return opened
@@ -64,7 +76,7 @@ def echo(settings: Settings, sealed: msgspec.Raw, key: AccessKey) -> msgspec.Raw
     """For a reply."""
     if _is_limited(key):
         return shown_to(key, msgspec.json.decode(sealed))
-    return unseal(settings, sealed) if _MARK in bytes(sealed) else sealed
+    return unseal(settings, sealed) if holds_secrets(sealed) else sealed
 
 
 def shown_to(key: AccessKey, document: Document) -> Document:
@@ -82,7 +94,7 @@ def _without_secrets(value: Any) -> Any:
         return list(map(_without_secrets, value))
     if isinstance(value, dict):
         return {name: _without_secrets(item) for name, item in value.items() if name != _SECRET}
-    if isinstance(value, str) and _URL_WITH_SECRET.match(value):
+    if isinstance(value, str) and has_secret(value):
         return url_location(value).address
     return value
 
@@ -93,14 +105,10 @@ def _cipher(settings: Settings) -> Any:
     return AESSIV(derive_key(settings, "settings"))
 
 
-def _mapped(value: Any, change: Callable[[bytes], bytes]) -> Any:
+def _mapped(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+    """`change` is given each text, after the name of its member."""
     if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        name: change(item.encode()).decode()
-        if name == _SECRET and isinstance(item, str)
-        else _mapped(item, change)
-        for name, item in value.items()
-    }
+        return [_mapped(item, change, name) for item in value]
+    if isinstance(value, dict):
+        return {member: _mapped(item, change, member) for member, item in value.items()}
+    return change(name, value) if isinstance(value, str) else value
