@@ -242,3 +242,11 @@ def test_a_media_process_starts_without_numpy_and_langcodes():
     program = f"import sys, {', '.join(PRELOADED)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "av" in loaded and not {"numpy", "langcodes"} & set(loaded)
+
+
+def test_peaks_that_resampling_adds_to_a_lossless_input_are_limited(transcoder, tmp_path):
+    with av.open(str(tmp_path / "a.wav"), "w") as container:
+        stream = add_audio(container, "pcm_s16le", 48000, "mono")
+        mux(container, encode_sound(stream, [np.sign(tone(400, 1, 48000)) * 0.99]))
+    peaks = np.abs(decode(transcoder.convert(tmp_path / "a.wav", WAV)).sound[0])
+    assert np.median(peaks) < 0.9 < peaks.max()  # clipping would leave the median at 0.99

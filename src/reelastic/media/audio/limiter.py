@@ -59,10 +59,11 @@ def _marks(ceiling: float) -> tuple[bytes, bytes]:
 class Limiter:
     """A look-ahead limiter that keeps the number of samples and their times.
 
-    It runs only on a block above the ceiling and on that block's two neighbours.
+    It runs only on a block above the ceiling and on that block's two neighbours. With no ceiling
+    it does not look at the samples.
     """
 
-    def __init__(self, ceiling: float) -> None:
+    def __init__(self, ceiling: float | None) -> None:
         self._ceiling = ceiling
         self._held: av.AudioFrame | None = None
         self._over = (False, False)  # of the block before the held one, and of that one
@@ -72,7 +73,7 @@ class Limiter:
     def feed(self, block: av.AudioFrame | None) -> Iterator[av.AudioFrame]:
         """Runs one block behind; None ends the stream."""
         over = False
-        if block and _may_pass(block, self._ceiling):
+        if block and self._ceiling and _may_pass(block, self._ceiling):
             import numpy as np
 
             samples = block.to_ndarray()
@@ -82,8 +83,8 @@ class Limiter:
         held, self._held = self._held, block
         limited, self._over = over or any(self._over), (self._over[1], over)
         if held and limited:
+            # Its place in the mix, which is the time that any other reader gives it too.
             held.pts, held.time_base = self._position, Fraction(1, held.sample_rate)
-            self._position += held.samples
             steps = [_ALIMITER.format(ceiling=self._ceiling), "aformat=fltp"]
             self._chain = self._chain or Chain(held, steps)
             yield from self._chain.feed(held)
@@ -92,3 +93,4 @@ class Limiter:
             self._chain = None
         if held and not limited:
             yield held
+        self._position += held.samples if held else 0

@@ -117,8 +117,7 @@ def converter(frame: av.AudioFrame, route: Route, sample_rate: int, channels: in
             # Else pan, asked only to move channels, would also remix them by their names.
             steps.append(f"channelmap={'|'.join(map(str, range(channels)))}:{layout}")
         steps += ["aformat=fltp", f"pan={layout}|{'|'.join(rows)}"]
-    steps.append(f"aformat=fltp:{sample_rate}:{layout}")
-    return Chain(frame, [*steps, f"asetnsamples={sample_rate // 2}:p=0"])  # fewer frames for Python
+    return Chain(frame, [*steps, f"aformat=fltp:{sample_rate}:{layout}"])
 
 
 def summed(tracks: Sequence[Iterable[av.AudioFrame]]) -> Iterator[av.AudioFrame]:

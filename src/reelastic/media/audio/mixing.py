@@ -1,5 +1,6 @@
 """Brings a track's decoded audio to the format of a mix, with each sample at its time."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -8,6 +9,9 @@ import av
 
 from reelastic.media.audio.matrix import LAYOUTS, Route, converter
 from reelastic.media.filters import Chain
+
+BLOCK_SECONDS = 0.5
+_ANY_TICK = av.AVRational(1, 1)  # a FIFO refuses frames whose time bases differ
 
 
 class TimedFrame(NamedTuple):
@@ -31,13 +35,36 @@ class Format(NamedTuple):
         return frame
 
 
-def combine(planes: Iterable[av.audio.plane.AudioPlane], samples: int, rate: int) -> av.AudioFrame:
-    """A frame with these channels."""
-    channels = list(planes)
-    frame = Format(rate, len(channels)).silence(samples)
-    for target, source in zip(frame.planes, channels, strict=True):
-        memoryview(target)[: 4 * samples] = memoryview(source)[: 4 * samples]
-    return frame
+def channel_of(block: av.AudioFrame, number: int) -> av.AudioFrame:
+    mono, size = Format(block.sample_rate, 1).silence(block.samples), 4 * block.samples
+    memoryview(mono.planes[0])[:size] = memoryview(block.planes[number])[:size]
+    return mono
+
+
+def batched(frames: Iterable[TimedFrame], until: float = math.inf) -> Iterator[TimedFrame]:
+    """Joins frames that follow on, since a codec's own are so short that Python would dominate.
+
+    Reading stops with the batch that passes the time `until`.
+    """
+    fifo, kind = av.AudioFifo(), None
+    start: float | None = None
+    reached = 0.0
+    for frame, time in frames:
+        rate = frame.sample_rate
+        if kind != (own := (frame.format.name, frame.layout, rate)) or time is not None:
+            if batch := fifo.read():
+                yield TimedFrame(batch, start)
+            fifo, kind, start = av.AudioFifo(), own, time
+            reached = reached if time is None else time
+        frame.pts, frame.time_base = None, _ANY_TICK
+        fifo.write(frame)
+        if fifo.samples >= rate * BLOCK_SECONDS and (batch := fifo.read()):
+            yield TimedFrame(batch, start)
+            start, reached = None, reached + batch.samples / rate
+            if reached > until:
+                return
+    if batch := fifo.read():
+        yield TimedFrame(batch, start)
 
 
 def _continuous(
@@ -67,8 +94,8 @@ def _continuous(
 def blocks(
     frames: Iterable[TimedFrame], start: Fraction, samples: int, wanted: Format, route: Route
 ) -> Iterator[av.AudioFrame]:
-    """Exactly `samples` samples from `start` on, half a second at a time; gaps are silent."""
-    size = wanted.sample_rate // 2
+    """Exactly `samples` samples from `start` on, a block at a time; gaps are silent."""
+    size = int(wanted.sample_rate * BLOCK_SECONDS)
     fifo = av.AudioFifo()
     parts = _continuous(frames, float(start), wanted, route)
     owed = 0  # silence still to add or, if negative, audio still to drop

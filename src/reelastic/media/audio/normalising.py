@@ -9,7 +9,7 @@ import av
 
 from reelastic.media.audio.loudness import Meter
 from reelastic.media.audio.matrix import Route
-from reelastic.media.audio.mixing import Format, TimedFrame, blocks
+from reelastic.media.audio.mixing import Format, TimedFrame, batched, blocks
 from reelastic.media.audio.pipeline import Mixer
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.spec.audio import Level, Loudness
@@ -52,7 +52,7 @@ def measure_piece(path: Path, encode: AudioEncode, advance: Callable[[], None]) 
     meter = Meter(form)
     with av.open(str(path)) as piece:
         frames = (TimedFrame(frame, None) for frame in piece.decode(audio=0))
-        for block in blocks(frames, Fraction(0), samples, form, Route()):
+        for block in blocks(batched(frames), Fraction(0), samples, form, Route()):
             meter.feed(block)
             advance()
     meter.feed(None)

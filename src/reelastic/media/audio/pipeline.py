@@ -1,7 +1,8 @@
 """Decodes each audio track that a task needs once, and makes every mix from them."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import chain, tee, zip_longest
@@ -10,8 +11,8 @@ import av
 from av.container import InputContainer
 from msgspec.structs import replace
 
-from reelastic.media.audio.matrix import Route, summed
-from reelastic.media.audio.mixing import Format, TimedFrame, blocks
+from reelastic.media.audio.matrix import LAYOUTS, Route, summed
+from reelastic.media.audio.mixing import BLOCK_SECONDS, Format, TimedFrame, batched, blocks
 from reelastic.media.audio.timing import retimed
 from reelastic.media.demux import Damage, decode, stamp_of, time_base, track_parts
 from reelastic.media.late_tracks import with_all_tracks
@@ -25,10 +26,12 @@ from reelastic.spec.timing import Loss
 # Decoders need a run-up after a seek.
 _RUN_UP = 1
 _UNNOTICED_SHORTFALL = 2  # seconds by which decoding may end before the last packet does
+_READ_AHEAD = 4  # batches
 # Short of this, reading from the start is as quick, and exact in every format.
 _WORTH_SEEKING = 30
 # Formats in which a seek keeps the times exact; an MP3's are only estimated.
 _INDEXED = ("mov", "matroska", "mxf", "wav", "flac", "mpegts", "ogg")
+_INTEGER_CODECS = ("flac", "alac", "pcm_s", "pcm_u")
 
 # A file, the index of a track in it, and its offset. At another offset it is decoded again,
 # since all that lies between the two would have to be kept.
@@ -37,6 +40,16 @@ _Decode = tuple[str | None, int, Fraction]
 
 def _decode_of(part: MixPart) -> _Decode:
     return part.file, part.track.index, part.offset
+
+
+def _passes_integers(part: MixPart, mix: AudioMix) -> bool:
+    track = part.track
+    return (
+        track.codec.startswith(_INTEGER_CODECS)
+        and track.sample_rate == mix.sample_rate
+        and Route.of(track, part.remix) == Route()
+        and (track.channels <= 2 or track.layout.replace("(side)", "") == LAYOUTS[mix.channels - 1])
+    )
 
 
 class Mixer:
@@ -56,6 +69,16 @@ class Mixer:
         """During each cut."""
         return (mix.parts(cut.input, self._plan.inputs[cut.input]) for cut in self._cuts)
 
+    def stays_in_range(self, mix: AudioMix) -> bool:
+        """Whether it only passes whole numbers on, so that no sample can be above full scale."""
+        return all(
+            len(parts) == 1
+            and _passes_integers(part, mix)
+            and len(self._file(cut, part)[1].parts) == 1  # a later one may have another format
+            for cut, parts in zip(self._cuts, self.parts(mix), strict=True)
+            for part in parts
+        )
+
     def blocks(self, mixes: Sequence[AudioMix]) -> Iterator[tuple[AudioMix, av.AudioFrame | None]]:
         """The mixes advance together, so that little has to wait. None ends each."""
         self.losses |= {mix: [] for mix in mixes}
@@ -70,17 +93,20 @@ class Mixer:
         decodes, readers = {_decode_of(p): p for p in used}, Counter(map(_decode_of, used))
         damages = {key: Damage() for key in decodes}
         self._damages = list(damages.values())
+        counts = {mix: self._samples(cut, mix) for mix in mixes}
+        seconds = max(counts[mix] / mix.sample_rate for mix in mixes) + BLOCK_SECONDS
         with ExitStack() as stack:
             copies = {}
             for key, part in decodes.items():
                 start = cut.start - part.offset
                 frames = _timed_frames(*self._file(cut, part), part.track, start, damages[key])
-                copies[key] = list(tee(stack.enter_context(closing(frames)), readers[key]))
+                batches = _read_ahead(
+                    batched(stack.enter_context(closing(frames)), start + seconds)
+                )
+                copies[key] = list(tee(stack.enter_context(closing(batches)), readers[key]))
             streams = []
             for mix, parts in mixes.items():
-                wanted = Format(mix.sample_rate, mix.channels)
-                stop = mix.samples if cut is self._cuts[-1] else nearest(cut.end * mix.sample_rate)
-                samples = stop - nearest(cut.position * mix.sample_rate)
+                wanted, samples = Format(mix.sample_rate, mix.channels), counts[mix]
                 tracks = [
                     blocks(
                         copies[_decode_of(p)].pop(),
@@ -100,11 +126,24 @@ class Mixer:
         for mix, parts in mixes.items():
             self.losses[mix] += (loss for p in parts for loss in damages[_decode_of(p)].losses)
 
+    def _samples(self, cut: Cut, mix: AudioMix) -> int:
+        stop = mix.samples if cut is self._cuts[-1] else nearest(cut.end * mix.sample_rate)
+        return stop - nearest(cut.position * mix.sample_rate)
+
     def _file(self, cut: Cut, part: MixPart) -> tuple[Source, MediaFacts]:
         if not part.file:
             return self._sources.inputs[cut.input], self._plan.inputs[cut.input]
         facts = self._plan.audio_files[part.file]
         return with_all_tracks(self._sources.audio_files[part.file], facts), facts
+
+
+def _read_ahead(batches: Iterator[TimedFrame]) -> Generator[TimedFrame, None, None]:
+    """Decodes on its own thread: always equally far ahead, so that it finds the same damage."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, batches, None) for _ in range(_READ_AHEAD))
+        while batch := coming.popleft().result():
+            coming.append(thread.submit(next, batches, None))
+            yield batch
 
 
 def _timed_frames(

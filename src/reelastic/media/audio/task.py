@@ -94,7 +94,8 @@ class AudioTask:
 
     def _limiter(self, mix: AudioMix, level: Level | None) -> "Limiter | Normaliser":
         if level is None:
-            return Limiter(ceiling_for(self._mixer.parts(mix), mix.channels))
+            ceiling = ceiling_for(self._mixer.parts(mix), mix.channels)
+            return Limiter(None if ceiling == 1 and self._mixer.stays_in_range(mix) else ceiling)
         from reelastic.media.audio.loudness import Normaliser
 
         return Normaliser(Format(mix.sample_rate, mix.channels), level.gain, level.ceiling)

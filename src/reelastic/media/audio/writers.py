@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 
 from reelastic.media.audio.matrix import HALF_POWER, LAYOUTS
-from reelastic.media.audio.mixing import Format, combine
+from reelastic.media.audio.mixing import Format, channel_of
 from reelastic.media.filters import Chain
 from reelastic.spec.audio import Dolby
 from reelastic.spec.encodes import AudioEncode
@@ -43,10 +43,9 @@ class AudioWriter(ABC):
         spec = self.spec
         if spec.pick == "silence":
             block = Format(spec.sample_rate, 1).silence(block.samples)
-        else:
-            # A copy, since other writers read the block too and each sets its time.
-            planes = block.planes if spec.pick == "all" else [block.planes[spec.pick]]
-            block = combine(planes, block.samples, spec.sample_rate)
+        elif spec.pick != "all":
+            block = channel_of(block, spec.pick)
+        # The writers that share a block all give it the same time: its place in the mix.
         block.pts, block.time_base = self._samples, Fraction(1, spec.sample_rate)
         self._write(block)
         self._samples += block.samples
