@@ -1,9 +1,12 @@
 import errno
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -88,7 +91,7 @@ def test_the_data_folder_is_no_bucket(tmp_path, fails, name):
 def test_a_key_that_no_folder_can_hold_is_named(bucket, root, upload, fails, key, cause):
     bucket.put([upload("file"), upload("folder/a")], "job")
     with fails(3000, cause):
-        bucket.require_free([key], "job")
+        bucket.present([key])
     with fails(3000, cause):
         bucket.put([upload(key)], "job")
     assert sorted(path.name for path in root.iterdir()) == ["file", "folder"]
@@ -138,6 +141,35 @@ def test_a_resumed_job_leaves_its_equal_file_alone(bucket, root, upload, overwri
     for each in (first, upload("a")):
         bucket.put([each], "job", overwrite=overwrite)
     assert (root / "a").samefile(first.path)
+
+
+def test_two_writers_of_one_key_on_a_share_never_mix(bucket, root, upload, fails, monkeypatch):
+    """The second begins while the first copies, and dies half way."""
+    copy, first, second = shutil.copyfileobj, upload("a", b"first"), upload("a", b"second")
+    halted, ended = threading.Event(), threading.Event()
+
+    def interleaved(source, target, length):
+        if source.name == str(first.path):
+            rivals.append(threads.submit(bucket.put, [second], "second"))
+            halted.wait()
+            return copy(source, target, length)
+        halted.set()
+        ended.wait()
+        raise OSError(errno.EIO, "")
+
+    os.link(first.path, first.path.with_suffix(".too"))  # so that both are copied
+    os.link(second.path, second.path.with_suffix(".too"))
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    monkeypatch.setattr(shutil, "copyfileobj", interleaved)
+    rivals = []
+    with ThreadPoolExecutor(1) as threads:
+        try:
+            bucket.put([first], "first")
+        finally:
+            ended.set()
+    with fails(3000):
+        rivals[0].result()
+    assert {path.name: path.read_bytes() for path in root.iterdir()} == {"a": b"first"}
 
 
 def test_withdrawing_leaves_no_empty_folder(bucket, root, upload):

@@ -136,9 +136,10 @@ def _mark_and_sync(file: BinaryIO, marks: Marks) -> None:
     os.fsync(file.fileno())
 
 
-def _temporary_name(folder: Path, target: Path) -> Path:
+def _temporary_name(folder: Path, target: Path, writer: str = "") -> Path:
     """The same at each try, so that a job that runs again clears what a crash left."""
-    name = folder / f".reelastic~{hashlib.sha256(bytes(target)).hexdigest()[:32]}"
+    digest = hashlib.sha256(writer.encode() + bytes(target)).hexdigest()[:32]
+    name = folder / f".reelastic~{digest}"
     name.unlink(missing_ok=True)
     return name
 
@@ -177,7 +178,8 @@ def _place_unnamed_copy(file: BinaryIO, target: Path, marks: Marks, via: Path | 
 
 def _place_named_copy(file: BinaryIO, target: Path, marks: Marks, replace: bool) -> None:
     """The last resort, for network shares and the like, which have no unnamed files."""
-    name = _temporary_name(target.parent, target)
+    # Uploads reserve no names, so another writer may be copying to the same target.
+    name = _temporary_name(target.parent, target, marks.writer or "")
     try:
         with name.open("xb") as copy:
             file.seek(0)
