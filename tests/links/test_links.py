@@ -18,6 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reelastic
+from reelastic.host import cores
 from reelastic.service import uploads
 from reelastic.service.links import Link
 from reelastic.settings import Settings
@@ -372,16 +373,18 @@ def test_one_connection_may_mix_links_and_the_api_as_a_proxy_does(folder):
     assert b"Connection: close" in head and body == BODY
 
 
-def test_the_reading_process_is_replaced_if_it_dies_and_ends_with_the_server(start_service):
+def test_reading_processes_are_replaced_if_they_die_and_end_with_the_server(start_service):
     store = Store(start_service(workers=0))
     store.write("show/a.ts")
     server = psutil.Process(store.service.process.pid)
     assert not server.children()
-    for end in (psutil.Process.kill, lambda _: store.service.kill()):
+    for kills_server in (False, True):
         assert requests.get(store.reader(file="a.ts")).content == BODY
-        [reader] = server.children()
-        end(reader)
-        eventually(lambda reader=reader: has_ended(reader))
+        readers = server.children()
+        assert len(readers) == min(cores(), 2)
+        for process in [store.service] if kills_server else readers:
+            process.kill()
+        eventually(lambda readers=readers: all(map(has_ended, readers)))
 
 
 def has_ended(process):

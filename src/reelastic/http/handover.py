@@ -1,4 +1,4 @@
-"""Passes open connections between the server and the process that serves read links."""
+"""Passes open connections between the server and the processes that serve read links."""
 
 import asyncio
 import contextlib
@@ -13,12 +13,14 @@ from typing import Any
 from starlette.types import Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from reelastic.host import cores
 from reelastic.settings import Settings
 
 log = logging.getLogger(__name__)
 
 LONGEST_HEAD = 16 * 1024
 
+_MOST_READERS = 2  # each takes about 35 MiB, and one alone is held to a core
 _BUFFER_BYTES = 2**20
 _DRAIN_LOOK_SECONDS = 0.01
 _MAIN = "from reelastic.http.link_reader import main; main()"
@@ -74,14 +76,15 @@ class _Resumed(HttpToolsProtocol):
 
 
 class Handover:
-    """The server's side. It starts the process at the first request, and again if it has died."""
+    """The server's side. It starts the processes at the first request, and again any that died."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         # We keep both ends, so that what waits in the line is there for the next process.
         ours, self._theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._channel = Channel(ours)
-        self._process: subprocess.Popen[bytes] | None = None
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._readers = min(cores(), _MOST_READERS)
         self._server: dict[str, Any] = {}
         self._resuming: set[asyncio.Task[Any]] = set()
 
@@ -95,7 +98,7 @@ class Handover:
             names = ("config", "server_state", "app_state")
             self._server = {name: getattr(protocol, name) for name in names}
             self._channel.listen(self._resume)
-        self._ensure_process()
+        self._ensure_processes()
         if protocol.pipeline:  # uvicorn has read further requests, which the client must repeat
             head = head[:-2] + b"connection: close\r\n\r\n"
         transport.pause_reading()
@@ -107,12 +110,16 @@ class Handover:
             transport.abort()
             await self._channel.give(copy, head)
 
-    def _ensure_process(self) -> None:
-        if self._process:
-            if self._process.poll() is None:
-                return
-            log.warning("The process that serves links ended with %d", self._process.returncode)
-        self._process = subprocess.Popen(
+    def _ensure_processes(self) -> None:
+        """They share the line, and whichever is free takes the next connection."""
+        for process in [each for each in self._processes if each.poll() is not None]:
+            log.warning("A process that serves links ended with %d", process.returncode)
+            self._processes.remove(process)
+        while len(self._processes) < self._readers:
+            self._processes.append(self._start_process())
+
+    def _start_process(self) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen(
             [sys.executable, "-P", "-c", _MAIN, str(self._theirs.fileno())],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -120,9 +127,10 @@ class Handover:
             pass_fds=[self._theirs.fileno()],
             process_group=0,  # Ctrl-C is for the server, and players go on while it drains
         )
-        assert self._process.stdin
+        assert process.stdin
         idle_seconds = self._server["config"].timeout_keep_alive
-        self._process.stdin.write(pickle.dumps((self._settings, idle_seconds)))
+        process.stdin.write(pickle.dumps((self._settings, idle_seconds)))
+        return process
 
     def _resume(self, client: socket.socket, unread: bytes) -> None:
         protocol = _Resumed(**self._server)

@@ -1,4 +1,4 @@
-"""The process that serves read links, so that players take no time from the API's.
+"""A process that serves read links, so that players take no time from the API's.
 
 It is given each connection that asks for a file, and gives it back at the first request for
 anything else. It writes to the socket itself, because ASGI has no `sendfile`.
@@ -13,6 +13,7 @@ import resource
 import socket
 import sys
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from http import HTTPStatus
@@ -61,28 +62,38 @@ class Request(NamedTuple):
     method: str
     token: str
     file: str
-    headers: dict[str, str]
+    headers: Mapping[str, str]
     keep_alive: bool
 
 
 def parse_request(head: bytes) -> Request | None:
     """None unless it reads through a link, and has no body."""
-    first, *lines = head[:-4].decode("latin-1").split("\r\n")
+    first, _, rest = head.decode("latin-1").partition("\r\n")
     words = first.split(" ")
-    if len(words) != 3 or head.count(b"\n") != len(lines) + 2:
+    if len(words) != 3 or "\n" in first:
         return None
     method, target, version = words
     if method not in ("GET", "HEAD") or version not in _VERSIONS or not target.startswith(ROOT):
         return None
+    if (headers := _parse_headers(rest)) is None:
+        return None
     token, _, file = target.partition("?")[0].removeprefix(ROOT).partition("/")
+    keep_alive = version == "HTTP/1.1" and "close" not in headers.get("connection", "").lower()
+    return Request(method, token, unquote(file), headers, keep_alive)
+
+
+@functools.lru_cache(maxsize=256)  # a player sends the same with each segment
+def _parse_headers(text: str) -> Mapping[str, str] | None:
+    lines = text.split("\r\n")[:-2]
+    if text.count("\n") != len(lines) + 1:
+        return None
     headers = {}
     for line in lines:
         name, _, value = line.partition(":")
         headers[name.strip().lower()] = value.strip()
     if "transfer-encoding" in headers or headers.get("content-length", "0") != "0":
         return None
-    keep_alive = version == "HTTP/1.1" and "close" not in headers.get("connection", "").lower()
-    return Request(method, token, unquote(file), headers, keep_alive)
+    return headers
 
 
 @functools.lru_cache(maxsize=1024)
@@ -90,7 +101,7 @@ def _http_date(seconds: int) -> str:
     return formatdate(seconds, usegmt=True)
 
 
-def _selection(headers: dict[str, str], file: OpenFile, modified: str) -> tuple[int, range]:
+def _selection(headers: Mapping[str, str], file: OpenFile, modified: str) -> tuple[int, range]:
     """The status and the bytes to send, as RFC 9110, section 13.2.2, orders the conditions."""
     if (tags := headers.get("if-match", "*")) != "*" and file.etag not in tags:
         return 412, range(0)
