@@ -65,7 +65,7 @@ def test_a_missing_bucket_is_3005(buckets, upload, fails):
     for action in (
         lambda: bucket.missing_right(write=True),
         lambda: bucket.stat("a"),
-        lambda: bucket.require_free(["a"], "job"),
+        lambda: bucket.present(["a"]),
         lambda: bucket.put([upload("a")], "job"),
     ):
         with fails(3005, "bucket=missing."):
@@ -111,19 +111,17 @@ def test_of_racing_writers_one_wins(bucket, upload):
     assert read(bucket, "a") == b"%d" % codes.index(None)
 
 
-def test_the_first_taken_key_is_named(bucket, upload, fails):
+def test_taken_keys_are_found_in_order_with_their_writers(bucket, upload):
     keys = [f"out/{number:05}.ts" for number in range(60)]
     bucket.put([upload(key) for key in keys[:3]], "ours")
-    bucket.require_free(keys, "ours")
     bucket.put([upload(keys[50]), upload(keys[40])], "theirs")
-    with fails(3002, "key=out/00040.ts."):
-        bucket.require_free(keys, "ours")
+    found = [(keys.index(key), marks.writer) for key, marks in bucket.present(keys).items()]
+    assert found == [(0, "ours"), (1, "ours"), (2, "ours"), (40, "theirs"), (50, "theirs")]
 
 
-def test_a_taken_key_is_found_behind_many_others(bucket, upload, fails):
+def test_a_taken_key_is_found_behind_many_others(bucket, upload):
     bucket.put([upload(f"a{number}") for number in range(45)] + [upload("z")], "theirs")
-    with fails(3002, "key=z."):
-        bucket.require_free(["a", "z"], "ours")
+    assert list(bucket.present(["a", "z"])) == ["z"]
 
 
 def test_withdrawing_removes_only_the_writers_objects(bucket, upload):

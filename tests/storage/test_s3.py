@@ -87,13 +87,12 @@ def test_slashes_and_dots_are_part_of_a_key(bucket, upload):
     assert list(bucket.list_keys()) == sorted(keys)
 
 
-def test_a_role_that_may_not_list_or_delete_still_publishes(ceph, reach, upload, fails):
+def test_a_role_that_may_not_list_or_delete_still_publishes(ceph, reach, upload):
     role = ceph.role(deny=["s3:DeleteObject", "s3:ListBucket", "s3:ListBucketMultipartUploads"])
     bucket = open_bucket(reach(ceph), ceph.bucket(), role)
-    bucket.require_free(["a", "b"], "job")
+    assert bucket.present(["a", "b"]) == {}
     bucket.put([upload("a"), upload("b", LARGE)], "job")
-    with fails(3002, "key=a."):
-        bucket.require_free(["new", "a"], "other")
+    assert list(bucket.present(["new", "a"])) == ["a"]
     assert bucket.withdraw(["a", "b", "never"], "job") == ["a", "b"]
 
 

@@ -54,10 +54,6 @@ class Prepared(Value, frozen=True):
         """Each task's share of the work."""
         return [task.weight for task in self.plan.tasks] if self.plan else []
 
-    @property
-    def costs(self) -> list[float]:
-        return [task.cost for task in self.plan.tasks] if self.plan else []
-
     def is_hopeless(self, encoded: Sequence[Encoded]) -> bool:
         """Whether these tasks have failed every output, so that the others need not run."""
         results = [task.result for task in encoded]

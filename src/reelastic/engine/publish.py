@@ -3,32 +3,23 @@
 A part is an output or a manifest. One that an earlier run of the job finished is left alone.
 """
 
-import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 from uuid import uuid4
 
 from reelastic.engine.context import AT_ONCE, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.receipts import Published, Receipt, find_published, published_keys, seal
 from reelastic.engine.uploads import Name, Owner, PendingUpload, Uploads, conflicts
+from reelastic.engine.withdrawal import Withdrawal, fenced
 from reelastic.spec.failures import Failure, Fault
 from reelastic.spec.job import JobSpec
 from reelastic.spec.plan import Plan
-from reelastic.storage.bucket import Bucket, Marks, Upload, each
+from reelastic.storage.bucket import Bucket, Upload, each
 
-__all__ = ["Name", "NoReservations", "Publication", "Reservations"]
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-_BATCH = 64  # files between two checks that the job is still ours
-_MOST_NAMED = 10  # files in one message
 _FORGOTTEN = (
     "An earlier run of this job, which the database does not know, wrote it with other content; "
     "if that run did not complete, delete its files and submit the job again."
@@ -293,7 +284,7 @@ class Publication:
         wanted: Callable[[PendingUpload], bool],
         action: Callable[[Bucket, list[Upload], set[Name]], None],
     ) -> Failure | None:
-        for batch in self._fenced(list(filter(wanted, self._files(group)))):
+        for batch in fenced(self._reservations.fence, list(filter(wanted, self._files(group)))):
             uploads, names = [file.upload for file in batch], {file.name for file in batch}
             if failure := attempt(action, self._bucket(group), uploads, names):
                 return failure
@@ -307,88 +298,19 @@ class Publication:
         self._touched.update(names)
         bucket.put(uploads, self._job.spec.id, overwrite=self._job.spec.overwrite)
 
-    def _fenced(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
-        for start in range(0, len(items), _BATCH):
-            self._reservations.fence()
-            yield items[start : start + _BATCH]
-
-    # Undoing
-
     def _clean_up(self, uploads: Uploads) -> None:
+        """Of a part that may be finished, what an earlier run wrote stays."""
         earlier = set(self._earlier)
         if self._unknown:
             known = (files for owner, files in uploads.items() if owner not in self._unknown)
             earlier &= {file.name for files in known for file in files}
         unwanted = (self._touched | earlier) - self._wanted() - self._kept
-        # Files that name others go first, and if one must stay, so must those that it names.
-        playlists = {f.name for files in uploads.values() for f in files if f.is_playlist}
-        last = unwanted & (self._last.keys() | self._with_receipts(unwanted - self._touched))
-        left: set[Name] = set()
-        for names in (last, (unwanted & playlists) - last, unwanted - playlists - last):
-            left |= self._own(names).keys() if left else self._withdraw(names)
-        for bucket, keys in self._batches((self._staged | earlier) - left):
-            attempt(bucket.unstage, keys, self._job.spec.id)
+        withdrawal = Withdrawal(self._job, self._reservations.fence, uploads, self._replacing)
+        last = self._last.keys() | withdrawal.with_receipts(unwanted - self._touched)
+        left = withdrawal.withdraw(unwanted, last)
+        withdrawal.unstage((self._staged | earlier) - left)
         if left:
-            self._report_left(left, uploads)
-
-    def _with_receipts(self, names: Set[Name]) -> set[Name]:
-        return {name for name, marks in self._own(names).items() if marks.receipt}
-
-    def _own(self, names: Set[Name]) -> dict[Name, Marks]:
-        """Those that this job has written, or may have where storage does not say."""
-        writer = self._job.spec.id
-        own: dict[Name, Marks] = {}
-        for bucket, keys in self._batches(names):
-            found = attempt(bucket.present, keys)
-            if isinstance(found, Failure):
-                replaced = {k: ("unknown",) * ((bucket.name, k) in self._replacing) for k in keys}
-                found = {key: Marks(writer, replaced=replaced[key]) for key in keys}
-            own |= {(bucket.name, k): marks for k, marks in found.items() if marks.writer == writer}
-        return own
-
-    def _withdraw(self, names: Set[Name]) -> set[Name]:
-        left: set[Name] = set()
-        for bucket, keys in self._batches(names):
-            stayed = attempt(bucket.withdraw, keys, self._job.spec.id)
-            left |= {(bucket.name, k) for k in (keys if isinstance(stayed, Failure) else stayed)}
-        return left
-
-    def _batches(self, names: Set[Name]) -> Iterator[tuple[Bucket, Sequence[str]]]:
-        for bucket, objects in groupby(sorted(names), lambda name: name[0]):
-            for keys in self._fenced([key for _, key in objects]):
-                if not isinstance(opened := attempt(self._job.bucket, bucket), Failure):
-                    yield opened, keys
-
-    def _report_left(self, names: Set[Name], uploads: Uploads) -> None:
-        own = self._own(names)
-        log.warning("These files stay as this job wrote them: %s", ", ".join(map("/".join, own)))
-        owned = {owner: {file.name for file in files} for owner, files in uploads.items()}
-        for owner in (owner for owner in uploads if owner.kind == "manifest"):
-            for number in self._job.spec.manifests[owner.number].outputs:  # they give its cause
-                owned.setdefault(Owner("output", number), set()).update(owned[owner])
-        orphans = own.keys() - set[Name]().union(*owned.values())  # of a run that crashed
-        for owner, failure in self._failures.items():
-            # The first failure may be all that is reported of an atomic job.
-            its = (
-                own.keys()
-                if self._job.spec.atomic
-                else (owned.get(owner, set()) | orphans) & set(own)
-            )
-            if changed := [name for name in its if own[name].replaced]:
-                sentence = "These files were already replaced, and could not be put back"
-                failure = failure.adding(f"{sentence}: {_listed(changed)}.")
-            if new := [name for name in its if not own[name].replaced]:
-                sentence = "These new files were written and could not be removed"
-                failure = failure.adding(f"{sentence}: {_listed(new)}.")
-            self._failures[owner] = failure
-
-
-def _listed(names: Sequence[Name]) -> str:
-    keys = sorted(key for _, key in names)
-    if len(keys) <= _MOST_NAMED:
-        return ", ".join(keys)
-    more = f"{len(keys) - _MOST_NAMED} more up to {keys[-1]}, which the log lists"
-    return f"{', '.join(keys[:_MOST_NAMED])} and {more}"
+            self._failures = withdrawal.naming(left, self._failures)
 
 
 def _parts(spec: JobSpec) -> list[Owner]:

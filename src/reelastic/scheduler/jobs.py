@@ -16,7 +16,7 @@ from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.engine import Engine
 from reelastic.engine.failures import attempt
 from reelastic.engine.prepare import Prepared
-from reelastic.engine.publish import Name
+from reelastic.engine.uploads import Name
 from reelastic.scheduler import durable
 from reelastic.scheduler.crashes import CrashGuard, crashed
 from reelastic.scheduler.delivery import Delivery

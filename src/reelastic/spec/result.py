@@ -18,7 +18,6 @@ from reelastic.spec.scope import Scope
 from reelastic.spec.values import Value
 
 Status = Literal["Submitted", "Progressing", "Complete", "Error", "Canceled"]
-UNFINISHED = ("Submitted", "Progressing")
 # A playlist lists one output's segments; a manifest lists outputs.
 FileRole = Literal[
     "media", "playlist", "manifest", "caption", "thumbnail", "poster", "sprites", "key", "log"

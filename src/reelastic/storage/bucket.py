@@ -177,12 +177,6 @@ class Bucket(ABC):
         found = zip(keys, each(self.marks, keys), strict=True)
         return {key: marks for key, marks in found if marks is not None}
 
-    def require_free(self, keys: Sequence[str], writer: str) -> None:
-        """Raises for the first key that is taken."""
-        for key, marks in self.present(keys).items():
-            if marks.writer != writer:
-                raise self.error(Fault.EXISTS, key)
-
     def error(self, kind: Fault, key: str, cause: str = "", **fields: str) -> JobError:
         return JobError(kind, cause, bucket=self.name, key=key, **fields)
 
