@@ -8,9 +8,9 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.support import wire
-from tests.support.converting import Api, V
+from tests.support.converting import Api, V, sdk_form
 from tests.support.media import decode, make_clip
-from tests.support.mediaconvert import file_group, h264, job_settings, output
+from tests.support.mediaconvert import file_group, h264, job_settings, output, source
 from tests.support.receiver import Receiver
 from tests.support.service import ROLE, Service, eventually
 
@@ -218,14 +218,43 @@ def test_probe(api):
     assert track["AudioProperties"]["BitDepth"] == 24
 
 
+@pytest.mark.parametrize("kind", ["hls", "file"])
+def test_what_active_encode_reads_without_events(api, kind):
+    """It computes each file's address from GetJob's settings, and probes it, playlists too."""
+    preset = output("M3U8" if kind == "hls" else "MP4")
+    api.create_preset(Name=kind, Settings=sdk_form(preset, "PresetSettings"))
+    own = {"destination": f"s3://out/{kind}/"}
+    if kind == "hls":
+        own |= {"minSegmentLength": 0, "segmentControl": "SEGMENTED_FILES", "segmentLength": 10}
+    group = {
+        "outputGroupSettings": {
+            "type": f"{kind.upper()}_GROUP_SETTINGS",
+            f"{kind}GroupSettings": own,
+        },
+        "outputs": [{"preset": kind, "nameModifier": "-low"}],
+    }
+    selectors = {"Audio Selector 1": {"defaultSelection": "DEFAULT"}}
+    given = source(
+        "a b.mov", audioSelectors=selectors, timecodeSource="ZEROBASED", videoSelector={}
+    )
+    job = api.run(job_settings([given], group), Queue="Default", Role="a-name")
+    [[made]] = [group["Outputs"] for group in job["Settings"]["OutputGroups"]]
+    assert made["VideoDescription"]["CodecSettings"]["H264Settings"]["Bitrate"] == 200_000
+    assert job["OutputGroupDetails"][0]["OutputDetails"][0]["VideoDetails"]["WidthInPx"] == 160
+    key = f"{kind}/a b-low.{made['ContainerSettings']['Container'].lower()}"
+    [probed] = api.probe(InputFiles=[{"FileUrl": f"s3://out/{key}"}])["ProbeResults"]
+    assert probed["Metadata"]["FileSize"] == (api.outputs / key).stat().st_size
+    assert probed["Container"].get("Format") == (None if kind == "hls" else "mp4")
+
+
 @pytest.mark.causes("mediaconvert:UnprocessableEntityException")
 @pytest.mark.parametrize(
     ("url", "status"),
     [("s3://in/none", 404), ("s3://none/a", 404), ("/etc/hosts", 400), ("s3://in/", 400)],
 )
 def test_probe_refuses(api, url, status):
-    (api.inputs / "text.mp4").write_text("No film at all. " * 100)
-    for given, expected in ((url, status), ("s3://in/text.mp4", 422)):
+    (api.inputs / "cut.mp4").write_bytes((api.inputs / "a b.mov").read_bytes()[:3000])
+    for given, expected in ((url, status), ("s3://in/cut.mp4", 422)):
         with pytest.raises(ClientError) as caught:
             api.probe(InputFiles=[{"FileUrl": given}])
         assert caught.value.response["ResponseMetadata"]["HTTPStatusCode"] == expected

@@ -48,7 +48,7 @@ API_ERRORS = {
         (Refusal.UNPROCESSABLE,),
         422,
         "Unprocessable Entity",
-        "Probe cannot interpret the file.",
+        "Probe knows the file's format, but cannot read it.",
         "Check that it is a whole media file.",
     ),
     "TooManyRequestsException": ApiCode(

@@ -2,6 +2,8 @@
 
 import mimetypes
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -19,9 +21,11 @@ from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service.api import Request
 from reelastic.service.context import Context
 from reelastic.settings import Settings
+from reelastic.spec.facts import InputOverrides
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.job import InputSpec, JobSpec
 from reelastic.spec.locations import Location
+from reelastic.spec.sources import Source
 
 _MOST_FILES = 20
 _RETRY_SECONDS = 5
@@ -83,7 +87,23 @@ def _probe(job: JobContext, file: Location) -> Document:
         "lastModified": found.modified,
         "mimeType": found.content_type or mimetypes.guess_type(file.key)[0],
     }
-    headers = job.call(0, calls.read_headers, inputs.source(file))
-    return probe_result(headers) | {
-        "metadata": {k: v for k, v in metadata.items() if v is not None}
-    }
+    known = {name: value for name, value in metadata.items() if value is not None}
+    return _contents(job, inputs.source(file)) | {"metadata": known}
+
+
+def _contents(job: JobContext, source: Source) -> Document:
+    """As on AWS, an unknown format, such as a playlist's, is no error. A broken file is one."""
+    with _unless_unrecognised():
+        return probe_result(job.call(0, calls.read_headers, source))
+    with _unless_unrecognised():  # a job's probe tells the two apart
+        job.call(0, calls.probe, source, InputOverrides(), job.limits, False)
+    return {"container": {}}
+
+
+@contextmanager
+def _unless_unrecognised() -> Iterator[None]:
+    try:
+        yield
+    except JobError as error:
+        if error.failure.kind != Fault.UNRECOGNISED:
+            raise
