@@ -32,14 +32,16 @@ def import_replies(context: Context, files: Mapping[str, bytes]) -> Imported:
                 else first.find(context, connection, each)
             )
             (result.added if stored is None else result.present).append(each)
-            if stored is not None and _contents(stored) != _contents(each):
+            if stored is not None and _differ(context, stored, each):
                 result.differing.append(each)
         first.add(context, connection, result.added)
     return result
 
 
-def _contents(resource: Resource) -> object:
-    return second.contents(resource) if isinstance(resource, second.Resource) else resource
+def _differ(context: Context, one: Resource, other: Resource) -> bool:
+    if isinstance(one, second.Resource) and isinstance(other, second.Resource):
+        return second.contents(context, one) != second.contents(context, other)
+    return one != other
 
 
 def _wanted(context: Context, files: Mapping[str, bytes]) -> list[Resource]:
@@ -62,7 +64,7 @@ def _wanted(context: Context, files: Mapping[str, bytes]) -> list[Resource]:
                 if (each := api.imported(context, kind, raw)) is None:
                     continue
                 earlier = wanted.setdefault((type(each), kind, each.id), each)
-                if _contents(earlier) != _contents(each):
+                if _differ(context, earlier, each):
                     raise invalid("It is given twice, with different contents.")
             except ApiError as error:
                 label = raw.get("Id" if api is first else "Name", raw.get("name"))

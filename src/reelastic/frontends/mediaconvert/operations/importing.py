@@ -8,7 +8,12 @@ from sqlalchemy import Connection
 from reelastic.db import queues
 from reelastic.frontends.mediaconvert import model
 from reelastic.frontends.mediaconvert.names import queue_id
-from reelastic.frontends.mediaconvert.operations.queues import add_queue, new_queue, resource_of
+from reelastic.frontends.mediaconvert.operations.queues import (
+    add_queue,
+    new_queue,
+    resource_of,
+    with_defaults,
+)
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES
 from reelastic.frontends.mediaconvert.shapes import checked, wire_form
 from reelastic.frontends.mediaconvert.stored import Document
@@ -89,9 +94,12 @@ def add(context: Context, connection: Connection, resource: Resource) -> Resourc
     return resource._replace(document=present)
 
 
-def contents(resource: Resource) -> Document:
+def contents(context: Context, resource: Resource) -> Document:
     """What tells two of one name apart."""
-    return {n: v for n, v in resource.document.items() if n not in (*_TIMES, "type", "tags")}
+    document = resource.document
+    if resource.shape == "Queue":
+        document = with_defaults(context, document)
+    return {n: v for n, v in document.items() if n not in (*_TIMES, "type", "tags")}
 
 
 def _seconds(time: object) -> int:

@@ -145,6 +145,11 @@ def resource_of(queue: Queue) -> Document:
     return decoded(queue.document, Document)
 
 
+def with_defaults(context: Context, resource: Document) -> Document:
+    """As replies have it."""
+    return {"concurrentJobs": context.settings.max_running_jobs} | resource
+
+
 def _row(resource: Document) -> Queue:
     paused, limit = resource["status"] == "PAUSED", resource.get("concurrentJobs")
     return Queue(queue_id(resource["name"]), NAME, paused, dumps(resource).decode(), 0, limit)
@@ -170,8 +175,7 @@ def _reply(context: Context, queue: Queue, running: int) -> Document:
     resource.pop("tags", None)
     return {
         "arn": arn(context.settings, "queue", resource["name"]),
-        "concurrentJobs": context.settings.max_running_jobs,
-        **resource,
+        **with_defaults(context, resource),
         "submittedJobsCount": queue.queued,
         "progressingJobsCount": running,
     }
