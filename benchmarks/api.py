@@ -89,11 +89,12 @@ def _mediaconvert_requests(service: Service, seconds: float) -> dict[str, Iterat
     api.create_preset(Name="plain", Settings=converting.sdk_form(output(), "PresetSettings"))
 
     def settings(name: object) -> dict[str, object]:
-        group = file_group({"preset": "plain"}, destination=f"s3://out/{name}/")
+        own = {"preset": "plain", "nameModifier": f"_{name}"}
+        group = file_group(own, destination=f"s3://out/{name}/")
         return job_settings(f"{name}.mp4", group)
 
     ids = [api.submit(settings(number)) for number in range(2 * CONNECTIONS)]
-    # Each has its own files and, as from boto3, a new token. So each is signed beforehand.
+    # Each has its own names and, as from boto3, a new token. So each is signed beforehand.
     creations = [
         signed_request(
             jobs, "POST", {"role": ROLE, "settings": settings(token), "clientRequestToken": token}

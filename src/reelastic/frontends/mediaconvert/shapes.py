@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, Literal, Required, TypedDict
+
+import msgspec
 
 from reelastic.frontends.mediaconvert import model
 from reelastic.frontends.mediaconvert.translate.reader import NEUTRAL, BadSetting
@@ -35,6 +38,11 @@ def checked(shape: str, value: object) -> Any:
 
     As in AWS's messages, a pointer into `settings` starts there.
     """
+    with suppress(msgspec.ValidationError):
+        # Several times as fast, for what needs neither tidying nor a refusal.
+        typed = msgspec.convert(value, _type(shape))
+        if typed == value and b"\\u0000" not in msgspec.json.encode(value):
+            return typed
     try:
         return _check(shape)(value)
     except _Violation as error:
@@ -69,17 +77,59 @@ def _check(shape: str) -> Check:
             return _collection(_check(model.item_shape(shape)), list if kind == "list" else dict)
         case "string":
             return _enum(found["enum"]) if "enum" in found else _text(found)
-        case "integer" | "long":
-            return _number(int, found.get("min", -_INT32), found.get("max", _INT32 - 1))
-        case "double":
-            bounds = {end: -int(n) if minus else int(n) for end, minus, n in _BOUND.findall(shape)}
-            return _number(float, bounds.get("Min", -_INT32), bounds.get("Max", _INT32))
+        case "integer" | "long" | "double":
+            return _number(*_number_limits(shape, found))
     return _boolean
+
+
+@cache
+def _type(shape: str) -> Any:
+    """For msgspec, which drops the members that it does not know."""
+    found = model.service_model()["shapes"][shape]
+    generic: Any = {"structure": TypedDict, "list": list, "map": dict}.get(found["type"], Literal)
+    match found["type"]:
+        case "structure":
+            types = {name: _type(member) for name, member in model.members(shape).items()}
+            required = {name: Required[types[name]] for name in _required(found)}
+            return generic(shape, types | required, total=False)
+        case "list":
+            return generic[_type(model.item_shape(shape))]
+        case "map":
+            return generic[str, _type(model.item_shape(shape))]
+        case "string" if "enum" in found:
+            return generic[tuple(found["enum"])]
+        case "string":
+            shortest, longest, pattern = _text_limits(found)
+            limits = msgspec.Meta(min_length=shortest, max_length=longest, pattern=pattern)
+            return Annotated[str, limits]
+        case "integer" | "long" | "double":
+            kind, least, most = _number_limits(shape, found)
+            return Annotated[kind, msgspec.Meta(ge=least, le=most)]
+    return bool
+
+
+def _required(found: Any) -> list[str]:
+    return [found["members"][name]["locationName"] for name in found.get("required", ())]
+
+
+def _text_limits(found: Any) -> tuple[int, int, str | None]:
+    pattern = found.get("pattern")
+    longest = found.get("max", _LONGEST_MATCHED if pattern else _INT32)
+    # In Python, `$` also matches before a last newline, and `\d` matches any script's digits.
+    pattern = pattern and pattern.replace("$", r"\Z").replace(r"\d", "[0-9]")
+    return found.get("min", 0), longest, pattern
+
+
+def _number_limits(shape: str, found: Any) -> tuple[type, int, int]:
+    if found["type"] != "double":
+        return int, found.get("min", -_INT32), found.get("max", _INT32 - 1)
+    bounds = {end: -int(n) if minus else int(n) for end, minus, n in _BOUND.findall(shape)}
+    return float, bounds.get("Min", -_INT32), bounds.get("Max", _INT32)
 
 
 def _structure(shape: str, found: Any) -> Check:
     checks = {name: _check(member) for name, member in model.members(shape).items()}
-    required = [found["members"][name]["locationName"] for name in found.get("required", ())]
+    required = _required(found)
     absent = "The '{}' field is required." if "Request" in shape else "{} is a required property"
 
     def check(value: Any) -> dict[str, Any]:
@@ -133,13 +183,7 @@ def _enum(values: list[str]) -> Check:
 
 def _text(found: Any) -> Check:
     """Never quotes the value, which may be a key."""
-    pattern = found.get("pattern")
-    shortest, longest = (
-        found.get("min", 0),
-        found.get("max", _LONGEST_MATCHED if pattern else _INT32),
-    )
-    # In Python, `$` also matches before a last newline, and `\d` matches any script's digits.
-    matcher = pattern and re.compile(pattern.replace("$", r"\Z").replace(r"\d", "[0-9]"))
+    shortest, longest, pattern = _text_limits(found)
 
     def check(value: Any) -> str:
         if type(value) is int:
@@ -150,8 +194,8 @@ def _text(found: Any) -> Check:
             raise _Violation(f"Should be at least {shortest} characters long")
         if len(value) > longest:
             raise _Violation(f"Should be at most {longest} characters long")
-        if matcher and not matcher.search(value):
-            raise _Violation(f"Should match the pattern: {pattern}")
+        if pattern and not re.search(pattern, value):
+            raise _Violation(f"Should match the pattern: {found['pattern']}")
         return value
 
     return check
