@@ -194,7 +194,7 @@ def test_system_items_are_listed_apart_and_cannot_be_changed(idle):
     name = "System-Avc_16x9_720p_29_97fps_5000kbps"
     assert name in paged(idle, "list_presets", "Presets[].Name", ListBy="SYSTEM", Category="HLS")
     assert "SYSTEM" not in paged(idle, "list_presets", "Presets[].Type")
-    assert len(idle.list_job_templates(ListBy="SYSTEM")["JobTemplates"]) == 4
+    assert len(idle.list_job_templates(ListBy="SYSTEM")["JobTemplates"]) == 5
     for change in (idle.delete_preset, idle.update_preset):
         with pytest.raises(idle.exceptions.BadRequestException, match="system preset"):
             change(Name=name)
@@ -376,3 +376,22 @@ def test_import_takes_cli_replies_and_console_exports(idle, tmp_path):
     job = create(idle, {"inputs": PLAIN["inputs"]}, jobTemplate=template).json["job"]
     assert job["queue"] == f"{ARN}:queues/{queue}"
     assert job["settings"]["outputGroups"] == [file_group(output(preset=saved["Arn"]))]
+
+    queues = idle.get_paginator("list_queues").paginate().build_full_result()
+    (tmp_path / "own").write_text(json.dumps(queues, default=str))
+    assert "differ" not in idle.service.cli("import", tmp_path / "own")
+
+
+def test_a_system_preset_that_is_not_listed_is_what_its_name_says(idle, tmp_path):
+    name = "System-Generic_Hd_Mp4_Av1_Aac_16x9_1920x1080p_30Hz_5Mbps_Qvbr_Vq7"
+
+    def video():
+        job = create(idle, job_settings("a", file_group({"preset": name}))).json["job"]
+        return job["settings"]["outputGroups"][0]["outputs"][0]["videoDescription"]
+
+    own = video()["codecSettings"]["av1Settings"]
+    assert (own["maxBitrate"], own["qvbrSettings"]) == (5_000_000, {"qvbrQualityLevel": 7})
+    assert idle.get_preset(Name=name)["Preset"]["Settings"]["VideoDescription"]["Width"] == 1920
+    (tmp_path / "saved").write_text(json.dumps({"name": name, "settings": output()}))
+    idle.service.cli("import", tmp_path / "saved")
+    assert video() == h264()

@@ -47,7 +47,7 @@ def test_each_template_needs_only_an_input_and_a_destination(tmp_path):
         own = {"outputGroupSettings": {member: {"destination": "s3://out/"}}}
         job = merged(template["settings"], job_settings([{"fileInput": "s3://in/a"}], own))
         counts.append(len(converter.translate(with_presets(job, PRESETS)).outputs))
-    assert counts == [6, 12, 12, 8]
+    assert counts == [6, 12, 12, 9, 8]
     assert group["outputs"][0]["nameModifier"] == "_Ott_Hls_Ts_Avc_Aac_16x9_480x270p_15Hz_400Kbps"
 
 

@@ -6,7 +6,7 @@ from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_pr
 from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.shapes import checked, wire_form
 from reelastic.frontends.mediaconvert.stored import Document
-from reelastic.frontends.mediaconvert.system import system_presets
+from reelastic.frontends.mediaconvert.system import preset_from_name, system_presets
 from reelastic.frontends.mediaconvert.translate.job import translate
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import invalid
@@ -28,7 +28,8 @@ def settings_from(saved: Document) -> Document:
         raise invalid(str(error)) from None
     presets = {}
     for named in {output["preset"] for output in outputs_of(document) if "preset" in output}:
-        if not (preset := system_presets().get(name_in(named, "preset"))):
+        name = name_in(named, "preset")
+        if not (preset := system_presets().get(name) or preset_from_name(name)):
             raise invalid(f"{named} is not a system preset; put its settings into the output.")
         presets[named] = preset["settings"]
     return with_presets(document, presets)

@@ -15,7 +15,6 @@ from reelastic.settings import Settings
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.result import JobRecord
-from reelastic.spec.times import now_millis
 from reelastic.storage.sealed_urls import with_sealed_urls
 
 
@@ -31,7 +30,7 @@ class MediaConvert:
         request = accepted(job)
         document, role = unseal(self.settings, request.settings), request.members["role"]
         try:
-            spec = translate(document, job.id, role, now_millis(), self.settings)
+            spec = translate(document, job.id, role, job.submitted_at, self.settings)
         except BadSetting as error:  # the server's settings or version have changed since
             raise JobError(Fault.INVALID, str(error)) from None
         if holds_secrets(request.settings):

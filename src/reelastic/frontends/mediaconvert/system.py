@@ -1,6 +1,7 @@
 """The system presets and job templates. AWS publishes their names, which say most of the rest."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -16,7 +17,6 @@ _HLS = (
     *((1280, 720, 30, "3.5"), (1280, 720, 30, "5.0"), (1280, 720, 30, "6.5")),
     (1920, 1080, 30, "8.5"),
 )
-_DASH = (_HLS[4], _HLS[5], _HLS[7])
 # Width, height, Mbit/s and QVBR level.
 _CMAF = (
     *((1920, 1080, "10", 9), (1920, 1080, "8", 8), (1440, 810, "6", 9), (1440, 810, "5", 7)),
@@ -53,6 +53,20 @@ _CODECS = {
     "Hev1": ("H_265", "h265Settings"),
     "Av1": ("AV1", "av1Settings"),
 }
+# By the start of a name: its category and container.
+_FAMILIES = {
+    "Generic": ("GENERIC", "MP4"),
+    "Ott_Hls": ("OTT-HLS", "M3U8"),
+    "Ott_Dash": ("OTT-DASH", "MPD"),
+    "Ott-Dash": ("OTT-DASH", "MPD"),
+    "Ott_Cmaf": ("OTT-CMAF", "CMFC"),
+}
+_NAME = re.compile(
+    rf"System-(?P<family>{'|'.join(_FAMILIES)})(?:_Sd|_Hd|_Uhd)?[_-](?:Mp4|Ts|Mpd|Cmfc)"
+    rf"_(?P<codec>{'|'.join(_CODECS)})(?P<audio>_Aac)?(?:_16x9|_4x3)?(?:_Sdr)?"
+    r"_(?P<width>[1-3]?[0-9]{3})x(?P<height>[1-3]?[0-9]{3})p_(?P<fps>15|24|25|30|50|60)Hz"
+    r"_(?P<mbps>[1-9][0-9]?(?:\.[0-9]{1,2})?|0\.[1-9][0-9]?)Mbps(?:_Cbr|_Qvbr_Vq(?P<level>[1-9]))?"
+)
 
 
 def _kbps(mbps: str) -> int:
@@ -114,14 +128,50 @@ def _xdcam() -> tuple[Document, Document]:
     return {"width": 1920, "height": 1080, "codecSettings": codec}, {"codecSettings": wav}
 
 
+def _preset(
+    name: str, category: str, container: str, video: Any = None, audio: Any = None
+) -> Document:
+    own = {"containerSettings": {"container": container}, "videoDescription": video}
+    settings = {k: v for k, v in (own | {"audioDescriptions": audio and [audio]}).items() if v}
+    return _resource(name, category, settings)
+
+
+def preset_from_name(name: str) -> Document | None:
+    """AWS has many more than are listed here, and publishes no list of them."""
+    if not (found := _NAME.fullmatch(name)):
+        return None
+    category, container = _FAMILIES[found["family"]]
+    width, height, fps, level = (int(found[n] or 0) for n in ("width", "height", "fps", "level"))
+    video = _video(found["codec"], width, height, fps, found["mbps"], level)
+    audio = _aac(160)
+    if container == "M3U8":
+        audio = _aac(128) if height > 720 else _aac(96 if height > 480 else 64, "HEV1")
+    return _preset(
+        name.removeprefix("System-"), category, container, video, found["audio"] and audio
+    )
+
+
+def _telling_names() -> Iterator[str]:
+    for w, h, fps, mbps in (*_HLS, (640, 480, 30, "0.6"), (480, 360, 15, "0.4")):
+        yield f"Ott_Hls_Ts_Avc_Aac_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
+        yield f"Ott_Dash_Mp4_Avc_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
+    for w, h, mbps, quality in _CMAF:
+        for mode in ("Cbr", f"Qvbr_Vq{quality}"):
+            yield f"Ott_Cmaf_Cmfc_Avc_16x9_Sdr_{w}x{h}p_30Hz_{mbps}Mbps_{mode}"
+    for size, codec, w, h, fps, mbps in _GENERIC_CBR:
+        yield f"Generic_{size}_Mp4_{codec}_Aac_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
+    for size, codec, w, h, mbps, quality in _GENERIC_QVBR:
+        yield f"Generic_{size}_Mp4_{codec}_Aac_16x9_Sdr_{w}x{h}p_30Hz_{mbps}Mbps_Qvbr_Vq{quality}"
+    yield "Generic_Hd_Mp4_Av1_Aac_16x9_1280x720p_24Hz_1Mbps_Qvbr_Vq6"
+
+
 @cache
 def system_presets() -> dict[str, Document]:
-    presets = {}
+    names = (f"System-{name}" for name in _telling_names())
+    presets: dict[str, Any] = {name: preset_from_name(name) for name in names}
 
     def add(name: str, category: str, container: str, video: Any = None, audio: Any = None) -> None:
-        own = {"containerSettings": {"container": container}, "videoDescription": video}
-        settings = {k: v for k, v in (own | {"audioDescriptions": audio and [audio]}).items() if v}
-        presets[f"System-{name}"] = _resource(name, category, settings)
+        presets[f"System-{name}"] = _preset(name, category, container, video, audio)
 
     for w, h, fps, mbps, level, b_frames, kbps, profile in _AVC:
         more = {"codecLevel": level, "numberBFramesBetweenReferenceFrames": b_frames}
@@ -130,28 +180,9 @@ def system_presets() -> dict[str, Document]:
     name = "Hevc_2160p_25fps_15mbps"
     add(name, "GENERIC", "MP4", _video("Hevc", 3840, 2160, 25, "15"), _aac(160))
     add("Xdcam_HD_1080i_29_97fps_35mpbs", "BROADCAST-XDCAM", "MXF", *_xdcam())
-    for w, h, fps, mbps in (*_HLS, (640, 480, 30, "0.6")):
-        audio = _aac(128) if h > 720 else _aac(96 if h > 480 else 64, "HEV1")
-        name = f"Ott_Hls_Ts_Avc_Aac_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
-        add(name, "OTT-HLS", "M3U8", _video("Avc", w, h, fps, mbps), audio)
-    for w, h, fps, mbps in _DASH:
-        name = f"Ott_Dash_Mp4_Avc_16x9_{w}x{h}p_{fps}Hz_{mbps}Mbps"
-        add(name, "OTT-DASH", "MPD", _video("Avc", w, h, fps, mbps))
     add("Ott_Dash_Mp4_Aac_He_96Kbps", "OTT-DASH", "MPD", audio=_aac(96, "HEV1"))
-    for w, h, mbps, quality in _CMAF:
-        stem = f"Ott_Cmaf_Cmfc_Avc_16x9_Sdr_{w}x{h}p_30Hz_{mbps}Mbps"
-        add(f"{stem}_Cbr", "OTT-CMAF", "CMFC", _video("Avc", w, h, 30, mbps))
-        add(f"{stem}_Qvbr_Vq{quality}", "OTT-CMAF", "CMFC", _video("Avc", w, h, 30, mbps, quality))
     for kbps in (96, 64):
         add(f"Ott_Cmaf_Cmfc_Aac_He_{kbps}Kbps", "OTT-CMAF", "CMFC", audio=_aac(kbps, "HEV1"))
-    for size, codec, w, h, fps, mbps in _GENERIC_CBR:
-        name = f"Generic_{size}_Mp4_{codec}_Aac_{_shape(w, h)}_{w}x{h}p_{fps}Hz_{mbps}Mbps"
-        add(name, "GENERIC", "MP4", _video(codec, w, h, fps, mbps), _aac(160))
-    for size, codec, w, h, mbps, quality in _GENERIC_QVBR:
-        name = f"Generic_{size}_Mp4_{codec}_Aac_16x9_Sdr_{w}x{h}p_30Hz_{mbps}Mbps_Qvbr_Vq{quality}"
-        add(name, "GENERIC", "MP4", _video(codec, w, h, 30, mbps, quality), _aac(160))
-    name = "Generic_Hd_Mp4_Av1_Aac_16x9_1280x720p_24Hz_1Mbps_Qvbr_Vq6"
-    add(name, "GENERIC", "MP4", _video("Av1", 1280, 720, 24, "1", 6), _aac(160))
     return presets
 
 
@@ -164,7 +195,8 @@ def system_templates() -> dict[str, Document]:
         return [name for name in system_presets() if all(part in name for part in parts)]
 
     def add(name: str, category: str, kind: str, own: Document, outputs: list[Document]) -> None:
-        settings = {"type": f"{kind.upper()}_GROUP_SETTINGS", f"{kind}GroupSettings": own}
+        upper = re.sub("(?=[A-Z])", "_", kind).upper()
+        settings = {"type": f"{upper}_GROUP_SETTINGS", f"{kind}GroupSettings": own}
         group = {"outputGroupSettings": settings, "outputs": outputs}
         source = {"audioSelectors": {"Audio Selector 1": {"defaultSelection": "DEFAULT"}}}
         document = {"inputs": [source], "outputGroups": [group]}
@@ -176,6 +208,8 @@ def system_templates() -> dict[str, Document]:
     for mode in ("Cbr", "Qvbr"):
         outputs = _outputs(named("Ott_Cmaf", mode) + named("Ott_Cmaf_Cmfc_Aac"))
         add(f"Ott_Cmaf_Cmfc_Avc_Aac_Sdr_{mode}", "OTT-CMAF", "cmaf", cmaf, outputs)
+    outputs = _outputs(named("Ott_Dash", "16x9") + named("Ott_Dash_Mp4_Aac"))
+    add("Ott_Dash_Mp4_Avc_Aac", "OTT-DASH", "dashIso", cmaf, outputs)
     hls = {"segmentLength": 3, "minSegmentLength": 0}
     add("Ott_Hls_Ts_Avc_Aac", "OTT-HLS", "hls", hls, _outputs(named("Ott_Hls", "16x9")))
     return templates

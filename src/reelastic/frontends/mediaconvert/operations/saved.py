@@ -23,7 +23,11 @@ from reelastic.frontends.mediaconvert.operations.common import (
     updated,
 )
 from reelastic.frontends.mediaconvert.stored import Document, seal, shown_to, unseal
-from reelastic.frontends.mediaconvert.system import system_presets, system_templates
+from reelastic.frontends.mediaconvert.system import (
+    preset_from_name,
+    system_presets,
+    system_templates,
+)
 from reelastic.frontends.mediaconvert.translate.job import SUPPORT
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting, check_support
 from reelastic.refusals import invalid
@@ -51,6 +55,7 @@ class Saved:
     job_shape: str  # the part of a job that its settings stand for
     system: Callable[[], dict[str, Document]]
     defaults: Document
+    from_name: Callable[[str], Document | None] = lambda name: None
 
     def create(self, context: Context, request: Request) -> Document:
         name = self._permitted(context, request, "Create")
@@ -64,8 +69,7 @@ class Saved:
     def get(self, context: Context, request: Request) -> Document:
         name = self._permitted(context, request, "Get")
         with context.database.reading() as connection:
-            if not (resource := self.find(context, connection, [name]).get(name)):
-                raise not_found(context, self.kind, name)
+            resource = self.named(context, connection, name)
         return {self.kind: self._reply(context, request, resource)}
 
     def update(self, context: Context, request: Request) -> Document:
@@ -124,6 +128,13 @@ class Saved:
             found[name] = decoded(dumps(parts).decode(), Document) | {"settings": settings}
         return found
 
+    def named(self, context: Context, connection: Connection, name: str) -> Document:
+        """A system preset that was imported wins over what its name says."""
+        resource = self.find(context, connection, [name]).get(name) or self.from_name(name)
+        if not resource:
+            raise not_found(context, self.kind, name)
+        return resource
+
     def add(self, context: Context, connection: Connection, resource: Document) -> bool:
         """False if its name is in use."""
         lock(connection, self._stored_as)
@@ -171,7 +182,7 @@ class Saved:
         return {"arn": arn(context.settings, self.kind, resource["name"])} | self.defaults | shown
 
 
-PRESETS = Saved("preset", "Preset", "Output", system_presets, {})
+PRESETS = Saved("preset", "Preset", "Output", system_presets, {}, preset_from_name)
 TEMPLATES = Saved(
     "jobTemplate",
     "JobTemplate",

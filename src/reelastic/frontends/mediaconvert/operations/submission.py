@@ -38,6 +38,7 @@ from reelastic.refusals import ApiError, invalid
 from reelastic.service.api import Request, each_alone
 from reelastic.service.context import Context
 from reelastic.service.jobs import Intake, accepting
+from reelastic.settings import Settings
 from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
 from reelastic.spec.times import now_millis
@@ -47,6 +48,7 @@ TOKEN_MILLIS = 60_000
 
 _LONGEST_TOKEN = 64
 _ROLE = re.compile(r"arn:[\w-]+:iam::[\w-]*:role/\S+", re.ASCII)
+_ROLE_NAME = re.compile(r"[\w+=,.@-]{1,64}", re.ASCII)
 _INHERITED = ("queue", "priority", "accelerationSettings", "statusUpdateInterval")
 _DEFAULTS = TEMPLATES.defaults | {"billingTagsSource": "JOB"}
 _NOT_ECHOED = ("settings", "tags", "queue", "priority", "jobEngineVersion")
@@ -78,10 +80,7 @@ def create_jobs(context: Context, requests: Sequence[Request]) -> list[Document 
 def _finder(context: Context, connection: Connection) -> Find:
     @cache
     def find(saved: Saved, given: str) -> Document:
-        name = name_in(given, saved.kind)
-        if not (resource := saved.find(context, connection, [name]).get(name)):
-            raise not_found(context, saved.kind, name)
-        return resource
+        return saved.named(context, connection, name_in(given, saved.kind))
 
     return find
 
@@ -97,7 +96,8 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
         members["jobTemplate"] = arn(settings, "jobTemplate", template["name"])
         document = merged(template["settings"], document)
     queue = queue_id(members.get("queue") or DEFAULT_QUEUE)
-    _check(context, members)
+    _check(members)
+    members["role"] = _role(settings, members["role"])
     named = {output["preset"] for output in outputs_of(document) if "preset" in output}
     document = with_presets(document, {n: find(PRESETS, n)["settings"] for n in sorted(named)})
     try:
@@ -118,16 +118,25 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
     )
 
 
-def _check(context: Context, members: Document) -> None:
+def _check(members: Document) -> None:
     check_running(members)
     check_tags(members.get("tags", {}))
     token = members.get("clientRequestToken", "")
     if len(token) > _LONGEST_TOKEN or not token.isascii():
         raise invalid(f"/clientRequestToken: Should be at most {_LONGEST_TOKEN} ASCII characters")
-    # An empty role would reach AWS with the server's own credentials.
-    assumed = context.settings.storage == "s3" and context.settings.assume_role
-    if not members["role"] or (assumed and not _ROLE.fullmatch(members["role"])):
-        raise invalid("/role: Should be a role's ARN, such as arn:aws:iam::123456789012:role/NAME")
+
+
+def _role(settings: Settings, given: str) -> str:
+    """Never empty, which would reach AWS with the server's own credentials."""
+    assumed = settings.storage == "s3" and settings.assume_role
+    if given and (not assumed or _ROLE.fullmatch(given)):
+        return given
+    if _ROLE_NAME.fullmatch(given) and int(settings.account_id):
+        return f"arn:aws:iam::{settings.account_id}:role/{given}"
+    raise invalid(
+        "/role: Should be a role's ARN, such as arn:aws:iam::123456789012:role/NAME, or its name "
+        "if REELASTIC_ACCOUNT_ID is set"
+    )
 
 
 def _group_type(group: Document) -> str:

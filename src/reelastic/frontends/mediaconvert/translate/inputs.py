@@ -83,7 +83,7 @@ def job_timecode_start(job: Job) -> str | None:
 def job_date(job: Job) -> date:
     node = job.root.child("timecodeConfig")
     if not (given := node.get("timestampOffset")):
-        return datetime.fromtimestamp(job.started_at // 1000, UTC).date()
+        return datetime.fromtimestamp(job.submitted_at // 1000, UTC).date()
     with suppress(ValueError):
         if (day := datetime.strptime(given, "%Y-%m-%d").date()).year < MAXYEAR:
             return day

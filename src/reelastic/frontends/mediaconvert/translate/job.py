@@ -27,11 +27,11 @@ SUPPORT: Rules = {**_RULES, **inputs.RULES, **groups.RULES, **video.RULES, **aud
 
 
 def translate(
-    document: Mapping[str, Any], job_id: str, role: str, started_at: int, settings: Settings
+    document: Mapping[str, Any], job_id: str, role: str, submitted_at: int, settings: Settings
 ) -> JobSpec:
     """Raises BadSetting. The spec's outputs are in the order of the groups and their outputs."""
     check_support(document, "JobSettings", SUPPORT)
-    job = Job(Node(document, "JobSettings"), started_at, settings)
+    job = Job(Node(document, "JobSettings"), submitted_at, settings)
     sources = with_caption_sources(inputs.input_specs(job), job)
     outputs, manifests = groups.outputs_and_manifests(job)
     audio_selectors.read_selectors(job)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from pathlib import PurePosixPath
+from posixpath import splitext
 from typing import NamedTuple
 
 from reelastic.frontends.mediaconvert.translate.inputs import s3_address
@@ -55,11 +55,11 @@ class Naming:
 
     def __init__(self, settings: Node, job: Job, ladder: bool = False) -> None:
         """With a `ladder`, the names of the output with video end in the number of the rung."""
-        self._settings, self._ladder = settings, ladder
-        stem = _input_stem(job)
-        self._variables: Variables = {"fn": stem, **_times(job.started_at // 1000)}
+        self._settings, self._job, self._ladder = settings, job, ladder
         self.bucket, key = s3_address(settings, "destination")
-        self.base = self.expanded(key) + (literal(stem) if key[-1:] in ("", "/") else "")
+        self.base = self.expanded(key)
+        if key[-1:] in ("", "/"):
+            self.base += literal(_input_stem(job))
 
     @cached_property
     def destination(self) -> Destination:
@@ -69,7 +69,8 @@ class Naming:
         """What is no variable here stays as it is written."""
         if "$" not in text:
             return literal(text)
-        variables, parts, position = {**self._variables, **(more or {})}, [], 0
+        times = _times(self._job.submitted_at // 1000)
+        variables, parts, position = {"fn": _input_stem(self._job), **times, **(more or {})}, [], 0
         while found := _VARIABLE.search(text, position):
             name, width = found.groups()
             parts.append(literal(text[position : found.start()]))
@@ -108,9 +109,9 @@ def _times(seconds: int) -> Variables:
 
 
 def _input_stem(job: Job) -> str:
-    address: str = job.root.items("inputs")[0].get("fileInput", "")
+    address: str = job.root.value["inputs"][0].get("fileInput", "")
     path = address if address.startswith("s3://") else url_location(address).key
-    return PurePosixPath(path).stem
+    return splitext(path.rpartition("/")[2])[0]
 
 
 def _destination(bucket: str, settings: Node) -> Destination:

@@ -52,6 +52,8 @@ def each(rule: Rule, names: str) -> dict[str, Rule]:
 class Node:
     """A structure in the settings, with its JSON pointer. It has passed the model's checks."""
 
+    __slots__ = ("__weakref__", "_children", "_read", "pointer", "shape", "value")
+
     def __init__(self, value: Mapping[str, Any], shape: str, pointer: str = "") -> None:
         self.value, self.shape, self.pointer = value, shape, pointer
         self._read: set[str] = set()
@@ -88,26 +90,28 @@ class Node:
         """Empty, and so false, where the member is absent."""
         node: Node | None = self._children.get(name)
         if node is None:
-            shape = model.members(self.shape)[name]
-            node = self._children[name] = Node(self.get(name, {}), shape, f"{self.pointer}/{name}")
+            value, shape = self.value.get(name, {}), model.members(self.shape)[name]
+            node = self._children[name] = Node(value, shape, f"{self.pointer}/{name}")
         return node
 
     def items(self, name: str) -> list["Node"]:
-        """The structures in a list."""
-        return list(self.entries(name).values()) if name in self.value else []
+        """The structures in a list, or in a map."""
+        if name not in self.value:
+            return []
+        nodes: list[Node] | None = self._children.get(name)
+        if nodes is None:
+            shape = model.item_shape(model.members(self.shape)[name])
+            nodes = self._children[name] = [
+                Node(value, shape, f"{self.pointer}/{name}/{key}")
+                for key, value in _keyed(self.value[name])
+            ]
+        return nodes
 
     def entries(self, name: str) -> dict[str, "Node"]:
         """The structures in a map, by their keys."""
         if name not in self.value:
             return {}
-        if name not in self._children:
-            shape = model.item_shape(model.members(self.shape)[name])
-            self._children[name] = {
-                key: Node(value, shape, f"{self.pointer}/{name}/{_escaped(key)}")
-                for key, value in _keyed(self.get(name, ()))
-            }
-        nodes: dict[str, Node] = self._children[name]
-        return nodes
+        return dict(zip(self.value[name], self.items(name), strict=True))
 
     def error(self, reason: str, name: str = "") -> BadSetting:
         return BadSetting(f"{self.pointer}/{name}" if name else self.pointer, reason)
@@ -115,30 +119,29 @@ class Node:
     def require_read(self, rules: Rules) -> None:
         own = rules.get(self.shape, {})
         for name, value in self.value.items():
-            if found := self._children.get(name):
-                for node in found.values() if isinstance(found, dict) else [found]:
+            if (found := self._children.get(name)) is not None:
+                for node in found if type(found) is list else [found]:
                     node.require_read(rules)
-            elif name in self._read or value in ({}, []):
+            elif name in self._read or own.get(name, REFUSED).kind != "honoured":
                 continue
-            elif own.get(name, REFUSED).kind == "honoured":
+            elif value not in ({}, []):
                 raise self.error("Has no effect with the other settings; remove it", name)
 
 
 def check_support(value: Any, shape: str, rules: Rules, pointer: str = "") -> None:
     """Refuses the first member that the rules do. The settings may be partial, as a preset's."""
-    kind = model.kind_of(shape)
-    if kind in ("list", "map"):
-        for key, item in _keyed(value):
-            check_support(item, model.item_shape(shape), rules, f"{pointer}/{_escaped(key)}")
-    if kind != "structure":
+    if model.kind_of(shape) != "structure":
+        if model.kind_of(item_shape := model.item_shape(shape)) == "structure":
+            for key, item in _keyed(value):
+                check_support(item, item_shape, rules, f"{pointer}/{key}")
         return
-    own, shapes = rules.get(shape, {}), model.members(shape)
+    own = rules.get(shape, {})
     for name, member in value.items():
-        rule = own.get(name, REFUSED)
-        if (rule.values or rule.kind == "refused") and member not in rule.values:
+        kind, values, _ = rule = own.get(name, REFUSED)
+        if (values or kind == "refused") and member not in values:
             raise BadSetting(f"{pointer}/{name}", _refusal(name, member, rule))
-        if rule.kind == "honoured" and type(member) in (dict, list):
-            check_support(member, shapes[name], rules, f"{pointer}/{name}")
+        if type(member) in (dict, list) and member and kind == "honoured":
+            check_support(member, model.members(shape)[name], rules, f"{pointer}/{name}")
 
 
 def _refusal(name: str, value: object, rule: Rule) -> str:
@@ -147,10 +150,11 @@ def _refusal(name: str, value: object, rule: Rule) -> str:
     return f"Reelastic does not support {asked}{instead}. {rule.note}".rstrip()
 
 
-def _keyed(values: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(values, dict):
-        return values.items()
-    return zip(map(str, range(len(values))), values, strict=True)
+def _keyed(values: Any) -> Iterable[tuple[object, Any]]:
+    """With each key as a pointer has it."""
+    if type(values) is list:
+        return enumerate(values)
+    return [(_escaped(key), value) for key, value in values.items()]
 
 
 def _escaped(key: str) -> str:
@@ -162,5 +166,5 @@ class Job:
     """What every part of the translation may need to know."""
 
     root: Node  # the job's settings, with templates and presets merged in
-    started_at: int  # epoch milliseconds; when a job is accepted, now
+    submitted_at: int  # epoch milliseconds; unlike its start, the same if it runs again
     settings: Settings
