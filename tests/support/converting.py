@@ -5,7 +5,7 @@ from botocore.config import Config
 
 from reelastic.frontends.mediaconvert import model
 from tests.support import causes
-from tests.support.service import ACCESS_KEY_ID, PATIENCE, ROLE, SECRET_ACCESS_KEY, eventually
+from tests.support.service import ACCESS_KEY_ID, PATIENCE, ROLE, SECRET_ACCESS_KEY, awaited_job
 
 V = "/2017-08-29"
 FINAL = ("COMPLETE", "ERROR", "CANCELED")
@@ -52,12 +52,7 @@ class Api:
         return self.client.get_job(Id=job_id)["Job"]
 
     def wait(self, job_id, until=lambda job: job["Status"] in FINAL):
-        def reached():
-            job = self.job(job_id)
-            assert until(job) or job["Status"] not in FINAL, f"the job ended too soon: {job}"
-            return until(job) and job
-
-        return eventually(reached, f"job {job_id}")
+        return awaited_job(self.job, job_id, until, FINAL)
 
     def run(self, settings, **fields):
         return self.wait(self.submit(settings, **fields))

@@ -1,14 +1,15 @@
 """An HTTP relay to put before a test's own server, to count what passes and to break it."""
 
 import http.client
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
+
+from tests.support.loopback import LoopbackServer
 
 _ERRORS = {409: (409, "ConditionalRequestConflict"), 503: (503, "SlowDown")}
 
 
-class Proxy:
+class Proxy(LoopbackServer):
     """`fault(request)` may give an error to answer with, or "lose" or "cut" for the reply.
 
     An error is 409, 503, or a tuple of a status, S3's code and perhaps headers.
@@ -19,18 +20,8 @@ class Proxy:
         self.fault = lambda request: None
         self.requests = []
         self.bytes_down = 0
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Relay)
-        self._server.proxy = self
+        super().__init__(_Relay)
         self._server.handle_error = lambda *_: None  # clients hang up on purpose
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def fail(self, how, when=lambda request: True, times=1):
         left = iter(range(times))
@@ -42,7 +33,7 @@ class _Relay(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def relay(self):
-        proxy = self.server.proxy
+        proxy = self.server.owner
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         proxy.requests.append((self.command, self.path))
         fault = proxy.fault(self)

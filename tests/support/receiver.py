@@ -1,13 +1,14 @@
 """An application's endpoint for notifications."""
 
 import json
-import threading
 from base64 import b64decode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding
+
+from tests.support.loopback import LoopbackServer
 
 
 def check_signature(envelope, certificate):
@@ -19,28 +20,18 @@ def check_signature(envelope, certificate):
     key.verify(b64decode(envelope["Signature"]), text.encode(), padding.PKCS1v15(), digest())
 
 
-class Receiver:
+class Receiver(LoopbackServer):
     """Answers with `status`, or `status(path)`, and keeps each (path, headers, envelope)."""
 
     def __init__(self, status=200):
         self.status = status
         self.requests = []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.receiver = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        receiver = self.server.receiver
+        receiver = self.server.owner
         envelope = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status = receiver.status
         receiver.requests.append((self.path, self.headers, envelope))

@@ -33,6 +33,15 @@ def eventually(look, what="the condition", interval=0.05):
     return found
 
 
+def awaited_job(read, job_id, until, final_states):
+    def reached():
+        job = read(job_id)
+        assert until(job) or job["Status"] not in final_states, f"the job ended too soon: {job}"
+        return until(job) and job
+
+    return eventually(reached, f"job {job_id}")
+
+
 class Service:
     """Keyword arguments are settings; `env` holds other variables, and None unsets one.
 
@@ -172,13 +181,7 @@ class Service:
 
     def wait(self, job_id, until=lambda job: job["Status"] in FINAL):
         """The job, once it has ended or `until` holds."""
-
-        def reached():
-            job = self.job(job_id)
-            assert until(job) or job["Status"] not in FINAL, f"the job ended too soon: {job}"
-            return until(job) and job
-
-        return eventually(reached, f"job {job_id}")
+        return awaited_job(self.job, job_id, until, FINAL)
 
     def run(self, pipeline_id, **fields):
         return self.wait(self.submit(pipeline_id, **fields))

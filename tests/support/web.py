@@ -3,16 +3,17 @@
 import contextlib
 import re
 import ssl
-import threading
 import zlib
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.loopback import LoopbackServer
 
 
 class Reply:
@@ -21,7 +22,7 @@ class Reply:
         self.headers = {"Content-Length": len(body), **dict(headers)}
 
 
-class WebServer:
+class WebServer(LoopbackServer):
     """`files` has the content for each path, or path and query.
 
     `alter(request, reply)` may change a reply, or give another. `requests` keeps (target, headers).
@@ -30,23 +31,12 @@ class WebServer:
     def __init__(self, certificate=None):
         self.files, self.requests = {}, []
         self.alter = lambda request, reply: None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.web = self
+        super().__init__(_Handler)
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
-        self.port = self._server.server_port
-        self.host = f"127.0.0.1:{self.port}"
-        self.url = f"{'https' if certificate else 'http'}://{self.host}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+            self.url = f"https://{self.host}"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -54,19 +44,19 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        web = self.server.web
+        web = self.server.owner
         web.requests.append((self.path, self.headers))
         self._send(self._ranged(web.files.get(self.path, web.files.get(urlsplit(self.path).path))))
 
     def do_POST(self):
         """For a subclass of the server that has `answer(request, body)`."""
-        web = self.server.web
+        web = self.server.owner
         web.requests.append((self.path, self.headers))
         self.body = self.rfile.read(int(self.headers["Content-Length"]))
         self._send(web.answer(self, self.body))
 
     def _send(self, reply):
-        reply = self.server.web.alter(self, reply) or reply
+        reply = self.server.owner.alter(self, reply) or reply
         self.close_connection = len(reply.body) != reply.headers.get("Content-Length")
         with contextlib.suppress(OSError):
             self.send_response_only(reply.status)
