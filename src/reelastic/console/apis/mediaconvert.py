@@ -22,7 +22,7 @@ from reelastic.db.keys import AccessKey
 from reelastic.db.queues import Queue
 from reelastic.frontends.mediaconvert import errors, names
 from reelastic.frontends.mediaconvert.direct import fitted_ladder
-from reelastic.frontends.mediaconvert.merging import outputs_of
+from reelastic.frontends.mediaconvert.merging import outputs_of, settings_member
 from reelastic.frontends.mediaconvert.names import action
 from reelastic.frontends.mediaconvert.operations import queues
 from reelastic.frontends.mediaconvert.operations.common import not_found
@@ -84,7 +84,7 @@ def _as_entry(resource: Document) -> Entry:
     name, settings = resource["name"], resource["settings"]
     outputs = list(outputs_of(settings))
     if "outputGroups" in settings:
-        kinds = (_group_member(group) or "" for group in settings["outputGroups"])
+        kinds = (settings_member(group) or "" for group in settings["outputGroups"])
         words = [kind.removesuffix("GroupSettings").upper() for kind in kinds]
         words.append(f"{len(outputs)} output{'s' * (len(outputs) != 1)}")
     else:
@@ -220,21 +220,12 @@ def _placed(groups: list[Document], folder: str) -> list[Document]:
     folders = [f"{folder}{n}/" for n in range(1, len(groups) + 1)] if groups[1:] else [folder]
     return [
         {"outputGroupSettings": {member: {"destination": own}} if member else {}}
-        for member, own in zip(map(_group_member, groups), folders, strict=False)
+        for member, own in zip(map(settings_member, groups), folders, strict=False)
     ]
 
 
-def _group_member(group: Document) -> str | None:
-    """The one that holds the settings of its type, such as `dashIsoGroupSettings`."""
-    own = group.get("outputGroupSettings", {})
-    if "type" not in own:
-        return next(iter(own), None)
-    first, *rest = own["type"].lower().split("_")
-    return "".join([first, *map(str.capitalize, rest)])
-
-
 def _own_settings(group: Document) -> Document:
-    own: Document = group["outputGroupSettings"][_group_member(group)]
+    own: Document = group["outputGroupSettings"][settings_member(group)]
     return own
 
 

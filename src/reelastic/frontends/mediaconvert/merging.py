@@ -23,6 +23,15 @@ def outputs_of(document: Document) -> Iterator[Document]:
         yield from group.get("outputs", ())
 
 
+def settings_member(group: Document) -> str | None:
+    """Of `outputGroupSettings`, the one that its type names, such as `dashIsoGroupSettings`."""
+    own = group.get("outputGroupSettings", {})
+    if "type" not in own:
+        return next(iter(own), None)
+    first, *rest = own["type"].lower().split("_")
+    return "".join([first, *map(str.capitalize, rest)])
+
+
 def with_presets(document: Document, presets: Mapping[str, Document]) -> Document:
     """`presets` has the settings of each, by the name or ARN that an output gives."""
     if not presets:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.mediaconvert.merging import merged
+from reelastic.frontends.mediaconvert.merging import merged, settings_member
 from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.operations.common import not_found
 from reelastic.frontends.mediaconvert.operations.saved import TEMPLATES
@@ -93,11 +93,8 @@ class WatchTemplate:
 def _destinations(settings: Document) -> Iterator[tuple[str, str]]:
     """For each output group, the member that holds its destination, and what it is."""
     for group in settings.get("outputGroups", ()):
-        own = group.get("outputGroupSettings", {})
-        first, *rest = own.get("type", "").lower().split("_")
-        named = next((name for name in own if name != "type"), "fileGroupSettings")
-        member = first + "".join(map(str.title, rest)) or named
-        yield member, own.get(member, {}).get("destination", "")
+        member = settings_member(group) or "fileGroupSettings"
+        yield member, group.get("outputGroupSettings", {}).get(member, {}).get("destination", "")
 
 
 def _split(destination: str) -> tuple[str, str]:
