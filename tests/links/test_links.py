@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 
 import reelastic
 from reelastic.host import cores
+from reelastic.http.link_reader import parse_request
 from reelastic.service import uploads
 from reelastic.service.links import Link
 from reelastic.settings import Settings
@@ -371,6 +372,18 @@ def test_one_connection_may_mix_links_and_the_api_as_a_proxy_does(folder):
         pipelined.sendall(f"GET {link} HTTP/1.1\r\nHost: x\r\n\r\n".encode() * 2)
         head, _, body = pipelined.makefile("rb").read().partition(b"\r\n\r\n")
     assert b"Connection: close" in head and body == BODY
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["Content-Length: 5", "Content-Length: 0"], ["Transfer-Encoding: chunked"], ["A: b\nC: d"]],
+)
+def test_a_reader_leaves_a_request_that_may_have_a_body_to_the_server(lines):
+    def head(*lines):
+        return "\r\n".join(["GET /links/token/a.ts HTTP/1.1", *lines, "", ""]).encode()
+
+    assert parse_request(head()).file == parse_request(head("Content-Length: 0")).file == "a.ts"
+    assert parse_request(head(*lines)) is None
 
 
 def test_reading_processes_are_replaced_if_they_die_and_end_with_the_server(start_service):

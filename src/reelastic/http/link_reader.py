@@ -90,9 +90,10 @@ def _parse_headers(text: str) -> Mapping[str, str] | None:
     headers = {}
     for line in lines:
         name, _, value = line.partition(":")
-        headers[name.strip().lower()] = value.strip()
-    if "transfer-encoding" in headers or headers.get("content-length", "0") != "0":
-        return None
+        name, value = name.strip().lower(), value.strip()
+        if name == "transfer-encoding" or (name == "content-length" and value != "0"):
+            return None
+        headers[name] = value
     return headers
 
 
