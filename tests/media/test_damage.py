@@ -9,7 +9,9 @@ import av
 import pytest
 from mutagen.id3 import APIC, ID3
 
+from reelastic.media.probing.layout import layout_of
 from reelastic.spec.failures import JobError
+from reelastic.spec.sources import LocalFile
 from reelastic.spec.timing import Loss, judge_losses
 from tests.media.test_clocks import assert_in_sync, assert_whole, convert, facts_of, quick
 from tests.support.clocks import recording, zeroed
@@ -154,6 +156,15 @@ def test_zeros_after_a_whole_file_are_no_cut(tmp_path, kind):
         padded = facts_of(clip)
         assert (padded.warnings, padded.losses) == ((), ())
         assert padded.duration == pytest.approx(whole.duration, abs=0.001)
+
+
+def test_zeros_from_any_block_on_are_a_cut(tmp_path):
+    clip = clip_of(tmp_path, "ts", 2)
+    data = clip.read_bytes()
+    for end in range(1024, len(data) - 188, 512):
+        if data[end - 1]:
+            clip.write_bytes(data[:end].ljust(len(data), b"\0"))
+            assert layout_of(LocalFile(clip)).ending == "cut"
 
 
 def test_a_short_cut_is_a_warning(tmp_path):

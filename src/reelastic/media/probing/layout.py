@@ -35,9 +35,10 @@ _OGG_LAST_PAGE = 4
 _LARGEST_PACKET = 2**16 + 2**10  # of Ogg and of MPEG program streams
 # Length and offset: a transport packet has 188 bytes; some files add 4 before each, or 16 after.
 _TS_PACKETS = ((188, 0), (192, 4), (204, 0))
-_TS_BYTES = 188
+_TS_BYTES, _NULL_PACKET = 188, b"G\x1f\xff"
 # Its header announces an adaptation field, which is empty or has no flag but only stuffing.
 _STUFFED = re.compile(rb"G..[\x30-\x3f](?:\0|.[\0\x40]\xff|\x01\0)", re.DOTALL)
+_LARGEST_FILL = 2**16 + 204  # of a last block, as on a tape or a disc
 _OWN_ZEROS = 4  # with which a whole file may end, as in a length or a checksum
 _FLAC_FRAME = re.compile(rb"\xff[\xf8\xf9]")
 _LARGEST_FLAC_FRAME = 2**17
@@ -117,8 +118,12 @@ def _unpadded_sizes(file: BinaryIO, size: int, head: bytes) -> range:
     if form := _transport_form(head):
         length, sync = form
         last = _tail(file, end, (end - 1) % length + 1)[sync:]
+        # A download stops after whole blocks. So does a Blu-ray file, but it fills the last.
+        if not (end % _TRANSFER_BLOCK or last.startswith(_NULL_PACKET)):
+            return range(0)
         # Stuffing shows that a packet closes its frame, and audio frames often end in zeros.
-        own = length - 1 if _STUFFED.match(last) else length - sync - _TS_BYTES
+        closes = _STUFFED.match(last) and len(last) > 5 + last[4] and size - end < _LARGEST_FILL
+        own = length - 1 if closes else length - sync - _TS_BYTES
     return range(end, min(end + own + 1, size))
 
 
