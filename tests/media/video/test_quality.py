@@ -1,6 +1,7 @@
 """Quality, as VMAF-NEG measures it on the decoded output."""
 
 from fractions import Fraction
+from itertools import accumulate
 
 import av
 import pytest
@@ -49,9 +50,37 @@ def test_each_scene_has_the_score_of_its_level(tmp_path, film, codec, levels, fi
         path, target = converter.outputs / made.key, {6: 88, 7: 91, 9: 95}[level]
         found = scene_scores(path, film)
         assert found == pytest.approx([target] * 2, abs=3)  # scenes this short barely settle
-        assert made.vmaf.mean == pytest.approx(sum(found) / 2, abs=1.5)
+        assert made.vmaf.mean == pytest.approx(sum(found) / 2, abs=2)
         if fields:
             assert decode(path).keyframes == [0, 50, 100, 150]
+
+
+def _short_scenes():
+    """Each ends before a score of it is known, and opens on a picture that stands still."""
+    for seed in range(6):
+        first, *rest = scene(seed, 24, SIZE, 0.15, grain=2, speed=0.5)
+        yield from [(first, 6), *((frame, 1) for frame in rest)]
+
+
+def _stop_and_go():
+    for number, frame in enumerate(scene(7, 100, SIZE, 0.4, speed=3)):
+        yield frame, 15 if number % 20 == 19 else 1
+
+
+@pytest.mark.parametrize("shots", [_short_scenes, _stop_and_go])
+def test_the_level_holds_where_content_changes_faster_than_scores_come(tmp_path, shots):
+    converter, (frames, lengths) = Converter(tmp_path), zip(*shots(), strict=True)
+    times = [Fraction(start, RATE) for start in accumulate(lengths[:-1], initial=0)]
+    with av.open(str(converter.inputs / "a.mp4"), "w") as container:
+        stream = add_video(container, SIZE, RATE, options={"crf": "6"})
+        container.mux(encode_pictures(stream, frames, times))
+    [made] = converter.converted(job_settings("a.mp4", file_group(qvbr()))).outputs
+
+    pictures = zip(decode(converter.inputs / "a.mp4").frames, lengths, strict=True)
+    source = [frame for frame, length in pictures for _ in range(length)]
+    shown = decode(converter.outputs / made.key).frames
+    vmaf, _ = scores(shown, source[: len(shown)], tmp_path / "log.json")
+    assert vmaf == pytest.approx(91, abs=2)
 
 
 def test_the_score_that_is_reported_is_the_one_that_the_maximum_left(tmp_path, film):

@@ -1,15 +1,17 @@
 """Holds a stream at a measured quality, scene by scene.
 
-A trial encode of each scene's first frames finds its CRF. The stream's own packets are then
-decoded, and frames from them are scored: that corrects the CRF, and is what the result reports.
+A frame's score is a ceiling, which rises with motion, less a loss, which grows with the CRF. So a
+scene has a base CRF, at which a still picture loses one point, and each frame's CRF follows from
+that and from the motion around it. A trial encode finds the base. Windows of the stream itself are
+then scored: that corrects the base and later trials, and is what the result reports.
 A CRF here is always on x264's scale.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -19,34 +21,35 @@ import av
 from reelastic.media.demux import Packet
 from reelastic.media.video.complexity import trial_encode
 from reelastic.media.video.encoders.chunk_settings import (
+    LOSS_GROWTH,
     ChunkSettings,
-    crf_step,
     parameter_list,
     usual_crf,
 )
 from reelastic.media.video.encoders.h264_tuning import tuning
-from reelastic.media.video.scenes import SceneDetector
-from reelastic.media.video.vmaf import Sample, Score, vmaf
+from reelastic.media.video.meter import Meter, Scored, Window
+from reelastic.media.video.scenes import Look, SceneDetector
+from reelastic.media.video.vmaf import LEAST_LOSS, SCORED_FRAMES, Score, ceiling, vmaf
 from reelastic.spec.quality import Scores, joined
 
-_TRIAL_FRAMES = 9  # a keyframe, and two runs of B-frames
-_TRIAL_SAMPLE = 2  # a B-frame that others refer to, whose score lies between the kinds
-_MOST_TRIALS = 3
-_TRUSTED_STEP = 4  # in CRF; a longer one is tried again
-_LONGEST_STEP = 8
+_WINDOW = SCORED_FRAMES + 2
+_REACH = 8  # frames on each side whose motion counts towards a frame's CRF
+_MOST_TRIALS = 2
+_LONGEST_WAIT = 1  # seconds, for a trial's pictures where frames repeat
+# In CRF. A trial lacks the later frames for whose sake x264 makes earlier ones better.
+_USUAL_TRIAL_ERROR = 1.5
+_TRUSTED_STEP = 6  # in CRF; a longer one is tried again
 # Of the CRF from the usual one. VMAF hardly sees banding, so flat pictures could go on rising.
 _MOST_FINER, _MOST_COARSER = 12, 11
-_FINEST = 8
-# A few frames say only so much, so a correction as small as their noise, in CRF, is made in part.
-_NOISE, _LEAST_GAIN = 1.5, 0.4
-_MOST_DEBT = 1.5  # in points, by which a scene's later frames make up for its earlier ones
+_FINEST, _CRF_STEP, _CRF_FRAMES = 8, 0.25, 4
+_MOVING_LOSS, _SLOW_MOTION = 0.6, 2
+_GAIN = 0.6  # a few frames say only so much, so a correction is made in part
+_MOST_DEBT = 1.5  # in points, by which later frames make up for earlier ones
 _SHORTEST_SCENE = 0.6  # seconds
-# Scoring a frame costs as much as encoding eight, so it grows rarer as the CRF settles.
-_FIRST_GAP, _LONGEST_GAP = 0.6, 2  # seconds
-_SETTLING_FRAMES = 6  # those just after a keyframe are unlike the rest
-_WINDOW = 4  # frames in a row: two to score, and a neighbour on each side
-_BACKLOG = 16  # packets that may wait for the decoder
-_DECODERS = {"H.264": "h264", "H.265": "hevc", "av1": "libdav1d", "vp8": "vp8", "vp9": "vp9"}
+# A window costs as much as encoding twenty frames, so they grow rarer as the CRF settles.
+_FIRST_GAP, _LONGEST_GAP = 0.9, 2.7  # seconds
+_JUMP = 2  # in CRF; after such a correction they are frequent again
+_SETTLING_FRAMES = 8  # those just after a scene's keyframe are unlike the rest
 
 
 class Rated(NamedTuple):
@@ -55,21 +58,19 @@ class Rated(NamedTuple):
     starts_scene: bool
 
 
-class _Window(NamedTuple):
-    first: int
-    crf: float
-    sources: list[av.VideoFrame]
-    decoded: list[av.VideoFrame]  # all but the first and the last
-
-    @property
-    def scored(self) -> range:
-        return range(self.first + 1, self.first + _WINDOW - 1)
+@dataclass
+class _Scene:
+    start: int
+    tried: float  # the base CRF that its trial found
+    base: float | None = None  # the one that its windows found
+    windows: int = 0
+    shortfall: float = 0  # their mean
 
 
-class _Scored(NamedTuple):
-    first: int
-    crf: float
-    scores: list[Score]
+class _Watched(NamedTuple):
+    scene: _Scene
+    crfs: list[float]
+    aims: list[float]  # the losses that would have met the target
 
 
 class QualityControl:
@@ -79,163 +80,145 @@ class QualityControl:
         spec = chunk.spec
         assert spec.vmaf
         self._chunk, self._folder, self._target = chunk, folder, spec.vmaf
-        self._usual = self._crf = usual_crf(spec.vmaf)
+        self._rate, self._usual = float(spec.rate), usual_crf(spec.vmaf)
         # VMAF was trained on SDR, and flatters the flat-looking pixels of HDR.
         self._coarsest = self._usual + (0 if spec.colour.hdr else _MOST_COARSER)
-        self._scenes, self._meter = SceneDetector(), _Meter(_DECODERS[spec.codec], folder)
-        self._held: list[av.VideoFrame] = []
-        self._shortfalls: list[float] = []  # of the scene's windows
-        self._window: _Window | None = None
-        self._scene_start = self._released = self._heeded = self._last_jump = 0
-        self._rate = float(spec.rate)
+        self._scenes = SceneDetector(math.ceil(_SHORTEST_SCENE * self._rate))
+        self._meter = Meter(spec.codec, folder)
+        self._scene, self._trial_error = _Scene(0, 0), _USUAL_TRIAL_ERROR
+        self._ahead: deque[Look] = deque()
+        self._motions: deque[float] = deque(maxlen=_REACH)  # of the frames behind
+        self._window: Window | None = None
+        self._watched: dict[Window, _Watched] = {}
+        self._scored: list[tuple[range, float]] = []
+        self._released = self._last_jump = 0
+        self._aim = self._crf = 0.0
 
     def feed(self, frame: av.VideoFrame | None) -> Iterator[Rated]:
-        """A scene's first frames come out only after its trial. None ends the stream."""
+        """Frames come out once those after them are known. None ends the stream."""
+        ahead = self._ahead
         if frame:
-            self._scenes.feed(frame)
-            age = self._released - self._scene_start
-            due = not self._released or age >= _SHORTEST_SCENE * self._rate
-            if not (self._held or (due and self._scenes.changed)):
-                self._correct()
-                # Until a change gets its trial, the last scene's CRF may be far too coarse.
-                crf = min(self._crf, self._usual) if self._scenes.changed else self._crf
-                yield Rated(frame, crf, False)
+            ahead.append(self._scenes.look(frame))
+        while len(ahead) > (_REACH if frame else 0):
+            if ahead[0].starts_scene and not self._start_scene(can_wait=bool(frame)):
                 return
-            if not self._held:
-                self._scenes.start_scene()
-            self._held.append(frame)
-        if self._held and (len(self._held) == _TRIAL_FRAMES or not frame):
-            held, self._held = self._held, []
-            self._scenes.settle()
-            self._shortfalls = []
-            self._scene_start, self._crf = self._released, self._tried(held)
-            yield from (Rated(each, self._crf, not n) for n, each in enumerate(held))
+            if ahead[0].starts_scene or not self._released % _CRF_FRAMES:
+                self._steer()
+            look = ahead.popleft()
+            self._motions.append(look.motion)
+            # Until a change gets its trial, the last scene's CRF may be far too coarse.
+            crf = min(self._crf, self._usual) if look.is_strange else self._crf
+            yield Rated(look.frame, crf, look.starts_scene)
 
     def encoding(self, frame: av.VideoFrame, crf: float) -> None:
         """Is told of each frame that came out, with the CRF that the encoder could give it."""
-        if self._is_sample_due():
-            self._window = _Window(self._released, crf, [], [])
+        if self._is_window_due():
+            stop = min(self._released + _WINDOW, self._chunk.frames)
+            self._window = Window(range(self._released + 1, stop - 1))
+            self._watched[self._window] = _Watched(self._scene, [], [])
             self._meter.expect(self._window)
-        if self._window and len(self._window.sources) < _WINDOW:
+        if self._window and not self._window.has_sources:
+            self._watched[self._window].crfs.append(crf)
+            self._watched[self._window].aims.append(self._aim)
             self._window.sources.append(frame)
         self._released += 1
 
     def encoded(self, packet: Packet, header: bytes | None) -> None:
-        self._meter.feed(packet, header)
+        self._heed(self._meter.feed(packet, header))
 
     def close(self, first: int) -> Scores | None:
         """`first` is the number of the chunk's first frame in the output."""
-        windows, rate = self._meter.close(), self._chunk.spec.rate
+        self._heed(self._meter.close())
         # Each stands for the frames that are nearer to it than to any other.
-        middles = ((a.first + b.first + _WINDOW) // 2 for a, b in pairwise(windows))
+        middles = ((a.stop + b.start) // 2 for (a, _), (b, _) in pairwise(self._scored))
         spans = pairwise([0, *middles, self._released])
         parts = []
-        for window, (start, stop) in zip(windows, spans, strict=False):
-            for number, exact in enumerate(window.scores, first + window.first + 1):
-                score, time = round(exact.value, 2), number / rate
-                parts.append((Scores(score, score, time, score, time), stop - start))
+        for (frames, score), (start, stop) in zip(self._scored, spans, strict=False):
+            time = (first + frames.start) / self._chunk.spec.rate
+            parts.append((Scores(score, score, time, score, time), stop - start))
         return joined(parts)
 
-    def _is_sample_due(self) -> bool:
-        number, last_start = self._released, self._chunk.frames - _WINDOW
-        age = number - self._scene_start
+    def _steer(self) -> None:
+        self._aim, motion = self._outlook()
+        debt = _within(self._scene.shortfall / 2, _MOST_DEBT)  # its mean should be on target
+        loss = max(self._aim - debt, self._aim / 2)
+        self._crf = self._crf_for(self._base_of(self._scene), loss, motion)
+
+    def _outlook(self) -> tuple[float, float]:
+        """For the frames around the next one: the loss that they may have, and their motion."""
+        changes = [*self._motions, *(look.motion for look in islice(self._ahead, _REACH + 1))]
+        motions = sorted(map(min, pairwise(changes))) or [0]
+        # None counts for more than 100.
+        spare, totals = len(motions) * (100 - self._target), accumulate(map(ceiling, motions))
+        loss = min((total + spare) / count for count, total in enumerate(totals, 1)) - 100
+        return max(loss, LEAST_LOSS), fmean(motions)
+
+    def _base_of(self, scene: _Scene) -> float:
+        return scene.tried + self._trial_error if scene.base is None else scene.base
+
+    def _crf_for(self, base: float, loss: float, motion: float) -> float:
+        crf = round((base + _steps(loss, motion)) / _CRF_STEP) * _CRF_STEP
+        return min(max(crf, self._usual - _MOST_FINER, _FINEST), self._coarsest)
+
+    def _is_window_due(self) -> bool:
+        number, frames = self._released, self._chunk.frames
         if not self._window:
-            return number == min(_SETTLING_FRAMES, last_start)
-        gap = number - self._window.first
-        settled = number - max(self._scene_start, self._last_jump)
+            return frames > 3 and number == min(_SETTLING_FRAMES, max(frames - _WINDOW, 0))
+        gap = number - self._window.scored.start
+        settled = number - max(self._scene.start, self._last_jump)
         wanted = min(_FIRST_GAP * self._rate + settled / 3, _LONGEST_GAP * self._rate)
-        # A frame's score depends on its place among the B-frames, so windows take turns.
-        in_turn = gap % 4 == 2 and gap >= max(wanted, _WINDOW)
-        return in_turn and age >= min(_SETTLING_FRAMES, self._rate / 4) and number <= last_start
+        is_steady = number - self._scene.start >= min(_SETTLING_FRAMES, self._rate / 3)
+        return gap >= max(wanted, _WINDOW) and is_steady and number + _WINDOW <= frames
 
-    def _correct(self) -> None:
-        for first, crf, scores in self._meter.scored[self._heeded :]:
-            self._heeded += 1
-            if first >= self._scene_start:
-                self._shortfalls.append(self._target - fmean(each.value for each in scores))
-                # It is the scene's mean that should be on target.
-                debt = _within(fmean(self._shortfalls) / 2, _MOST_DEBT)
-                mean = Score(*map(fmean, zip(*scores, strict=True)))
-                error = self._stepped(crf, mean, self._target + debt) - self._crf
-                self._crf += error * max(_LEAST_GAIN, error**2 / (error**2 + _NOISE**2))
-                self._last_jump = self._released if abs(error) > _NOISE else self._last_jump
+    def _heed(self, scored: Scored) -> None:
+        for window, score in scored:
+            scene, crfs, aims = self._watched.pop(window)
+            self._scored.append((window.scored, round(score.value, 2)))
+            found, known = fmean(crfs) - _steps(score.loss, score.motion), self._base_of(scene)
+            scene.base = known + _GAIN * (found - known)
+            if not scene.windows:
+                # Scores come too late for a short scene, but the next one's trial will err alike.
+                self._trial_error += _GAIN / 2 * _within(found - known, _TRUSTED_STEP)
+            scene.windows += 1
+            scene.shortfall += (score.loss - fmean(aims) - scene.shortfall) / scene.windows
+            if abs(found - known) > _JUMP:
+                self._last_jump = self._released
 
-    def _stepped(self, crf: float, score: Score, target: float) -> float:
-        step = _within(crf_step(score.unclipped, target, score.ceiling), _LONGEST_STEP)
-        return min(max(crf + step, self._usual - _MOST_FINER, _FINEST), self._coarsest)
-
-    def _tried(self, frames: Sequence[av.VideoFrame]) -> float:
-        crf = self._usual
-        for _ in range(_MOST_TRIALS if len(frames) > _TRIAL_SAMPLE + 1 else 0):
-            crf, tried = self._stepped(crf, self._trial(frames, crf), self._target), crf
-            if math.isclose(crf, tried, abs_tol=_TRUSTED_STEP):
+    def _start_scene(self, can_wait: bool) -> bool:
+        """False while its trial waits for pictures, as a repeated one tells nothing."""
+        frames = [look.frame for look in self._ahead]
+        pictures = [*{id(frame): frame for frame in frames}.values()]
+        if len(pictures) < _WINDOW:
+            if can_wait and len(frames) < _LONGEST_WAIT * self._rate:
+                return False
+            pictures = frames
+        self._motions.clear()
+        outlook = self._outlook()
+        base = self._usual - _steps(*outlook) - self._trial_error
+        for _ in range(_MOST_TRIALS if len(pictures) >= _WINDOW else 0):
+            crf = self._crf_for(base, *outlook)
+            score = self._trial(pictures[:_WINDOW], crf)
+            base = crf - _steps(score.loss, score.motion)
+            if abs(self._crf_for(base, *outlook) - crf) <= _TRUSTED_STEP:
                 break
-        return crf
+        self._scene = _Scene(self._released, base)
+        return True
 
     def _trial(self, frames: Sequence[av.VideoFrame], crf: float) -> Score:
         """With x264 whatever the codec: others are slower, and need more frames to settle."""
         chunk, (preset, tuned) = self._chunk, tuning(self._chunk)
         options = {"preset": preset, "crf": str(crf), "x264-params": parameter_list(tuned)}
-        packets = trial_encode(frames, chunk.spec.rate, options, chunk.threads)
+        packets = trial_encode(frames[:-1], chunk.spec.rate, options)
         decoder = av.CodecContext.create("h264", "r")
         decoder.thread_count = 1
-        decoded = (f for p in (*packets, None) for f in decoder.decode(p))
-        picture = next(frame for frame in decoded if frame.pts == _TRIAL_SAMPLE)
-        before, source, after = frames[_TRIAL_SAMPLE - 1 : _TRIAL_SAMPLE + 2]
-        return vmaf([Sample(picture, before, source, after)], self._folder)[0]
+        _, *decoded = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
+        return vmaf(decoded, frames, 0, self._folder)
+
+
+def _steps(loss: float, motion: float) -> float:
+    """Of CRF above the base. What moves loses more, as later frames copy less of it."""
+    return math.log(loss / (1 + _MOVING_LOSS * motion / (motion + _SLOW_MOTION))) / LOSS_GROWTH
 
 
 def _within(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
-
-
-class _Meter:
-    """Decodes a stream and scores its windows, on a thread of its own."""
-
-    def __init__(self, decoder: str, folder: Path) -> None:
-        self._decoder, self._folder = av.CodecContext.create(decoder, "r"), folder
-        self._decoder.thread_count = 1
-        self._may_skip = decoder in ("h264", "hevc")
-        self._thread = ThreadPoolExecutor(1)
-        self._backlog: deque[Future[None]] = deque()
-        self._windows: deque[_Window] = deque()
-        self.scored: list[_Scored] = []
-
-    def expect(self, window: _Window) -> None:
-        self._submit(self._thread.submit(self._windows.append, window))
-
-    def feed(self, packet: Packet, header: bytes | None) -> None:
-        own: Packet = av.Packet(bytes(packet))  # the muxer changes the one that it gets
-        own.pts = packet.pts
-        self._submit(self._thread.submit(self._decode, own, header))
-
-    def close(self) -> list[_Scored]:
-        self._submit(self._thread.submit(self._decode, None, None))
-        self._thread.shutdown()
-        for each in self._backlog:
-            each.result()
-        return self.scored
-
-    def _submit(self, work: Future[None]) -> None:
-        self._backlog.append(work)
-        if len(self._backlog) > _BACKLOG:
-            self._backlog.popleft().result()
-
-    def _decode(self, packet: Packet | None, header: bytes | None) -> None:
-        decoder, windows = self._decoder, self._windows
-        assert isinstance(decoder, av.VideoCodecContext)
-        if not decoder.is_open:
-            decoder.extradata = header
-        if packet and self._may_skip:
-            wanted = any(packet.pts in window.scored for window in windows)
-            decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
-        for frame in decoder.decode(packet):
-            for window in windows:
-                if frame.pts in window.scored:
-                    window.decoded.append(frame)
-        while windows and (len(windows[0].sources), len(windows[0].decoded)) == (_WINDOW, 2):
-            self._score(windows.popleft())
-
-    def _score(self, window: _Window) -> None:
-        samples = [Sample(f, *window.sources[n : n + 3]) for n, f in enumerate(window.decoded)]
-        self.scored.append(_Scored(window.first, window.crf, vmaf(samples, self._folder)))

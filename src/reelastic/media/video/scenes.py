@@ -1,58 +1,70 @@
-"""Tells where a video's content changes so much that what was learnt of it no longer holds."""
+"""Follows a video's motion, and tells where what was learnt of its content no longer holds."""
+
+from functools import lru_cache
+from typing import NamedTuple
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
-_CELLS, _POINTS = 16, 4  # each side of a thumbnail, and the samples along each side of a cell
+_CELLS, _POINTS = 12, 3  # each side of a thumbnail, and the samples along each side of a cell
 # In 8-bit luma. A cut changes the thumbnail by this much, and far more than motion has lately.
 _LEAST_CUT, _CUT_OVER_MOTION = 8, 2.5
 # Fades and pans have no cut, and show in the detail: the step from each pixel to the next.
 _DETAIL_FACTOR, _LEAST_DETAIL = 1.7, 0.5
-# VMAF forgives errors in proportion to this much plus the change of a pixel from frame to frame,
-# so a CRF that was found in fast motion is too coarse when that stops.
-_STILL_MASKING, _MOST_MASKING, _MASKING_FACTOR = 5, 25, 1.6
-_SMOOTHING = 0.2
+_BLUR = np.full(9, 1 / 9, np.float32)  # about the one through which VMAF sees motion
+
+Samples = NDArray[np.float32]
+
+
+class Look(NamedTuple):
+    frame: av.VideoFrame
+    motion: float  # since the frame before, as VMAF counts it
+    starts_scene: bool
+    is_strange: bool  # unlike its scene, which is too young to end
 
 
 class SceneDetector:
-    def __init__(self) -> None:
-        self._thumbnail: NDArray[np.float32] | None = None
-        self._motion = self._detail = self._scene_detail = 0.0
-        self._rows: NDArray[np.int16] | None = None
-        self._masking = self._scene_masking = 0.0
-        self.changed = True  # since `start_scene`
+    def __init__(self, shortest_scene: int) -> None:
+        """In frames."""
+        self._shortest = self._age = shortest_scene
+        self._last: tuple[Samples, Samples] | None = None
+        self._unrest = self._scene_detail = 0.0
+        self._changed = True
 
-    def feed(self, frame: av.VideoFrame) -> None:
+    def look(self, frame: av.VideoFrame) -> Look:
         extra_bits = frame.format.components[0].bits - 8
-        samples = np.asarray(frame.planes[0]).view(np.uint16 if extra_bits else np.uint8)
-        luma = samples.reshape(frame.height, -1)
-        rows = luma[_spread(frame.height), : frame.width].astype(np.int16) >> extra_bits
-        points = rows[:, _spread(frame.width)].reshape(_CELLS, _POINTS, _CELLS, _POINTS)
-        thumbnail = points.mean((1, 3), np.float32)
-        self._detail = float(np.abs(np.diff(rows)).mean()) + _LEAST_DETAIL
-        if self._thumbnail is not None:
-            change = float(np.abs(thumbnail - self._thumbnail).mean())
-            less, more = sorted((self._detail, self._scene_detail))
-            cut = change > max(_LEAST_CUT, _CUT_OVER_MOTION * self._motion)
-            self.changed |= cut or more > _DETAIL_FACTOR * less
+        luma: NDArray[np.uint16 | np.uint8]
+        luma = np.asarray(frame.planes[0]).view(np.uint16 if extra_bits else np.uint8)
+        places = _places(frame.width, frame.height, luma.size // frame.height)
+        pixels = (luma.take(places) >> extra_bits).astype(np.float32)
+        points = _BLUR @ pixels
+        thumbnail = points.reshape(_POINTS**2, -1).sum(0) / _POINTS**2
+        detail, motion = _distance(pixels[:2], pixels[1:3]) + _LEAST_DETAIL, 0.0
+        if self._last:
+            motion, change = map(_distance, (points, thumbnail), self._last)
+            less, more = sorted((detail, self._scene_detail))
+            cut = change > max(_LEAST_CUT, _CUT_OVER_MOTION * self._unrest)
+            self._changed |= cut or more > _DETAIL_FACTOR * less
             # It falls slowly, so that repeated frames do not make the others look like cuts.
-            self._motion = max(change, 0.8 * self._motion)
-        if self._rows is not None:
-            masking = min(_STILL_MASKING + float(np.abs(rows - self._rows).mean()), _MOST_MASKING)
-            self._masking += (masking - self._masking) * (_SMOOTHING if self._masking else 1)
-            less, more = sorted((self._masking, self._scene_masking))
-            self.changed |= 0 < _MASKING_FACTOR * less < more
-        self._thumbnail, self._rows = thumbnail, rows
-
-    def start_scene(self) -> None:
-        self.changed, self._scene_detail = False, self._detail
-        self._masking = self._scene_masking = 0
-
-    def settle(self) -> None:
-        """The scene's motion is that of its frames so far."""
-        self._scene_masking = self._masking
+            self._unrest = max(change, 0.8 * self._unrest)
+        self._last = points, thumbnail
+        if starts := self._changed and self._age >= self._shortest:
+            self._changed, self._scene_detail, self._age = False, detail, 0
+        self._age += 1
+        return Look(frame, motion, starts, self._changed)
 
 
-def _spread(length: int) -> NDArray[np.intp]:
-    return np.linspace(0, length - 1, _CELLS * _POINTS).astype(np.intp)
+def _distance(one: Samples, other: Samples) -> float:
+    return float(np.abs(one - other).sum()) / one.size
+
+
+@lru_cache(maxsize=32)
+def _places(width: int, height: int, stride: int) -> NDArray[np.intp]:
+    """Of the nine pixels around each point. Points are by place in a cell, then by cell."""
+    rows, columns = (
+        np.linspace(1, side - 2, _CELLS * _POINTS).astype(np.intp) for side in (height, width)
+    )
+    grid = np.add.outer(rows * stride, columns).reshape(_CELLS, _POINTS, _CELLS, _POINTS)
+    around = np.add.outer([-stride, 0, stride], [-1, 0, 1])
+    return np.add.outer(around.ravel(), grid.transpose(1, 3, 0, 2).ravel())

@@ -1,8 +1,10 @@
-"""VMAF-NEG of single frames, through FFmpeg's libvmaf filter."""
+"""VMAF-NEG of a few frames, through FFmpeg's libvmaf filter."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
@@ -10,17 +12,11 @@ import av
 from av.filter import Graph
 
 SHORTEST_SIDE = 48  # its coarsest scale needs some pixels to work on
+SCORED_FRAMES = 4  # one of each kind in a run of B-frames
+LEAST_LOSS = 1  # the ceiling is known no better
+_NARROWEST_STRIP = 80
 _MODEL = "version=vmaf_v0.6.1neg:disable_clip=true"
-_STILL_CEILING, _MOTION_GAIN, _MOST_MOTION_GAIN = 97.4, 1.25, 24
-
-
-class Sample(NamedTuple):
-    """A decoded frame and its source. The neighbours give the motion, which hides errors."""
-
-    decoded: av.VideoFrame
-    before: av.VideoFrame
-    source: av.VideoFrame
-    after: av.VideoFrame
+_STILL_CEILING, _MOST_GAIN, _GAIN_MOTION = 97.4, 60, 42  # a curve through the model's own values
 
 
 class Score(NamedTuple):
@@ -32,24 +28,44 @@ class Score(NamedTuple):
         return min(max(self.unclipped, 0), 100)
 
     @property
-    def ceiling(self) -> float:
-        """About what the model gives a frame that has lost nothing."""
-        return _STILL_CEILING + min(_MOTION_GAIN * self.motion, _MOST_MOTION_GAIN)
+    def loss(self) -> float:
+        """What encoding took."""
+        return max(ceiling(self.motion) - self.unclipped, LEAST_LOSS)
 
 
-def vmaf(samples: Sequence[Sample], folder: Path) -> list[Score]:
-    """It costs one frame more than there are samples, since libvmaf always scores the first."""
-    pairs = [(samples[0].before, samples[0].before)] * 2
-    for decoded, before, source, after in samples:
-        pairs += [(before, before), (decoded, source), (after, after)]
+def ceiling(motion: float) -> float:
+    """About what the model gives a frame that has lost nothing."""
+    return _STILL_CEILING - _MOST_GAIN * math.expm1(-motion / _GAIN_MOTION)
+
+
+def vmaf(
+    decoded: Sequence[av.VideoFrame], sources: Sequence[av.VideoFrame], turn: int, folder: Path
+) -> Score:
+    """Of frames in a row. `sources` has one more on each side, for the motion that hides errors.
+
+    Each frame gives one upright strip, from strip `turn` on, so together they cost as much as one.
+    Scenes differ less from left to right than from sky to ground, and tiles put side by side would
+    add edges that flatter the score.
+    """
+    # libvmaf always scores the first pair, and from there every third.
+    pairs = [(sources[0], sources[0])] * 2
+    for frame, before, source, after in zip(
+        decoded, sources, sources[1:], sources[2:], strict=False
+    ):
+        pairs += [(before, before), (frame, source), (after, after)]
+    width = sources[0].width
+    strips = next(
+        n for n in (4, 2, 1) if n == 1 or n <= min(len(decoded), width / _NARROWEST_STRIP)
+    )
+    strip = f"w={width // strips // 2 * 2}:x='mod(floor((n+1)/3)+{turn},{strips})*ow'"
     with NamedTemporaryFile(dir=folder) as log:
-        _run(pairs, log.name)
+        _run(pairs, strip, log.name)
         frames = [frame["metrics"] for frame in json.load(log)["frames"][1:]]
-    return [Score(each["vmaf"], each["integer_motion2"]) for each in frames]
+    return Score(*(fmean(each[name] for each in frames) for name in ("vmaf", "integer_motion2")))
 
 
-def _run(pairs: Sequence[tuple[av.VideoFrame, av.VideoFrame]], log: str) -> None:
-    """Scores every third pair. The filter writes its log when it is freed, on return."""
+def _run(pairs: Sequence[tuple[av.VideoFrame, av.VideoFrame]], crop: str, log: str) -> None:
+    """The filter writes its log when it is freed, on return."""
     graph, first = Graph(), pairs[0][0]
     graph.threads = 1
     options = {"model": _MODEL, "log_fmt": "json", "n_subsample": "3"}
@@ -58,8 +74,10 @@ def _run(pairs: Sequence[tuple[av.VideoFrame, av.VideoFrame]], log: str) -> None
     inputs = [graph.add("buffer", shape) for _ in range(2)]
     for number, each in enumerate(inputs):
         counter = graph.add("setpts", "N")  # the frames' own times belong to the encoder
+        part = graph.add("crop", crop)
         each.link_to(counter)
-        counter.link_to(meter, 0, number)
+        counter.link_to(part)
+        part.link_to(meter, 0, number)
     sink = graph.add("buffersink")
     meter.link_to(sink)
     graph.configure()

@@ -17,8 +17,8 @@ _LOAN_SECONDS = 3
 _AMPLE_BITS = 0.2
 _LARGEST_BUFFER = 2_000_000_000  # FFmpeg keeps it in 32 bits
 _LOWEST_X26X_RATE = 1000  # they count in kbit/s, and take zero for none
-# What a score lacks of its ceiling grows by about 11% with each step of CRF.
-_USUAL_CEILING, _LOSS_GROWTH = 101, 0.11
+# What a score lacks of its ceiling grows by about a tenth with each step of CRF.
+_USUAL_CEILING, LOSS_GROWTH = 101, 0.105
 _USUAL_CRF, _USUAL_SCORE = 26, 91  # only where a search starts
 
 
@@ -116,14 +116,9 @@ def x26x_rate(chunk: ChunkSettings, buffer: Buffer | None, crf_offset: float = 0
     return {"b": max(rate, _LOWEST_X26X_RATE), **buffer_options(buffer)}
 
 
-def crf_step(score: float, target: float, ceiling: float = 0) -> float:
-    """How far x264's CRF must move to bring VMAF-NEG from a score to a target."""
-    ceiling = max(ceiling, _USUAL_CEILING, score + 1)
-    return math.log((ceiling - target) / (ceiling - score)) / _LOSS_GROWTH
-
-
 def usual_crf(target: float) -> float:
-    return _USUAL_CRF + crf_step(_USUAL_SCORE, target)
+    loss = (_USUAL_CEILING - target) / (_USUAL_CEILING - _USUAL_SCORE)
+    return _USUAL_CRF + math.log(loss) / LOSS_GROWTH
 
 
 def own_crf(crf: float, usual: float, slope: float) -> int:

@@ -54,6 +54,13 @@ _MEASURED: Options = {
     "deadzone-inter": 6,
     "deadzone-intra": 3,
 }
+# High profile's matrices spend less on the finest detail: 8% fewer bytes for a score, and sooner.
+_MEASURED_HIGH: Options = {
+    "cqm": "jvt",
+    "partitions": "i8x8",
+    "deadzone-inter": 14,
+    "deadzone-intra": 8,
+}
 _FAST_MEASURED: Options = {"cabac": 0, "partitions": "none", "rc-lookahead": 8}
 _BEST: Options = {"ref": 5, "psy": 0, "aq-strength": 0.7}
 
@@ -65,7 +72,9 @@ def tuning(chunk: ChunkSettings) -> tuple[str, Options]:
         return "slow", dict(_BEST)
     settings = dict(_BALANCED)
     if spec.vmaf:
-        return "superfast", settings | _MEASURED | (_FAST_MEASURED if spec.effort == "fast" else {})
+        is_high = spec.codec == "H.264" and spec.profile not in ("baseline", "main")
+        settings |= _MEASURED | (_MEASURED_HIGH if is_high else {})
+        return "superfast", settings | _FAST_MEASURED if spec.effort == "fast" else settings
     if spec.profile != "baseline":
         settings["qcomp"] = 0.5  # any stronger, and B-frames starve
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
