@@ -28,7 +28,7 @@ _TYPES = {
     "webp": "image/webp", "vtt": "text/vtt", "ttml": "application/ttml+xml",
 }  # fmt: skip
 _RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
-_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
+_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 _FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # opening a FIFO would otherwise wait
 _ABSENT = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.ENXIO}
 _SCRATCH = "/reelastic-scratch/"
@@ -65,14 +65,18 @@ def open_in_folder(buckets: str, bucket: str, key: str) -> OpenFile:
 
     Each part is opened from the one before, so none can be swapped between a check and its use.
     """
-    *folders, name = key.split("/")
+    first, *rest = key.split("/")
     try:
         if bucket == MARKS_FOLDER:
             raise FileNotFoundError(errno.ENOENT, "")
-        descriptor = os.open(f"{buckets}/{bucket}", _FOLDER)
-        for folder in folders:
-            descriptor = _open_within(descriptor, folder, _FOLDER | os.O_NOFOLLOW)
-        descriptor = _open_within(descriptor, name, _FILE)
+        # O_NOFOLLOW holds for a path's last part alone.
+        descriptor = os.open(f"{buckets}/{bucket}/{first}", _FOLDER if rest else _FILE)
+        while rest:
+            parent, name = descriptor, rest.pop(0)
+            try:
+                descriptor = os.open(name, _FOLDER if rest else _FILE, dir_fd=parent)
+            finally:
+                os.close(parent)
     except OSError as error:
         kind = Fault.NOT_FOUND if error.errno in _ABSENT else Fault.STORAGE
         kind = READING if isinstance(error, PermissionError) else kind
@@ -83,13 +87,6 @@ def open_in_folder(buckets: str, bucket: str, key: str) -> OpenFile:
         raise JobError(Fault.NOT_FOUND, bucket=bucket, key=key)
     etag = f'"{found.st_mtime_ns:x}-{found.st_size:x}"'
     return OpenFile(found.st_size, etag, found.st_mtime, descriptor)
-
-
-def _open_within(parent: int, name: str, flags: int) -> int:
-    try:
-        return os.open(name, flags, dir_fd=parent)
-    finally:
-        os.close(parent)
 
 
 def open_in_s3(settings: Settings, link: Link, key: str, *, body: bool, **request: str) -> OpenFile:
