@@ -41,7 +41,10 @@ def browser():
     """For one module only: while Playwright runs, nothing else can start an event loop."""
     from playwright.sync_api import sync_playwright
 
-    program = need_program("chromium", "chromium-browser", "google-chrome")
+    # The first is the same engine with no interface around it, and so far cheaper.
+    program = need_program(
+        "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+    )
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=program, args=_FLAGS) as chromium,
