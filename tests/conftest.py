@@ -1,6 +1,8 @@
+import gc
 import os
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support.causes import (  # noqa: F401
     pytest_configure,
@@ -31,6 +33,23 @@ os.environ.update(
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",
 )
+# Or each process that a test starts would compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+Service.forked = True
+
+# The same examples in every run, however slow the machine.
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # spares each later collection a walk through all that was imported
 
 
 def pytest_addoption(parser):

@@ -23,7 +23,9 @@ def anchors(page):
 
 
 def test_the_first_job_runs_as_written(start_service):
-    service = start_service(data="reelastic-data", access_key_id=None, secret_access_key=None)
+    service = start_service(
+        wrapper=(), data="reelastic-data", access_key_id=None, secret_access_key=None
+    )
     blocks = BLOCK.findall((ROOT / "README.md").read_text(encoding="utf-8"))
     [script] = [block for block in blocks if "create_job" in block]
     activate = service.folder / ".venv/bin/activate"

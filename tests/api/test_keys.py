@@ -1,9 +1,6 @@
 """Access keys, made with the command and used through an SDK."""
 
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from botocore.credentials import Credentials
@@ -21,8 +18,7 @@ from tests.support.wire import V, call, signer
 
 
 def keys_command(service, *arguments):
-    command = [Path(sys.executable).with_name("reelastic"), "keys", *arguments]
-    return subprocess.run(command, env=service.environ, capture_output=True, text=True)
+    return service.attempt("keys", *arguments)
 
 
 def new_key(service, **rights):

@@ -17,7 +17,7 @@ def refusal(service):
 
 
 def test_a_first_start_says_where_the_key_is_and_another_master_key_is_refused(start_service):
-    service = start_service(workers=0, access_key_id=None, secret_access_key=None)
+    service = start_service(wrapper=(), workers=0, access_key_id=None, secret_access_key=None)
     credentials = configparser.ConfigParser()
     credentials.read(path := service.data / "credentials")
     key = credentials["default"]

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support import forks
 from tests.support.faults import signal_another_thread
 from tests.support.media import decode, make_clip
 from tests.support.mediaconvert import file_group, job_settings, output, source
@@ -29,8 +30,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def transcode(*arguments):
-    command = [*COMMAND, "transcode", "--out", "out", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = forks.run("transcode", "--out", "out", *arguments)
     assert "Traceback" not in done.stderr
     return done
 
@@ -129,7 +129,7 @@ def test_probe_describes_each_file_or_its_error(folder):
     assert (done.returncode, bad["error"], good["duration"]) == (1, 4000, 1)
     assert (good["video"]["width"], good["video"]["frame_rate"]) == (192, 15)
     assert [track["used"] for track in good["audio"]] == [True]
-    shown = subprocess.run([*COMMAND, "probe", "My clip.mp4"], capture_output=True, text=True)
+    shown = forks.run("probe", "My clip.mp4")
     assert "video: h264, 192x108, 15 fps, SDR" in shown.stdout
 
 

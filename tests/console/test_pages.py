@@ -16,6 +16,17 @@ from tests.support.service import eventually
 
 HOSTILE = "\"'><script>x()</script>{{7*7}}"
 TOPIC = "arn:aws:sns:us-east-1:000000000000:events"
+# The beat that tells of a job's end is the last, so that what it says can be seen at any speed.
+LAST_BEAT = """
+from reelastic.scheduler.heartbeat import Heartbeat
+
+def beat(self, running, ended, real=Heartbeat.beat):
+    real(self, running, ended)
+    if ended:
+        Heartbeat.beat = lambda *_: None
+
+Heartbeat.beat = beat
+"""
 
 
 def test_jobs_are_paged_and_filtered(service, admin, paused):
@@ -62,7 +73,9 @@ def test_jobs_are_found_by_name_id_and_date(service, admin, paused):
 
 def test_with_the_last_worker_dead_every_page_says_so_and_a_job_can_be_stopped(start_service, clip):
     service = start_service(workers=0)
-    worker = start_service(command="worker", data=service.data, workers=1, takeover_seconds=5)
+    worker = start_service(
+        command="worker", prelude=LAST_BEAT, data=service.data, workers=1, takeover_seconds=2
+    )
     admin, pipeline = signed_in(service), service.pipeline()
     (service.bucket("in") / "a.mp4").write_bytes(clip.read_bytes())
     service.run(pipeline, **fields())  # over before any beat could find it running

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
+import psutil
 import pytest
 
 from reelastic.db import jobs
@@ -17,7 +18,7 @@ from reelastic.service.arrivals import open_arrivals
 from reelastic.service.watching import Watcher
 from reelastic.spec.scope import Area
 from tests.support.converting import Api, sdk_form
-from tests.support.faults import signal_another_thread
+from tests.support.faults import signal_another_thread, suspended
 from tests.support.installation import context, empty_settings  # noqa: F401
 from tests.support.mediaconvert import file_group, job_settings
 from tests.support.service import PATIENCE, PROGRAM, ROLE, Service, eventually
@@ -42,8 +43,7 @@ def watching(service, *arguments):
 
 
 def run(service, *arguments):
-    command = [PROGRAM, "watch", *arguments]
-    return subprocess.run(command, env=service.environ, capture_output=True, text=True)
+    return service.attempt("watch", *arguments)
 
 
 def submitted(api, bucket):
@@ -107,8 +107,9 @@ def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(ap
         slow.close()
         (folder / "01.mp4").chmod(0o600)
         before = (folder / "00.mp4").stat()
-        put(folder / "00.mp4", b"other")
-        os.utime(folder / "00.mp4", ns=(before.st_atime_ns, before.st_mtime_ns))
+        with suspended([psutil.Process(second.pid)]):  # or these might be two versions
+            put(folder / "00.mp4", b"other")
+            os.utime(folder / "00.mp4", ns=(before.st_atime_ns, before.st_mtime_ns))
         wanted = sorted([*early, "new/00.mp4", "new/slow.mp4", "new/moved/deep/a.mp4"])
         eventually(lambda: len(inputs(api, "drop")) >= len(wanted))
         signal_another_thread(second.pid, signal.SIGTERM)

@@ -1,15 +1,26 @@
 """Each job error and warning, brought about through the API."""
 
+import os
 from uuid import uuid4
 
 import pytest
 
 from tests.support.converting import Api
-from tests.support.faults import held
 from tests.support.media import make_clip
 from tests.support.mediaconvert import file_group, job_settings, output, source
 
 SOUND = output(videoDescription=None, nameModifier="_a")
+# A media process freezes as it is called.
+STALLING = """
+import os, signal
+from reelastic.engine.sandbox.process import Process
+
+def call(self, *arguments, real=Process.call):
+    os.kill(self._popen.pid, signal.SIGSTOP)
+    return real(self, *arguments)
+
+Process.call = call
+"""
 
 
 def causes(*numbers):
@@ -50,6 +61,7 @@ def bench(service):
 
 def changed(path, change):
     path.write_bytes(change(path.read_bytes()))
+    os.utime(path, (0, 0))  # a fresh file that is cut off would be watched for more to come
     return path
 
 
@@ -125,21 +137,23 @@ def test_warnings(bench):
     bench.warns(250000, "matrix", bench.clip(colorspace=0))
 
 
-@causes(1522, 1999)
-def test_a_media_process_that_stalls_and_a_fault_of_the_server(start_service):
-    service = start_service(workers=1, task_stall_seconds=1)
+@causes(1999)
+def test_a_fault_of_the_server(start_service):
+    service = start_service(workers=1)
     bench = Bench(Api(service))
-    path = bench.clip()
+    bench.clip()
     bench.api.update_queue(Name="Default", Status="PAUSED")
     job = bench.api.submit(job_settings(f"{bench.name}/a.mp4"))
     (service.data / "scratch").mkdir(exist_ok=True)
     (service.data / "scratch" / job).write_text("a file where the job's folder belongs")
     bench.api.update_queue(Name="Default", Status="ACTIVE")
     assert bench.api.wait(job)["ErrorCode"] == 1999
-    assert bench.run(path)["Status"] == "COMPLETE"  # so that its processes are up
-    (bench.outputs / "a.mp4").unlink()
-    with held(service):
-        bench.fails(1522, "REELASTIC_TASK_STALL_SECONDS", path)
+
+
+@causes(1522)
+def test_a_media_process_that_stalls(start_service):
+    bench = Bench(Api(start_service(prelude=STALLING, workers=1, task_stall_seconds=1)))
+    bench.fails(1522, "REELASTIC_TASK_STALL_SECONDS", bench.clip())
 
 
 @causes(1401, 1433, 1434)

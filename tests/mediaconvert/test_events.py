@@ -1,6 +1,7 @@
 """Events: their targets, and what they tell of progress and of streams."""
 
 import json
+import time
 from fractions import Fraction
 from uuid import uuid4
 
@@ -119,11 +120,12 @@ def test_a_running_job_sends_an_update_at_each_interval(start_service):
         # The API's shortest interval is 10 seconds.
         sql(service, "UPDATE jobs SET request = replace(request, 'SECONDS_60', 'SECONDS_1')")
         with held(service):
+            began = time.time()
             api.update_queue(Name="Default", Status="ACTIVE")
             eventually(lambda: len(app.requests) >= 2, "two updates")
         first, second = (event["detail"] for _, _, event in app.requests[:2])
     assert first["jobId"] == second["jobId"] == job_id
-    assert second["timestamp"] - first["timestamp"] > 500
+    assert first["timestamp"] / 1000 > began + 0.9 and second["timestamp"] / 1000 > began + 1.9
 
 
 def test_streams_are_told_by_their_playlists_and_a_static_key_stays_secret(start_service):

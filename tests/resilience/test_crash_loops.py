@@ -1,15 +1,12 @@
-import sys
-
 import pytest
 
 from tests.support.faults import crash, held, logged, sql
 from tests.support.service import FINAL, eventually
 from tests.support.workloads import Workload
 
-# `reelastic`, in which the input `fatal.mp4` kills the worker, as a lack of memory would.
+# The input `fatal.mp4` kills the worker, as a lack of memory would.
 KILLED_BY_INPUT = """
-import os, signal, sys
-from reelastic.cli.main import main
+import os, signal
 from reelastic.engine.engine import Engine
 from reelastic.scheduler import crashes
 
@@ -19,8 +16,14 @@ def encode(self, prepared, *arguments, real=Engine.encode):
     return real(self, prepared, *arguments)
 
 Engine.encode, crashes.PAUSES = encode, (0, 0.1)
-del sys.argv[0]
-main()
+"""
+# No job gets anywhere, and none has to pause first.
+STUCK = """
+import threading
+from reelastic.engine.engine import Engine
+from reelastic.scheduler import crashes
+
+Engine.prepare, crashes.PAUSES = lambda *_: threading.Event().wait(), (0,) * len(crashes.PAUSES)
 """
 
 
@@ -28,8 +31,7 @@ main()
 def test_a_job_that_keeps_killing_its_worker_fails_and_those_beside_it_complete(
     start_service, chunk_seconds
 ):
-    wrapper = (sys.executable, "-c", KILLED_BY_INPUT)
-    service = start_service(wrapper=wrapper, chunk_seconds=chunk_seconds)
+    service = start_service(prelude=KILLED_BY_INPUT, chunk_seconds=chunk_seconds)
     work, pipeline = Workload(service), service.pipeline()
     (service.bucket("in") / "fatal.mp4").hardlink_to(service.bucket("in") / "long.mp4")
     with held(service):
@@ -48,15 +50,13 @@ def test_a_job_that_keeps_killing_its_worker_fails_and_those_beside_it_complete(
 
 
 def test_an_orderly_stop_counts_against_no_job(start_service):
-    service = start_service(workers=1, drain_seconds=0)
-    work = Workload(service)
-    with held(service):
-        job = service.submit(service.pipeline(), **work.request())
-        eventually(lambda: logged(service, "Job started"))
-        crash(service)
+    service = start_service(prelude=STUCK, workers=1, drain_seconds=0)
+    job = service.submit(service.pipeline(), **Workload(service).request())
+    eventually(lambda: logged(service, "Job started"))
+    crash(service)
     sql(service, "INSERT INTO crashes VALUES (?, -1, 3)", job)
-    with held(service.start()):  # during its pause
-        eventually(lambda: len(logged(service, "Job started")) == 2)
-        assert sql(service, "SELECT crashes FROM crashes") == [(4,)]
-        assert service.stop() == 0
+    service.start()
+    eventually(lambda: len(logged(service, "Job started")) == 2)
+    assert sql(service, "SELECT crashes FROM crashes") == [(4,)]
+    assert service.stop() == 0
     assert sql(service, "SELECT crashes FROM crashes") == []

@@ -7,9 +7,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.support.faults import health, held, logged, media_processes, signal_all, sql
-from tests.support.media import make_clip
 from tests.support.service import FINAL, Service, eventually
-from tests.support.workloads import CHUNK_SECONDS, Workload, preset
+from tests.support.workloads import CHUNK_SECONDS, Workload, preset, write_silence
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
@@ -111,7 +110,7 @@ def test_a_media_process_that_passes_its_memory_limit_is_ended(start_service):
     service = start_service(workers=1, task_memory_bytes=2**20)
     work = Workload(service)
     talk = service.bucket("in") / "talk.wav"  # long enough to be looked at while it is encoded
-    make_clip(talk, 600, video=None, audio="pcm_s16le", sample_rate=8000, layout="mono")
+    write_silence(talk, 4 * 3600)
     output = {"Key": "a.m4a", "PresetId": preset(service, "mp4", video=None)}
     job = service.run(
         service.pipeline(), **work.request(Input={"Key": talk.name}, Outputs=[output])

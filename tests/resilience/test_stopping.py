@@ -92,4 +92,5 @@ def test_a_start_clears_old_jobs_workflow_records_and_stray_scratch(start_servic
     assert sql(service, "SELECT DISTINCT job_id FROM outbox ORDER BY job_id") == kept
     assert sql(service, "SELECT * FROM operation_outputs") == []
     assert sql(service, "SELECT DISTINCT name FROM workflow_status") == [("housekeeping",)]
-    assert (stray.exists(), expired.exists(), in_use.exists()) == (False, False, True)
+    eventually(lambda: not (stray.exists() or expired.exists()), "the sweep")
+    assert in_use.exists()

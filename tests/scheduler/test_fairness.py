@@ -1,6 +1,5 @@
 """On one slot, so that the log shows the order of all work."""
 
-import struct
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -8,7 +7,7 @@ from botocore.exceptions import ClientError
 
 from tests.support.faults import held, logged, media_processes, suspended
 from tests.support.service import eventually
-from tests.support.workloads import preset
+from tests.support.workloads import CHUNK_SECONDS, Workload, preset, write_silence
 
 URGENT = {"UserMetadata": {"reelastic:priority": "1"}}
 
@@ -84,17 +83,8 @@ def test_a_short_job_passes_many_pipelines_of_long_ones(lone):
     ]
 
 
-def write_silence(path, seconds, rate=8000):
-    size = 2 * rate * seconds
-    layout = struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
-    with path.open("wb") as file:
-        file.write(b"RIFF" + struct.pack("<I", 36 + size) + b"WAVEfmt " + layout)
-        file.write(b"data" + struct.pack("<I", size))
-        file.truncate(44 + size)
-
-
-def test_short_and_chunked_jobs_pass_long_audio_that_fills_every_slot(lone):
-    service, work = lone.service, lone.work
+def test_short_and_chunked_jobs_pass_long_audio_that_fills_every_slot(start_service):
+    work = Workload(service := start_service(workers=1, chunk_seconds=CHUNK_SECONDS))
     write_silence(service.bucket("in") / "talk.wav", 4 * 3600)
     output = {"Key": "a.m4a", "PresetId": preset(service, "mp4", video=None)}
 
@@ -103,16 +93,13 @@ def test_short_and_chunked_jobs_pass_long_audio_that_fills_every_slot(lone):
             files = {each: each.open_files() for each in media_processes(service)}
             return [each for each in files if any(talk in file.path for file in files[each])]
 
-    with cancelling(service) as jobs:
-        request = work.request(Input={"Key": "talk.wav"}, Outputs=[output])
-        jobs.append(talk := service.submit(service.pipeline(), **request))
-        with suspended(eventually(encoders, "the audio to be encoded")):
-            passing = [
-                service.submit(service.pipeline(), **work.request(c)) for c in ("short", "long")
-            ]
-            for job in passing:
-                work.check(service.wait(job))
-            assert service.job(talk)["Status"] == "Progressing"
+    request = work.request(Input={"Key": "talk.wav"}, Outputs=[output])
+    talk = service.submit(service.pipeline(), **request)
+    with suspended(eventually(encoders, "the audio to be encoded")):
+        passing = [service.submit(service.pipeline(), **work.request(c)) for c in ("short", "long")]
+        for job in passing:
+            work.check(service.wait(job))
+        assert service.job(talk)["Status"] == "Progressing"
 
 
 def test_a_stream_of_short_jobs_starves_no_long_one(lone):

@@ -1,7 +1,6 @@
 """A file in a folder bucket can change under its reader, as no S3 object can."""
 
 import os
-import threading
 import time
 
 import pytest
@@ -79,14 +78,13 @@ def test_a_new_link_or_mode_is_no_change(bucket, path):
     bucket.require_complete("in", version)
 
 
-def test_an_upload_that_pauses_for_the_whole_job_is_3000(bucket, path, fails):
+def test_an_upload_that_pauses_for_the_whole_job_is_3000(bucket, path, fails, monkeypatch):
     with path.open("ab", buffering=0) as upload:
         version = bucket.stat("in").version
-        resume = threading.Timer(0.2, upload.write, [b"more"])
-        resume.start()
+        monkeypatch.setattr(folder_source, "_QUIET_SECONDS_IF_OPEN", 3600)
+        monkeypatch.setattr(time, "sleep", lambda _: upload.write(b"more"))
         with fails(3000, "once the object is complete"):
             bucket.require_complete("in", version)
-        resume.join()
 
 
 def test_a_file_that_is_merely_held_open_passes(bucket, path, monkeypatch):

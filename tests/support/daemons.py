@@ -10,18 +10,20 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
-from random import SystemRandom
 
 from tests.support.service import eventually
 
 
 def free_port():
-    """Below the ports that the system hands out, so no client takes it before it is bound."""
-    while True:
-        port = SystemRandom().randrange(10_000, 30_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            return port
+    """The system's choice, for a server that must be told its port.
+
+    It is left in TIME_WAIT: for a minute only a server that names it, with SO_REUSEADDR, gets it.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+    return address[1]
 
 
 class Daemons:

@@ -103,10 +103,20 @@ def moto(tmp_path_factory):
         yield Aws(url)
 
 
+@functools.cache
+def _model_loader():
+    from botocore.loaders import create_loader
+
+    return create_loader()
+
+
 @pytest.fixture
 def reach(monkeypatch):
     """Points this process's AWS clients at a server, and gives settings for S3."""
     from reelastic import aws
+
+    # Each new session would read the services' models again.
+    monkeypatch.setattr("botocore.session.create_loader", lambda _: _model_loader())
 
     def reach(server, **settings):
         monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)

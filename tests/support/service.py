@@ -6,20 +6,18 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import reelastic
-from tests.support import causes
+from tests.support import causes, forks
+from tests.support.forks import PATIENCE, PROGRAM
 
 ACCESS_KEY_ID = "test-key"
 SECRET_ACCESS_KEY = "test-secret"
 ROLE = "arn:aws:iam::000000000000:role/transcoder"
-PROGRAM = Path(sys.executable).with_name("reelastic")
 FINAL = ("Complete", "Error", "Canceled")
-PATIENCE = 180  # seconds; only a test that is failing waits this long
 
 _READY = re.compile(r"^Reelastic (?:is listening on (\S+)|worker is ready)", re.MULTILINE)
 
@@ -45,14 +43,18 @@ def awaited_job(read, job_id, until, final_states):
 class Service:
     """Keyword arguments are settings; `env` holds other variables, and None unsets one.
 
-    `wrapper` is a command that runs the service, such as `prlimit ...`.
+    `wrapper` is a command that runs the service, such as `prlimit ...`; `()` is none, which starts
+    it afresh. By default a test's service is a fork, which runs the Python in `prelude` first.
     """
 
-    def __init__(self, folder, *, command="serve", env=None, wrapper=(), **settings):
+    forked = False  # what benchmarks measure must start as it does for users
+
+    def __init__(self, folder, *, command="serve", env=None, wrapper=None, prelude="", **settings):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.command = command
         self.wrapper = wrapper
+        self.prelude = prelude
         self.env = env or {}
         self.settings = {
             "data": self.folder / "data",
@@ -84,15 +86,19 @@ class Service:
             self.settings["port"] = 0
             vars(self).pop("client", None)
         self._log_start = len(self.log)
+        place = {"env": self.environ, "cwd": self.folder}
+        if self.forked and self.wrapper is None:
+            output = {"stdout": self._log_path, "stderr": self._log_path}
+            self.process = forks.Fork([self.command], prelude=self.prelude, **output, **place)
+            return self
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [*self.wrapper, PROGRAM, self.command],
-                env=self.environ,
-                cwd=self.folder,
+                [*(self.wrapper or ()), PROGRAM, self.command],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                **place,
             )
         return self
 
@@ -123,12 +129,18 @@ class Service:
         if self.process and self.process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+            self.kill()  # a fork may not have its group yet
+
+    def attempt(self, *arguments):
+        """How another `reelastic` command ends, with the service's settings."""
+        return forks.run(*arguments, env=self.environ, cwd=self.folder)
 
     def cli(self, *arguments):
-        """What another `reelastic` command prints, with the service's settings."""
-        command = [PROGRAM, *arguments]
-        return subprocess.check_output(command, env=self.environ, cwd=self.folder, text=True)
+        """What it prints, if it succeeds."""
+        ended = self.attempt(*arguments)
+        print(ended.stderr, end="")
+        ended.check_returncode()
+        return ended.stdout
 
     @property
     def log(self):

@@ -1,6 +1,7 @@
 """Cheap jobs for tests of how jobs are run, rather than of what they make."""
 
 import json
+import struct
 from uuid import uuid4
 
 from tests.support import media
@@ -38,6 +39,16 @@ def preset(service, container, video=VIDEO, audio=AUDIO):
     parts = {"Video": video, "Thumbnails": video and THUMBNAILS, "Audio": audio}
     parts = {name: part for name, part in parts.items() if part}
     return service.client.create_preset(Name="tiny", Container=container, **parts)["Preset"]["Id"]
+
+
+def write_silence(path, seconds, rate=8000):
+    """A WAV file that costs no time or room, however long it is."""
+    size = 2 * rate * seconds
+    layout = struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
+    with path.open("wb") as file:
+        file.write(b"RIFF" + struct.pack("<I", 36 + size) + b"WAVEfmt " + layout)
+        file.write(b"data" + struct.pack("<I", size))
+        file.truncate(44 + size)
 
 
 def topic(name):
