@@ -16,10 +16,13 @@ _EFFORTS: dict[str, tuple[str, Options]] = {
         {
             "psy-rd": 0,  # its measure of texture costs time
             "sao": 1,  # this filter and the rest win back what `superfast` loses
+            "limit-sao": 1,
             "aq-mode": 2,
             "aq-strength": 0.7,
             "b-adapt": 1,
-            "rc-lookahead": 15,
+            "rc-lookahead": 20,
+            "max-merge": 3,
+            "subme": 2,
         },
     ),
     "best": ("slow", {"psy-rd": 1}),
