@@ -16,7 +16,15 @@ from reelastic.media.video.encoders.h264_levels import Overrun
 from reelastic.media.video.gif import GifWriter
 from reelastic.media.video.pipeline import encode_cut
 from reelastic.media.video.writers import StillWriter, VideoWriter, Writer
+from reelastic.spec.encodes import VideoEncode
 from reelastic.spec.plan import Span
+
+# Roughly, what a pixel takes to encode beside H.264.
+_SLOWNESS = {"H.265": 5, "av1": 3, "vp8": 4, "vp9": 5}
+
+
+def _work(spec: VideoEncode) -> int:
+    return spec.size.width * spec.size.height * _SLOWNESS.get(spec.codec, 1)
 
 
 class VideoTask:
@@ -87,8 +95,8 @@ class VideoTask:
         spec = plan.video[span.encode]
         if spec.codec == "gif":
             return GifWriter(span, spec, self._images, folder)
-        sizes = [plan.video[each.encode].size for each in self._running.task.video]
-        share = spec.size.width * spec.size.height / sum(s.width * s.height for s in sizes)
+        encodes = [plan.video[each.encode] for each in self._running.task.video]
+        share = _work(spec) / sum(map(_work, encodes))
         videos = [facts.video for facts in plan.inputs if facts.video]
         motion = max(video.rate * (2 if video.interlaced else 1) for video in videos)
         woven = spec.field_order != "progressive" and motion > spec.rate * Fraction(3, 2)
