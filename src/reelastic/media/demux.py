@@ -107,8 +107,8 @@ def position_of(packet: Packet) -> int | None:
     return packet.opaque if packet.pos is None and isinstance(packet.opaque, int) else packet.pos
 
 
-def _shown(packet: Packet) -> Packet:
-    """FFmpeg hides a fragment whose clock has gone back, and only a copy can lose that flag."""
+def shown(packet: Packet) -> Packet:
+    """Only a copy can lose the flag with which FFmpeg hides a packet's frame."""
     if not packet.is_discard:
         return packet
     copy: Packet = av.Packet(bytes(packet))
@@ -128,7 +128,9 @@ def read_packets(
     timed = [s for s in streams if s.type in ("video", "audio") and not is_numbered(s)]
     packets = _demux(container, streams) if streams else iter(())
     if container.format.name.startswith("mov") and not any(s.frames for s in container.streams):
-        packets = map(_shown, packets)  # all its media is in fragments, which no edit list cuts
+        # All its media is in fragments, which no edit list cuts. FFmpeg hides one whose clock has
+        # gone back.
+        packets = map(shown, packets)
     return without_strays(packets, timed, on_stray)
 
 
