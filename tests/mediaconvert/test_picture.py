@@ -321,3 +321,98 @@ def test_a_wrong_sample_range_is_overridden(converter, stored, given, grey):
     key = film(converter, "a.mp4", [np.full((64, 64), 40, np.uint8)] * 2, color_range=stored)
     [result] = made(converter, [source(key, videoSelector={"sampleRange": given})], video())
     assert result.rgb()[32, 32, 1] == pytest.approx(grey, abs=2)
+
+
+def processed(codec=None, size=(), **steps):
+    return video(*size, videoPreprocessors=steps) | ({"codecSettings": codec} if codec else {})
+
+
+DEEP = {"codec": "H_264", "h264Settings": {"bitrate": 2_000_000, "codecProfile": "HIGH_422_10BIT"}}
+
+
+@pytest.mark.parametrize("codec", [None, DEEP])
+def test_colour_adjustment_leaves_the_bars_black(converter, codec):
+    key = film(converter, "a.mp4", [np.full((108, 192, 3), (120, 60, 60), np.uint8)] * 2)
+    asked = [{"brightness": 60}, {"contrast": 25}, {"saturation": 1}, {"hue": 180}, {"hue": 0}]
+    videos = (processed(codec, (192, 192), colorCorrector=each) for each in asked)
+    pictures = [each.rgb() for each in made(converter, key, *videos)]
+    brighter, flatter, grey, turned, plain = (picture[96, 96] for picture in pictures)
+    assert brighter - plain == pytest.approx([25.5] * 3, abs=3)
+    assert flatter - plain == pytest.approx([(128 - grey[1]) / 2] * 3, abs=3)
+    assert np.ptp(grey) <= 3
+    assert turned - grey == pytest.approx(grey - plain, abs=4)
+    assert max(picture[8, 96].max() for picture in pictures) <= 2
+
+
+def test_each_noise_reducer_changes_the_noise_by_its_strength(converter):
+    noise = np.random.default_rng(1).normal(128, 6, (2, 108, 192, 1)).repeat(3, 3)
+    key = film(converter, "a.mp4", list(noise.astype(np.uint8)))
+    reducers = [
+        {"filter": "NONE"},
+        {"filter": "SHARPEN", "filterSettings": {"strength": 3}},
+        *({"filter": "TEMPORAL", "temporalFilterSettings": {"strength": n}} for n in (2, 16)),
+        {},
+        *({"filter": name} for name in ("MEAN", "GAUSSIAN", "CONSERVE")),
+    ]
+    videos = (processed(noiseReducer=each) for each in reducers)
+    plain, sharper, weak, strong, *others = (v.rgb().std() for v in made(converter, key, *videos))
+    assert strong < weak < plain < sharper
+    assert max(others) < 0.9 * plain
+
+
+def lettering(text):
+    [screen] = av.VideoCodecContext.create("ansi", "r").decode(av.Packet(text.encode()))
+    return screen.to_ndarray(format="gray")[:16, : 8 * len(text)] > 0
+
+
+@pytest.mark.parametrize("codec", [None, DEEP])
+def test_each_frame_shows_its_timecode(converter, codec):
+    key = film(converter, "a.mp4", [np.full((108, 192, 3), 100, np.uint8)] * 3)
+    burned = {"fontSize": 16, "position": "BOTTOM_LEFT", "prefix": "{a}:'"}
+    videos = [
+        processed(codec, timecodeBurnin=burned),
+        processed(size=(384, 216), timecodeBurnin={}),
+        processed(size=(32, 32), timecodeBurnin={"fontSize": 48}),
+        video(),
+    ]
+    start = {"source": "SPECIFIEDSTART", "start": "09:59:59:24"}
+    small, usual, _, plain = made(converter, key, *videos, timecodeConfig=start)
+    for number, text in enumerate(["09:59:59:24", "10:00:00:00", "10:00:00:01"]):
+        assert ((small.rgb(number)[86:102, 8:136, 1] > 127) == lettering("{a}:'" + text)).all()
+        assert ((usual.rgb(number)[10:42:2, 104:280:2, 1] > 127) == lettering(text)).all()
+        assert np.ptp(plain.rgb(number)) <= 4
+
+
+def test_a_frame_capture_shows_the_timecode_of_its_frame(converter):
+    make_clip(converter.inputs / "a.mp4", 1.2, rate=Fraction(30000, 1001), audio=None)
+    burned = {"fontSize": 16, "position": "BOTTOM_LEFT"}
+    converter.converted(
+        job("a.mp4", processed({"codec": "FRAME_CAPTURE"}, timecodeBurnin=burned), video())
+    )
+    second = decode(converter.outputs / "v0.0000001.jpg")
+    assert second.numbers == [30]
+    assert ((second.rgb()[86:102, 8:96, 1] > 127) == lettering("00:00:01;00")).all()
+
+
+def test_passthrough_keeps_every_picture(converter):
+    make_clip(converter.inputs / "a.mp4", 1)
+    copied = {"codecSettings": {"codec": "PASSTHROUGH"}, "scalingBehavior": "DEFAULT"}
+    outputs = [output(name, videoDescription=copied) for name in ("MP4", "MOV", "M2TS")]
+    converter.converted(job_settings("a.mp4", file_group(*outputs)))
+    original = decode(converter.inputs / "a.mp4")
+    for name in converter.files():
+        frames = zip(original.frames, decode(converter.outputs / name).frames, strict=True)
+        assert all((a.to_ndarray() == b.to_ndarray()).all() for a, b in frames)
+
+    make_clip(converter.inputs / "b.mp4", 0.2, video="mpeg4")
+    refused = failure(converter, "b.mp4", copied)
+    assert (refused.kind, "give the output a codec" in refused.message) == (Fault.INVALID, True)
+    clipped = [source("a.mp4", inputClippings=[{"startTimecode": "00:00:00:05"}])]
+    for settings, pointer in [
+        (job(clipped, copied), "codecSettings/codec"),
+        (job("a.mp4", copied | {"width": 64}), "width"),
+        (job("a.mp4", copied | {"videoPreprocessors": {"timecodeBurnin": {}}}), "videoPre"),
+        (job("a.mp4", processed(dolbyVision={})), "videoPreprocessors/dolbyVision"),
+    ]:
+        with pytest.raises(BadSetting, match=f"/videoDescription/{pointer}"):
+            converter.translate(settings)

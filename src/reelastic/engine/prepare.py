@@ -111,8 +111,8 @@ class Preparation:
         job, inputs = self._job, self._job.spec.inputs
         sizes = self._inputs.check_media([each.location for each in inputs])
 
-        tracks = (audio for output in job.spec.outputs for audio in output.audio)
-        copy = job.spec.copy or any(audio.passthrough for audio in tracks)
+        tracks = (each for output in job.spec.outputs for each in (output.video, *output.audio))
+        copy = job.spec.copy or any(track and track.passthrough for track in tracks)
 
         def probe(number: int) -> MediaFacts:
             source, overrides = (

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reelastic.plan.audio import normalised, plan_audio, track_warnings, with_role
 from reelastic.plan.chunks import make_tasks
-from reelastic.plan.copying import can_copy_audio, can_copy_video
+from reelastic.plan.copying import can_copy_audio, can_copy_video, passed_through
 from reelastic.plan.framing import pictures_of
 from reelastic.plan.mixes import audio_selectors
 from reelastic.plan.stills import (
@@ -140,7 +140,9 @@ class _Planner:
             video = segmented(video, output)
             video = replace(video, captions=output.captions and output.captions.burned)
             self._first_videos.setdefault(output.group, video)
-            if self._spec.copy and can_copy_video(video, timeline):
+            if wanted.passthrough:
+                video = passed_through(video, timeline)
+            elif self._spec.copy and can_copy_video(video, timeline):
                 video = replace(video, copy=True)
             if output.thumbnails:
                 overlays = sized_overlays(wanted, self._analysis.images)

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
+from msgspec.structs import replace
+
 from reelastic.plan.timeline import Timeline
 from reelastic.spec.audio import MixPart
 from reelastic.spec.encodes import AudioEncode, Layout, VideoEncode
-from reelastic.spec.facts import MediaFacts, Orientation, Rect
+from reelastic.spec.facts import MediaFacts, Orientation, Rect, VideoFacts
+from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.plan import Cut
 from reelastic.spec.times import nearest
 
@@ -21,20 +24,43 @@ def _whole_input(timeline: Timeline) -> MediaFacts | None:
     return facts if timeline.cuts == (whole,) and not timeline.segmented else None
 
 
-def can_copy_video(encode: VideoEncode, timeline: Timeline) -> bool:
+def _unchanged_video(encode: VideoEncode, timeline: Timeline) -> VideoFacts | None:
+    """The input's, if it can be copied and has the very pictures of the encode."""
     facts = _whole_input(timeline)
     if not (facts and facts.video and facts.video.copyable and encode.codec == "H.264"):
-        return False
-    source, stream = facts.video, facts.video.copyable
+        return None
+    source = facts.video
     whole = Rect(0, 0, source.coded.width, source.coded.height)
-    return (
+    same = (
         encode.layouts == (Layout(Orientation(), whole.size, whole, whole, whole.size),)
         and source.visible == whole
         and source.pixel_aspect == encode.pixel_aspect
         and source.rate == encode.rate
         and source.colour.assumed(source.coded, encode.untagged_matrix) == encode.colour
         and encode.field_order == "progressive"
-        and source.bit_rate <= encode.bit_rate * _OVERSHOOT
+        and not encode.captions
+    )
+    return source if same else None
+
+
+def passed_through(encode: VideoEncode, timeline: Timeline) -> VideoEncode:
+    if not (source := _unchanged_video(encode, timeline)):
+        raise JobError(
+            Fault.INVALID,
+            "Video is passed through only if it is upright, progressive 8-bit H.264 at a constant "
+            "frame rate, whole and unchanged, from an MP4 or MOV file; give the output a codec.",
+        )
+    assert source.copyable
+    return replace(encode, copy=True, profile=source.copyable.profile)
+
+
+def can_copy_video(encode: VideoEncode, timeline: Timeline) -> bool:
+    if not (source := _unchanged_video(encode, timeline)):
+        return False
+    stream = source.copyable
+    assert stream
+    return (
+        source.bit_rate <= encode.bit_rate * _OVERSHOOT
         and _PROFILES.index(stream.profile) <= _PROFILES.index(encode.profile or "high")
         and stream.level <= Fraction((encode.level or "4.1").removesuffix("b"))
         and stream.reference_frames <= (encode.reference_frames or 1)

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reelastic.plan.geometry import Shown, fit, shown_size
-from reelastic.plan.timeline import Timeline, input_timecode, job_timecode, seconds_until
+from reelastic.plan.timeline import (
+    Timeline,
+    input_timecode,
+    job_timecode,
+    output_timecode,
+    seconds_until,
+)
 from reelastic.spec.encodes import Layout, Mark, Showing
 from reelastic.spec.facts import Orientation, Rect, Size, VideoFacts
 from reelastic.spec.failures import Failure, Fault, JobError, need
@@ -162,7 +168,22 @@ def _layout(
         content=replace(content, x=room.x + content.x, y=room.y + content.y),
         frame=frame,
         window=None if window.size == picture.size else window,
+        retouch=framing.retouch,
     )
+
+
+def with_timecode(
+    layouts: tuple[Layout, ...],
+    framing: Framing | None,
+    timeline: Timeline,
+    rate: Fraction,
+    drop_frame: bool,
+) -> tuple[Layout, ...]:
+    """Burned in, if the framing asks for that."""
+    if not (framing and framing.timecode):
+        return layouts
+    burned = replace(framing.timecode, first=output_timecode(timeline, rate, drop_frame))
+    return tuple(replace(layout, timecode=burned) for layout in layouts)
 
 
 def _mark(graphic: Graphic, images: ImageSizes, within: Rect, start: Fraction) -> Mark:

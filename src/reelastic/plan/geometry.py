@@ -96,7 +96,7 @@ def in_whole_fields(layout: Layout) -> Layout:
 
 
 def resized(layout: Layout, across: Fraction, down: Fraction) -> Layout:
-    """The same composition at another size."""
+    """The same composition at another size, at which no timecode would be legible."""
 
     def size(old: Size) -> Size:
         return Size(even(old.width * across), even(old.height * down))
@@ -117,7 +117,9 @@ def resized(layout: Layout, across: Fraction, down: Fraction) -> Layout:
         for mark in layout.marks
     )
     crop = _centred(kept, scaled)
-    return replace(layout, scaled=scaled, crop=crop, content=content, frame=frame, marks=marks)
+    return replace(
+        layout, scaled=scaled, crop=crop, content=content, frame=frame, marks=marks, timecode=None
+    )
 
 
 def with_overlays(

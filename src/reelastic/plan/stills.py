@@ -7,7 +7,15 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from reelastic.plan.framing import ImageSizes, Picture, even_up, framed, leading, pictures_of
+from reelastic.plan.framing import (
+    ImageSizes,
+    Picture,
+    even_up,
+    framed,
+    leading,
+    pictures_of,
+    with_timecode,
+)
 from reelastic.plan.geometry import lay_out, resized, with_overlays
 from reelastic.plan.timeline import Timeline
 from reelastic.plan.video import output_colour, size_mismatch, video_length
@@ -65,7 +73,7 @@ def plan_capture(capture: Capture, timeline: Timeline, images: ImageSizes) -> St
         kind="thumbnails",
         format="jpg",
         size=layouts[0].frame,
-        layouts=layouts,
+        layouts=with_timecode(layouts, framing, timeline, rate, capture.drop_frame),
         colour=output_colour(lead.facts),
         interval=capture.interval,
         count=min(count, capture.limit or count),

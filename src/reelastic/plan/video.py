@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from reelastic.plan.framing import ImageSizes, Picture, framed, leading
+from reelastic.plan.framing import ImageSizes, Picture, framed, leading, with_timecode
 from reelastic.plan.geometry import in_whole_fields, lay_out, with_overlays
 from reelastic.plan.levels import fitting_level
 from reelastic.plan.timeline import Timeline, output_timecode
@@ -70,7 +70,7 @@ def plan_video(
         frames=max(1, nearest(video_length(timeline) * rate)),
         bit_rate=min(bit_rate, control.max_bit_rate or control.bit_rate or _HIGHEST_BIT_RATE),
         source_area=max(picture.size.width * picture.size.height for picture in pictures),
-        layouts=layouts,
+        layouts=with_timecode(layouts, video.framing, timeline, rate, video.drop_frame),
         pixel_aspect=pixel_aspect,
         pixel_format=video.pixel_format,
         colour=colour,

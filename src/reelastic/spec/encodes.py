@@ -18,6 +18,7 @@ Effort = Literal["fast", "balanced", "best"]
 # quality needs, up to a maximum.
 RateMode = Literal["vbr", "cvbr", "cbr", "qvbr"]
 VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
+Denoiser = Literal["bilateral", "mean", "gaussian", "median", "sharpen"]
 AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm", "ac3", "eac3"]
 
 # In dB under a true-peak limit: for the error of meters, and for what a lossy codec adds.
@@ -54,6 +55,25 @@ class Mark(Value, frozen=True):
     white: int = REFERENCE_WHITE  # in nits, on HDR video
 
 
+class Retouch(Value, frozen=True, kw_only=True):
+    """Of the scaled picture, and not of its bars or overlays."""
+
+    brightness: Fraction = Fraction(0)  # added, as a share of the range from black to white
+    contrast: Fraction = Fraction(1)  # these two are gains
+    saturation: Fraction = Fraction(1)
+    hue: int = 0  # in degrees
+    denoise: Denoiser | None = None
+    denoise_strength: Fraction = Fraction(1)  # above 0, and at most 1
+
+
+class TimecodeBurnIn(Value, frozen=True, kw_only=True):
+    size: int  # the height of its line
+    x: Fraction  # from 0, at the left, to 1, at the right
+    y: Fraction  # likewise, from the top
+    prefix: str = ""  # printable ASCII
+    first: Timecode | None = None  # of the output's first frame; the planner gives it
+
+
 class Layout(Value, frozen=True):
     """How one clip's picture goes into an output frame."""
 
@@ -64,6 +84,8 @@ class Layout(Value, frozen=True):
     frame: Size
     marks: tuple[Mark, ...] = ()
     window: Rect | None = None  # the part of the upright picture that stands for the whole
+    retouch: Retouch | None = None
+    timecode: TimecodeBurnIn | None = None
 
 
 class VideoEncode(Value, frozen=True, kw_only=True):

@@ -17,7 +17,9 @@ from reelastic.spec.encodes import (
     AudioCodec,
     Effort,
     RateMode,
+    Retouch,
     Showing,
+    TimecodeBurnIn,
     VideoCodec,
 )
 from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, InputOverrides, Rect, Size
@@ -129,6 +131,8 @@ class Framing(Value, frozen=True, kw_only=True):
     pixel_aspect: Fraction | None = None
     crop: Rect | None = None  # in the pixels of the turned input
     position: Rect | None = None  # the part of the frame that the picture goes into
+    retouch: Retouch | None = None
+    timecode: TimecodeBurnIn | None = None
 
 
 class Length(Value, frozen=True):
@@ -193,6 +197,7 @@ class VideoSpec(Value, frozen=True, kw_only=True):
     timecode_in_stream: bool = False
     timecode_track: bool = False
     drop_frame: bool = True  # at the frame rates that have such timecodes
+    passthrough: bool = False  # the input's own stream, or the output fails
 
 
 class AudioSpec(Value, frozen=True, kw_only=True):
@@ -234,6 +239,7 @@ class Capture(Value, frozen=True, kw_only=True):
     quality: int = 80
     framing: Framing = Framing()
     graphics: tuple[Graphic, ...] = ()
+    drop_frame: bool = True  # of a timecode that is burned in
 
 
 class Poster(Value, frozen=True):

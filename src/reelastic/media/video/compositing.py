@@ -7,6 +7,7 @@ import av
 
 from reelastic.media.filters import Chain, Step
 from reelastic.media.video.conversion import cropping, padding, scaling
+from reelastic.media.video.retouching import TimecodeBurner, retouching
 from reelastic.spec.encodes import Layout, Mark
 from reelastic.spec.facts import Colour, FieldOrder, Rect, Size
 
@@ -50,6 +51,7 @@ class Finisher:
         self._overlays: dict[int, tuple[Fraction, Step]] = {}
         self._strengths: list[Fraction] | None = None
         self._last: tuple[av.VideoFrame, av.VideoFrame] | None = None
+        self._burner = layout.timecode and TimecodeBurner(layout.timecode, layout.frame, colour)
 
     def __call__(self, content: av.VideoFrame, time: Fraction) -> av.VideoFrame:
         """`time` is the frame's in the output, so that chunks agree on a fade."""
@@ -59,11 +61,12 @@ class Finisher:
             layout, pixel_format = self._layout, content.format.name
             marks = [self._overlay(n, s, pixel_format) for n, s in enumerate(strengths) if s]
             # Overlay pairs its inputs by time, so that must rise from the image's zero.
-            steps = ["setpts=N", *padding(layout.content, layout.frame), *marks, *self._tags]
+            first = ["setpts=N", *retouching(layout.retouch, pixel_format)]
+            steps = [*first, *padding(layout.content, layout.frame), *marks, *self._tags]
             self._chain = Chain(content, steps)
         if self._last is None or self._last[0] is not content:
             self._last = content, self._chain(content)
-        return self._last[1]
+        return self._burner.draw(self._last[1], time) if self._burner else self._last[1]
 
     def _overlay(self, number: int, strength: Fraction, pixel_format: str) -> Step:
         if number not in self._overlays or self._overlays[number][0] != strength:

@@ -230,6 +230,8 @@ class _Output:
                 raise node.error(f"{kind} captions need an output with video")
             elif kind == "EMBEDDED":
                 self._embed(node, own, track, sources)
+            elif self._output.video.passthrough:
+                raise node.error("Captions cannot be burned into video with the codec PASSTHROUGH")
             elif self._burned:
                 raise node.error("An output can have only one track burned in")
             else:

@@ -60,6 +60,8 @@ class Group(ABC):
         video = ladder = None
         if picture:
             video = video_spec(picture, self.job, in_ladder=self.abr is not None)
+            if video.passthrough and not isinstance(self, FileGroup):
+                raise picture.error("PASSTHROUGH needs a file group", "codecSettings/codec")
             ladder = None if self.abr is None else ladder_spec(self.abr, picture, video)
         audio = audio_specs(node.items("audioDescriptions"), self.job)
         if not (video or audio or node.value.get("captionDescriptions")):

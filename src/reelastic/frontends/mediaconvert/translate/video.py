@@ -16,6 +16,7 @@ from reelastic.frontends.mediaconvert.translate.reader import (
     neutral,
     only,
 )
+from reelastic.spec.encodes import Denoiser, Retouch, TimecodeBurnIn
 from reelastic.spec.facts import Colour
 from reelastic.spec.job import Capture, Framing, SizingPolicy, VideoSpec
 
@@ -34,6 +35,21 @@ _CONVERSIONS: dict[str, Colour | None] = {
     "FORCE_HDR10": pictures.HDR10,
     "FORCE_HLG_2020": pictures.HLG_2020,
 }
+_DENOISERS: dict[str, Denoiser | None] = {
+    **dict.fromkeys(("BILATERAL", "SPATIAL", "TEMPORAL"), "bilateral"),
+    **dict.fromkeys(("GAUSSIAN", "LANCZOS"), "gaussian"),
+    **dict.fromkeys(("NONE", "PERCEPTUAL")),
+    "MEAN": "mean",
+    "CONSERVE": "median",
+    "SHARPEN": "sharpen",
+}
+_DENOISER_SETTINGS = ("filterSettings", "spatialFilterSettings", "temporalFilterSettings")
+_PLACES = {
+    **dict.fromkeys(("TOP", "LEFT"), Fraction(0)),
+    **dict.fromkeys(("MIDDLE", "CENTER"), Fraction(1, 2)),
+    **dict.fromkeys(("BOTTOM", "RIGHT"), Fraction(1)),
+}
+_NEUTRAL_LEVEL = 50  # of brightness, contrast and saturation
 _WITH_TIMECODES = ("H.264", "H.265", "mpeg2")
 
 RULES: Rules = {
@@ -46,7 +62,28 @@ RULES: Rules = {
         **each(HINT, "antiAlias sharpness fixedAfd"),
         "chromaPositionMode": neutral("AUTO"),
     },
-    "VideoPreprocessor": each(HONOURED, "colorCorrector deinterlacer imageInserter"),
+    "VideoPreprocessor": {
+        **each(HONOURED, "colorCorrector deinterlacer imageInserter noiseReducer timecodeBurnin"),
+        **each(neutral(), "dolbyVision hdr10Plus"),  # even an empty object switches these on
+    },
+    "TimecodeBurnin": {**each(HONOURED, "position prefix"), "fontSize": only(10, 16, 32, 48)},
+    "NoiseReducer": {
+        "filter": Rule(
+            "honoured",
+            note="SPATIAL and TEMPORAL are bilateral filters, and LANCZOS is a Gaussian one. "
+            "PERCEPTUAL is left to the encoder.",
+        ),
+        **each(HONOURED, " ".join(_DENOISER_SETTINGS)),
+    },
+    "NoiseReducerFilterSettings": {"strength": HONOURED},
+    "NoiseReducerSpatialFilterSettings": {
+        "strength": HONOURED,
+        **each(HINT, "postFilterSharpenStrength speed"),
+    },
+    "NoiseReducerTemporalFilterSettings": {
+        "strength": HONOURED,
+        **each(HINT, "aggressiveMode postTemporalSharpening postTemporalSharpeningStrength speed"),
+    },
     "Deinterlacer": {
         "algorithm": Rule("hint", note="The deinterlacer is always bwdif."),
         "control": HONOURED,
@@ -58,8 +95,7 @@ RULES: Rules = {
         "sampleRangeConversion": only(
             "NONE", "LIMITED_RANGE_SQUEEZE", note="Video always comes out in the limited range."
         ),
-        **each(neutral(50), "brightness contrast saturation"),
-        "hue": neutral(0),
+        **each(HONOURED, "brightness contrast hue saturation"),
         **each(HINT, "hdrToSdrToneMapper maxLuminance clipLimits"),
     },
     "FrameCaptureSettings": each(
@@ -74,6 +110,8 @@ def is_capture(node: Node) -> bool:
 
 def video_spec(node: Node, job: Job, in_ladder: bool = False) -> VideoSpec:
     node.need("codecSettings")
+    if node.child("codecSettings").get("codec") == "PASSTHROUGH":
+        return _passthrough(node, job)
     spec, pixel_aspect = video_codecs.codec_spec(node.child("codecSettings"), in_ladder)
     steps = node.child("videoPreprocessors")
     corrector = steps.child("colorCorrector")
@@ -95,6 +133,30 @@ def video_spec(node: Node, job: Job, in_ladder: bool = False) -> VideoSpec:
     )
 
 
+def _passthrough(node: Node, job: Job) -> VideoSpec:
+    """The members that would change the picture stay unread, and so are refused."""
+    video_codecs.own_settings(node.child("codecSettings"), "passthroughSettings")
+    inputs = job.root.items("inputs")
+    changes = ("inputClippings", "crop", "position", "imageInserter")
+    if len(inputs) > 1 or any(inputs[0].value.get(name) for name in changes):
+        reason = "PASSTHROUGH needs one input, with no clips, crop, position or overlays"
+        raise node.error(reason, "codecSettings/codec")
+    for name, lacking in (("timecodeInsertion", "PIC_TIMING_SEI"), ("colorMetadata", "IGNORE")):
+        if node.get(name) == lacking:
+            raise node.error("Cannot be used with the codec PASSTHROUGH", name)
+    if node.value.get("videoPreprocessors"):
+        raise node.error("Cannot be used with the codec PASSTHROUGH", "videoPreprocessors")
+    node.unused("scalingBehavior")
+    return VideoSpec(
+        codec="H.264",
+        passthrough=True,
+        framing=Framing(),
+        max_frame_rate=video_codecs.FASTEST_INPUT,
+        timecode_track=node.get("timecodeTrack") == "ENABLED",
+        drop_frame=node.get("dropFrameTimecode") != "DISABLED",
+    )
+
+
 def capture_spec(node: Node, job: Job) -> Capture:
     settings = video_codecs.own_settings(node.child("codecSettings"), "frameCaptureSettings")
     rate = Fraction(settings.get("framerateNumerator", 1), settings.get("framerateDenominator", 1))
@@ -103,17 +165,18 @@ def capture_spec(node: Node, job: Job) -> Capture:
         raise settings.error(reason, "framerateNumerator")
     steps = node.child("videoPreprocessors")
     corrector = steps.child("colorCorrector")
-    # A JPEG has one colour space, and no timecode.
+    # A JPEG has one colour space, and no place for a timecode but its picture.
     if (colour := _conversion(corrector)) and colour.hdr:
         raise corrector.error("A JPEG cannot be HDR", "colorSpaceConversion")
     corrector.unused("hdr10Metadata", "sdrReferenceWhiteLevel")
-    node.unused("colorMetadata", "timecodeInsertion", "timecodeTrack", "dropFrameTimecode")
+    node.unused("colorMetadata", "timecodeInsertion", "timecodeTrack")
     return Capture(
         interval=1 / rate,
         limit=settings.get("maxCaptures"),
         quality=settings.get("quality", 80),
         framing=_framing(node, None),
         graphics=pictures.graphics(steps.child("imageInserter")),
+        drop_frame=node.get("dropFrameTimecode") != "DISABLED",
     )
 
 
@@ -141,6 +204,7 @@ def _conversion(corrector: Node) -> Colour | None:
 
 def _framing(node: Node, pixel_aspect: Fraction | None) -> Framing:
     policy, pad = node.choose("scalingBehavior", _SCALING, "DEFAULT")
+    steps = node.child("videoPreprocessors")
     return Framing(
         width=node.get("width"),
         height=node.get("height"),
@@ -149,4 +213,43 @@ def _framing(node: Node, pixel_aspect: Fraction | None) -> Framing:
         pixel_aspect=pixel_aspect,
         crop=pictures.rectangle(node.child("crop")),
         position=pictures.rectangle(node.child("position")),
+        retouch=_retouch(steps) if steps else None,
+        timecode=_burn_in(steps.child("timecodeBurnin"))
+        if "timecodeBurnin" in steps.value
+        else None,
+    )
+
+
+def _retouch(steps: Node) -> Retouch | None:
+    corrector, reducer = steps.child("colorCorrector"), steps.child("noiseReducer")
+    if not (corrector or "noiseReducer" in steps.value):
+        return None
+    brightness, contrast, saturation = (
+        Fraction(corrector.get(name, _NEUTRAL_LEVEL), _NEUTRAL_LEVEL)
+        for name in ("brightness", "contrast", "saturation")
+    )
+    retouch = Retouch(
+        brightness=(brightness - 1) / 2,
+        contrast=contrast,
+        saturation=saturation,
+        hue=corrector.get("hue", 0),
+    )
+    name = reducer.get("filter", "BILATERAL" if "noiseReducer" in steps.value else "NONE")
+    reducer.unused(*_DENOISER_SETTINGS)  # the filter decides
+    if name in ("SPATIAL", "TEMPORAL"):
+        strength = Fraction(reducer.child(f"{name.lower()}FilterSettings").get("strength", 4), 16)
+    else:
+        strength = Fraction(reducer.child("filterSettings").get("strength", 0) + 1, 4)
+    if _DENOISERS[name] and strength:
+        retouch = replace(retouch, denoise=_DENOISERS[name], denoise_strength=strength)
+    return None if retouch == Retouch() else retouch
+
+
+def _burn_in(node: Node) -> TimecodeBurnIn:
+    down, across = node.get("position", "TOP_CENTER").split("_")
+    return TimecodeBurnIn(
+        size=node.get("fontSize", 32),
+        x=_PLACES[across],
+        y=_PLACES[down],
+        prefix=node.get("prefix", ""),
     )

@@ -21,7 +21,7 @@ from reelastic.spec.job import RateControl, VideoSpec
 from reelastic.spec.times import nearest
 
 HIGHEST_FRAME_RATE = 120
-_FASTEST_INPUT = Fraction(240)  # whose rate an output follows
+FASTEST_INPUT = Fraction(240)  # whose rate an output follows
 _FASTEST_GIF = Fraction(50)  # viewers slow down frames of less than 20 ms
 _AUTO_GOP_SECONDS = Fraction(3)
 _LONGEST_GOP = 100_000  # in frames or seconds; encoders overflow far beyond it
@@ -120,7 +120,7 @@ def _common(node: Node, codec: VideoCodec, default_mode: str) -> VideoSpec:
         codec=codec,
         rate_control=_rate_control(node, default_mode) if default_mode else RateControl(),
         frame_rate=_frame_rate(node),
-        max_frame_rate=_FASTEST_INPUT,
+        max_frame_rate=FASTEST_INPUT,
         blend=node.get("framerateConversionAlgorithm") == "INTERPOLATE",
         field_order=_FIELD_ORDERS[scan],
         follow_fields=scan.startswith("FOLLOW"),
@@ -206,7 +206,7 @@ _CODECS: Mapping[str, tuple[str, Callable[[Node], VideoSpec]]] = {
     "MPEG2": ("mpeg2Settings", _mpeg2),
     "GIF": ("gifSettings", _gif),
 }
-_SETTINGS = [*(name for name, _ in _CODECS.values()), "frameCaptureSettings"]
+_SETTINGS = [*(name for name, _ in _CODECS.values()), "frameCaptureSettings", "passthroughSettings"]
 
 _FRAME_RATE = {
     **each(HONOURED, "framerateControl framerateNumerator framerateDenominator"),
@@ -235,13 +235,14 @@ _MPEG = {
 _H26X = {
     **_MPEG,
     "qvbrSettings": HONOURED,
+    "bandwidthReductionFilter": Rule("hint", note="What cannot be seen is left to the encoder."),
     **each(HINT, "flickerAdaptiveQuantization gopBReference numberReferenceFrames slices"),
     **each(HINT, "unregisteredSeiTimecode endOfStreamMarkers"),
 }
 _QVBR = each(HONOURED, "qvbrQualityLevel qvbrQualityLevelFineTune")
 RULES: Rules = {
     "VideoCodecSettings": {
-        "codec": only(*_CODECS, "FRAME_CAPTURE"),
+        "codec": only(*_CODECS, "FRAME_CAPTURE", "PASSTHROUGH"),
         **dict.fromkeys(_SETTINGS, HONOURED),
     },
     "H264Settings": {
@@ -276,6 +277,10 @@ RULES: Rules = {
         "syntax": neutral("DEFAULT"),
     },
     "GifSettings": _FRAME_RATE,
+    "PassthroughSettings": each(
+        Rule("hint", note="One whole stream goes into one file, so nothing is cut or chosen."),
+        "frameControl gopsPerSegment segmentationMode videoSelectorMode",
+    ),
 }
 
 
