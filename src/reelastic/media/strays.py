@@ -141,7 +141,6 @@ def _mend_run(track: Recent, packets: Sequence[Packet], ended: bool) -> bool:
         run, after = times[:count], times[count : count + track.earlier + 2]
         if max(run) - min(run) > STEP + 2 * (count + track.later) * step:
             run = run[:1]  # each is wrong in its own way
-        slot = _empty_slot(track, run, after, step)
         if times[0] < track.top:
             stray = time > last
         elif sum(each > time for each in times[:count]) > track.later:
@@ -150,6 +149,7 @@ def _mend_run(track: Recent, packets: Sequence[Packet], ended: bool) -> bool:
             enough = len(after) > track.earlier or (ended and _lacks(track, count, after, step))
             stray = enough and max(after[: track.earlier + 1]) < last
         if stray:
+            slot = _empty_slot(track, run, after, step)
             start = track.top + step if slot is None else slot
             _move(track, packets[: len(run)], start - min(run), packets[count])
             return True
