@@ -106,7 +106,8 @@ def check_accounted_for(settings):
         for name, member in value.items() if not pointer.startswith(tuple(hints)) else ():
             rule = SUPPORT.get(shape, {}).get(name)
             allowed = NEUTRAL if rule is None else rule.values or [member]
-            assert member in allowed, f"{pointer}/{name} was passed over"
+            holds_others = rule is None and isinstance(member, dict)  # which come in their turn
+            assert member in allowed or holds_others, f"{pointer}/{name} was passed over"
             if rule and rule.kind == "hint":
                 hints.append(f"{pointer}/{name}")
 

@@ -22,6 +22,11 @@ def test_a_plain_job(tmp_path):
 def test_a_feature_that_we_lack_is_refused_unless_it_is_switched_off(tmp_path):
     converter = Converter(tmp_path)
     assert converter.translate(job_settings([source("a", advancedInputFilter="DISABLED")])).inputs
+    off = {"addTexture": "DISABLED", "sharpening": "OFF"}
+    assert converter.translate(job_settings([source("a", advancedInputFilterSettings=off)])).inputs
+    on = off | {"sharpening": "LOW"}
+    with pytest.raises(BadSetting, match=r"^/inputs/0/advancedInputFilterSettings: "):
+        converter.translate(job_settings([source("a", advancedInputFilterSettings=on)]))
     with pytest.raises(BadSetting, match=r"^/inputs/0/advancedInputFilter: .* ENABLED"):
         converter.translate(job_settings([source("a", advancedInputFilter="ENABLED")]))
 

@@ -20,8 +20,8 @@ Names are as on the wire, and most SDKs capitalise them. Each heading is a shape
 | Hint | It is stored and echoed, and the encoder may decide otherwise |
 | Only as | The listed values ask for what is done anyway, and any other is refused |
 
-Every other member is refused with its JSON pointer, unless it is empty or switched off:
-{neutral}.
+Every other member is refused with its JSON pointer, unless it is empty or switched off
+({neutral}), or holds only such members.
 
 `python -m reelastic.frontends.mediaconvert.reference` writes this page.
 """

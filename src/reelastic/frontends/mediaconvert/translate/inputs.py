@@ -45,6 +45,7 @@ RULES: Rules = {
         "captionSelectors": HONOURED,
         "filterEnable": neutral("AUTO", "DISABLE", note="Inputs are not filtered."),
         "filterStrength": HINT,
+        "videoGenerator": neutral(note="Give a file of black video as the input."),
         "psiControl": Rule("hint", note="Tracks are found whether or not the tables list them."),
     },
     "InputClipping": each(HONOURED, "startTimecode endTimecode"),

@@ -139,9 +139,15 @@ def check_support(value: Any, shape: str, rules: Rules, pointer: str = "") -> No
     for name, member in value.items():
         kind, values, _ = rule = own.get(name, REFUSED)
         if (values or kind == "refused") and member not in values:
+            if rule is REFUSED and _asks_nothing(member):
+                continue
             raise BadSetting(f"{pointer}/{name}", _refusal(name, member, rule))
         if type(member) in (dict, list) and member and kind == "honoured":
             check_support(member, model.members(shape)[name], rules, f"{pointer}/{name}")
+
+
+def _asks_nothing(value: object) -> bool:
+    return value in NEUTRAL or (type(value) is dict and all(map(_asks_nothing, value.values())))
 
 
 def _refusal(name: str, value: object, rule: Rule) -> str:
