@@ -10,7 +10,6 @@ from contextlib import closing
 import pytest
 
 from reelastic import host
-from reelastic.cli.serve import IDLE_SECONDS
 from reelastic.db.database import open_database
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.settings import SettingError, Settings, load_settings
@@ -116,13 +115,25 @@ def test_an_sqlite_that_is_too_old_is_named_at_the_start(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_an_idle_connection_outlives_a_load_balancers(service):
+# For the web server's idle connections, a minute passes in 2 s.
+HURRIED = """
+from uvicorn import Config
+
+def load(self, real=Config.load):
+    self.timeout_keep_alive /= 30
+    real(self)
+
+Config.load = load
+"""
+
+
+def test_an_idle_connection_outlives_a_load_balancers(start_service):
+    service = start_service(prelude=HURRIED, workers=0)
     connection = http.client.HTTPConnection(service.url.removeprefix("http://"))
-    for pause in (0, 6):  # the web server's own default is 5 s
+    for pause in (0, 2.1):
         time.sleep(pause)
         connection.request("GET", "/healthz")
         assert connection.getresponse().read()
-    assert IDLE_SECONDS > 60
 
 
 @pytest.mark.parametrize("number", [errno.ENOSYS, errno.EINVAL], ids=["musl", "gVisor"])

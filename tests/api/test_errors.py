@@ -13,6 +13,7 @@ from tests.support.wire import V, call, send, sign
 
 ABSENT = "1111111111111-abcdef"
 INTERNAL = "The server encountered an internal error trying to fulfill the request."
+IMPATIENT = "from reelastic.db import engines; engines.TIMEOUT_SECONDS = 0.5"
 
 
 def case(code, status, method, path, body=b"", says=""):
@@ -97,7 +98,8 @@ def test_the_original_quotas_and_rates(start_service):
 
 
 @pytest.mark.causes("ProvisionedThroughputExceededException")
-def test_a_locked_database_refuses_writes_and_holds_up_no_reads(api):
+def test_a_locked_database_refuses_writes_and_holds_up_no_reads(start_service):
+    api = start_service(prelude=IMPATIENT, workers=0)
     fields = job_fields(api.pipeline())
     job_id = api.client.create_job(**fields)["Job"]["Id"]
     with database(api) as connection, ThreadPoolExecutor(3) as pool:

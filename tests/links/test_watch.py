@@ -3,9 +3,9 @@
 import json
 import os
 import signal
-import subprocess
 import threading
 from contextlib import contextmanager
+from uuid import uuid4
 
 import psutil
 import pytest
@@ -19,9 +19,16 @@ from reelastic.service.watching import Watcher
 from reelastic.spec.scope import Area
 from tests.support.converting import Api, sdk_form
 from tests.support.faults import signal_another_thread, suspended
+from tests.support.forks import Fork
 from tests.support.installation import context, empty_settings  # noqa: F401
 from tests.support.mediaconvert import file_group, job_settings
-from tests.support.service import PATIENCE, PROGRAM, ROLE, Service, eventually
+from tests.support.service import PATIENCE, ROLE, Service, eventually
+
+# Scans are frequent where changes go unnoticed, and otherwise cannot stand in for the notices.
+SCANS = """
+from reelastic.service import watching
+watching._SCAN_SECONDS, watching._SCAN_SECONDS_IF_NOTIFIED = 0.2, 3600
+"""
 
 
 def template(destination="s3://out/"):
@@ -31,15 +38,20 @@ def template(destination="s3://out/"):
 
 
 @contextmanager
-def watching(service, *arguments):
-    with subprocess.Popen(
-        [PROGRAM, "watch", *arguments], env=service.environ, stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            assert process.stdout.readline().startswith("Reelastic is watching")
-            yield process
-        finally:
-            process.kill()
+def watching(service, *arguments, prelude=""):
+    """Gives its process, and a function that reads its log."""
+    log = service.folder / f"{uuid4().hex}.log"
+    log.touch()
+    process = Fork(
+        ["watch", *arguments], stdout=log, stderr=log, env=service.environ, prelude=prelude
+    )
+    try:
+        eventually(lambda: "Reelastic is watching" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        yield process, log.read_text
+    finally:
+        process.kill()
+        process.wait()
 
 
 def run(service, *arguments):
@@ -79,31 +91,36 @@ def api(tmp_path_factory):
         service.close()
 
 
-def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(api, tmp_path):
-    folder = api.service.bucket("drop") / "new"
-    arguments = ("drop/new", "--template", "mp4", "--settle", "0.3")
+@pytest.mark.parametrize("bucket", ["noticed", "scanned"])
+def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(
+    api, tmp_path, bucket
+):
+    folder = api.service.bucket(bucket) / "new"
+    arguments = (f"{bucket}/new", "--template", "mp4", "--settle", "0.3")
+    misnamed = folder / os.fsdecode(b"\xff.mp4")
     early = [f"new/{number:02}.mp4" for number in range(30)]
     for key in early:
         put(folder.parent / key)
     for name in (".hidden.mp4", ".sync/a.mp4", "a.mp4.part", "../new-2/a.mp4", "../a.mp4"):
         put(folder / name)
     put(folder / "empty.mp4", b"")
-    put(folder / os.fsdecode(b"\xff.mp4"))
     put(tmp_path / "moved/deep/a.mp4")
     (folder / "link.mp4").symlink_to(folder / "00.mp4")
 
     with (
         (folder / "slow.mp4").open("wb", buffering=0) as slow,
-        watching(api.service, *arguments) as first,
-        watching(api.service, *arguments) as second,
+        watching(api.service, *arguments, prelude=SCANS) as (first, _),
+        watching(api.service, *arguments, prelude=SCANS) as (second, log),
     ):
         slow.write(b"half")
-        eventually(lambda: inputs(api, "drop"), interval=0)
+        eventually(lambda: inputs(api, bucket), interval=0)
         first.kill()
-        eventually(lambda: set(inputs(api, "drop")) >= set(early))
+        eventually(lambda: set(inputs(api, bucket)) >= set(early))
+        if bucket == "scanned":  # a name that is not UTF-8 ends the notices
+            eventually(lambda: put(misnamed) or "Changes go unnoticed" in log())
         (tmp_path / "moved").rename(folder / "moved")
-        eventually(lambda: "new/moved/deep/a.mp4" in inputs(api, "drop"))
-        assert "new/slow.mp4" not in inputs(api, "drop")
+        eventually(lambda: "new/moved/deep/a.mp4" in inputs(api, bucket))
+        assert "new/slow.mp4" not in inputs(api, bucket)
         slow.close()
         (folder / "01.mp4").chmod(0o600)
         before = (folder / "00.mp4").stat()
@@ -111,15 +128,17 @@ def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(ap
             put(folder / "00.mp4", b"other")
             os.utime(folder / "00.mp4", ns=(before.st_atime_ns, before.st_mtime_ns))
         wanted = sorted([*early, "new/00.mp4", "new/slow.mp4", "new/moved/deep/a.mp4"])
-        eventually(lambda: len(inputs(api, "drop")) >= len(wanted))
+        eventually(lambda: len(inputs(api, bucket)) >= len(wanted))
         signal_another_thread(second.pid, signal.SIGTERM)
         assert second.wait(PATIENCE) == 0
+        assert ("Changes go unnoticed" in log()) == (bucket == "scanned")
 
+    put(misnamed)
     put(folder / "$fn$ é.mov")
     again = run(api.service, *arguments, "--once")
     assert again.returncode == 1 and "not UTF-8" in again.stderr
-    assert inputs(api, "drop") == sorted([*wanted, "new/$fn$ é.mov"])
-    destinations = dict(submitted(api, "drop"))
+    assert inputs(api, bucket) == sorted([*wanted, "new/$fn$ é.mov"])
+    destinations = dict(submitted(api, bucket))
     assert destinations["new/$fn$ é.mov"] == "s3://out/$$fn$$ é.mov/"
     assert destinations["new/moved/deep/a.mp4"] == "s3://out/moved/deep/a.mp4/"
 

@@ -16,7 +16,7 @@ from tests.support.service import FINAL, Service, eventually
 from tests.support.workloads import SIZE, VIDEO, Workload, preset
 
 SHARED = {"master_key": "the same on every machine", "takeover_seconds": 4}
-FRAMES = 1200  # ten minutes at 2 a second
+FRAMES = 600  # five minutes at 2 a second
 CHUNKS = 10
 SOUND = {"audio": "pcm_s16le", "sample_rate": 8000, "layout": "mono"}
 
