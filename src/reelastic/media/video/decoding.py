@@ -1,5 +1,6 @@
 """An input's pictures with their times, from any point on."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
@@ -10,7 +11,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from reelastic.media.demux import Damage, decode, stamp_of, time_base, track_parts
+from reelastic.media.demux import Damage, Packet, decode, stamp_of, time_base, track_parts
 from reelastic.media.probing.picture import fraction
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.sources import Source
@@ -90,6 +91,24 @@ def _stamps(stream: VideoStream) -> Callable[[av.VideoFrame], int | None]:
     return stamp
 
 
+class _Slots:
+    """For video that is stamped in the order of storage: each frame takes the first free time."""
+
+    def __init__(self) -> None:
+        self._free: deque[int] = deque()
+
+    def noted(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        for packet in packets:
+            if packet.pts is not None and not packet.is_discard:
+                self._free.append(packet.pts)
+            yield packet
+
+    def take(self, frame: av.VideoFrame) -> int | None:
+        while frame.key_frame and self._free and self._free[0] < (frame.pts or 0):
+            self._free.popleft()  # its frame was lost
+        return self._free.popleft() if self._free else None
+
+
 def _decode_from(
     source: Source, facts: MediaFacts, seek: Fraction | None, threads: int, damage: Damage
 ) -> Generator[Decoded, None, None]:
@@ -110,6 +129,9 @@ def _decode_from(
             tick, stamp_of_next = time_base(stream), _stamps(stream)
             if seek is not None:
                 packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
+            if video.stamped_as_stored:
+                slots = _Slots()
+                packets, stamp_of_next = slots.noted(packets), slots.take
             for frame in decode(stream, packets, damage, sought=seek is not None):
                 stamp = stamp_of_next(frame)
                 if following is None and (stamp is None or not frame.key_frame):
