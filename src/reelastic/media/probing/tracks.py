@@ -1,7 +1,7 @@
 """Finds the tracks that decode, and ranks them as a player does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
-from reelastic.media.demux import Damage, Packet, decode, read_packets
+from reelastic.media.demux import Damage, Packet, decode, read_packets, shown
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
 
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -32,6 +32,7 @@ _IMAGE_BRANDS = re.compile("avi[fs]|mif1|msf1")
 # A track that gives no frame in this many packets is taken not to decode.
 _MOST_PACKETS = 1000
 _LOOKAHEAD_BYTES = 256 * 2**20
+_DEEPEST_REORDERING = 16
 _MOST_NAMED = 4  # tracks in a warning
 _LONGEST_TITLE = 100
 
@@ -122,14 +123,14 @@ class Sampler:
         if stream.cctx is None:
             return None
         # Threads for frames would delay the first. Phones write HEVC in rows that decode side by
-        # side, and a trimmed clip may hide a second of those before its start.
+        # side.
         stream.cctx.thread_type, stream.cctx.thread_count = (
             "SLICE",
             2 if stream.name == "hevc" else 1,
         )
         packets = islice(iter(lambda: self._next(stream.index), None), _MOST_PACKETS)
-        head = list(islice(packets, 1))
-        frame = _lone_keyframe(stream, head[0]) if head else None
+        head = _opening(packets) if stream.type == "video" else []
+        frame = _lone_keyframe(stream, head)
         frame = frame or next(decode(stream, chain(head, packets), Damage()), None)
         del self._waiting[stream.index]
         stream.discard = Discard.all
@@ -166,19 +167,37 @@ class Sampler:
         return True
 
 
-def _lone_keyframe(stream: Stream, packet: Packet) -> av.VideoFrame | None:
-    """Where an MP4's first packet is also the first to be shown.
+def _opening(packets: Iterator[Packet]) -> list[Packet]:
+    """The first packet or, after hidden ones, enough to hold the first that is shown."""
+    head = list(islice(packets, 1))
+    while head and head[-1].is_discard and (more := list(islice(packets, _DEEPEST_REORDERING))):
+        head += more
+    return head + list(islice(packets, _DEEPEST_REORDERING * (len(head) > 1)))
 
-    A decoder that reorders would hold that frame back until it has decoded several more.
+
+def _lone_keyframe(stream: Stream, head: Sequence[Packet]) -> av.VideoFrame | None:
+    """An MP4's first picture, or the hidden keyframe before it with that picture's time.
+
+    A decoder that reorders would hold the first back until it has decoded several more, and a
+    trimmed clip may hide a second of video before its start.
     """
-    shown_first = packet.is_keyframe and not packet.is_discard and packet.pts == stream.start_time
-    if not (isinstance(stream, VideoStream) and shown_first and stream.frames):
+    if not (isinstance(stream, VideoStream) and stream.frames):
         return None
     if not stream.container.format.name.startswith("mov") or stream.name not in ("h264", "hevc"):
         return None
-    frames = list(decode(stream, [packet], Damage()))
+    start = min((p.pts for p in head if p.pts is not None and not p.is_discard), default=None)
+    if start is None or start != stream.start_time:
+        return None
+    keyframes = [p for p in head if p.is_keyframe and p.pts is not None and p.pts <= start]
+    if not keyframes or any(p.has_sidedata("new_extradata") for p in head):
+        return None
+    keyframe = shown(keyframes[-1])
+    keyframe.pts = start
+    frames: list[av.VideoFrame] = list(decode(stream, [keyframe], Damage()))
     stream.cctx.flush_buffers()
-    return frames[0] if frames else None
+    if not frames or (keyframes[-1].is_discard and "timecode" in frames[0].metadata):
+        return None
+    return frames[0]
 
 
 def find_tracks(container: InputContainer) -> Tracks:
