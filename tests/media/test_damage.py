@@ -15,7 +15,7 @@ from reelastic.spec.sources import LocalFile
 from reelastic.spec.timing import Loss, judge_losses
 from tests.media.test_clocks import assert_in_sync, assert_whole, convert, facts_of, quick
 from tests.support.clocks import recording, zeroed
-from tests.support.media import make_clip, make_image
+from tests.support.media import add_audio, encode_sound, make_clip, make_image, mux, tone
 from tests.support.presets import WAV
 
 AUDIO = {"video": None, "sample_rate": 48000}
@@ -119,6 +119,18 @@ def test_a_hole_that_probing_does_not_read(chunking, tmp_path):
     assert stretch(said) == pytest.approx((1, 270), abs=0.1)
     said = outcome(chunking, clip, TimeSpan={"StartTime": "269", "Duration": "3"}).status_detail
     assert said.startswith("4007")
+
+
+def test_a_hole_in_a_long_flac_file_is_found_while_decoding(transcoder, tmp_path):
+    clip = tmp_path / "a.flac"
+    with av.open(str(clip), "w") as container:
+        stream = add_audio(container, "flac", 8000, "mono")
+        stream.cctx.options = {"frame_size": "16"}  # for more packets than probing reads
+        mux(container, encode_sound(stream, [tone(400, 20, 8000)]))
+    assert not facts_of(zeroed(clip, 0.7, 0.75)).scanned
+    said = outcome(transcoder, clip).status_detail
+    assert "is damaged" in said
+    assert stretch(said) == pytest.approx((1, 14), abs=0.3)
 
 
 @pytest.mark.parametrize("kind", ["ts", "m4s", "ogg", "vob", "live"])

@@ -198,14 +198,14 @@ def track_parts(
                     seek(container)
             except av.FFmpegError:
                 return
-            if facts.scanned or not facts.container.startswith("matroska"):
+            if facts.scanned or not facts.container.startswith(("matroska", "flac")):
                 yield container.streams[index], _timed(container, part, facts, [index])
             else:
                 yield container.streams[index], _watched(container, part, index, damage)
 
 
 def _watched(container: InputContainer, part: Part, index: int, damage: Damage) -> Iterator[Packet]:
-    """Looks for holes in what probing did not read. Matroska's demuxer reads every block anyway."""
+    """Looks for holes in what probing did not read. These demuxers read every packet anyway."""
     holes = Holes(container, [index], part)
     for packet in read_packets(container, range(len(container.streams))):
         holes.add(packet)

@@ -29,7 +29,7 @@ _FEWEST_PACKETS = 300  # that tell a frame rate
 _DEEPEST_REORDERING = 16
 _MILLISECOND = Fraction(1, 1000)
 _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
-_INDEXED = ("mov", "matroska", "mxf", "wav")
+_INDEXED = ("mov", "matroska", "mxf", "wav", "flac")  # FLAC numbers its frames
 _INDEX_STRIDE = 8  # MP4 lists every frame, and a jump is longer than this many
 _SIZED = ("aac", "avi", "mxf")  # each packet states its size, so a short one shows a cut
 _PADDING_BYTES = 2  # by which audio frames differ at a constant bit rate
@@ -318,7 +318,8 @@ class _Reading:
                 return False
             seen = all(extent.packets > had for extent, had in zip(extents, before, strict=True))
             if seen and not falls_short(stated, self.found.end):
-                return not _index_shows_jump([container.streams[each] for each in self._tracks])
+                streams = [container.streams[each] for each in self._tracks]
+                return self._format == "flac" or not _index_shows_jump(streams)
         return False
 
 
