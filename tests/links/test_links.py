@@ -204,6 +204,10 @@ def test_symbolic_links_and_special_files_are_not_followed(folder):
     for file in ("file.ts", "key.ts", "folder/secret.ts", "folder", "pipe.ts"):
         assert requests.get(folder.reader() + file).status_code == 404
     assert requests.get(folder.reader("show/folder/", "secret.ts")).status_code == 404
+    (folder.folder / "top").symlink_to("private")
+    (folder.folder / "top.ts").symlink_to("private/secret.ts")
+    for file in ("top/secret.ts", "top.ts"):
+        assert requests.get(folder.reader("", file)).status_code == 404
     upload = folder.uploader("show/folder/secret.ts", overwrite=True)
     assert requests.put(upload, b"other").status_code == 403
     assert (folder.folder / "private/secret.ts").read_bytes() == BODY
