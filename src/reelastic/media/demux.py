@@ -198,14 +198,28 @@ def track_parts(
                     seek(container)
             except av.FFmpegError:
                 return
-            if facts.scanned or not facts.container.startswith(("matroska", "flac")):
-                yield container.streams[index], _timed(container, part, facts, [index])
+            stream = container.streams[index]
+            if not facts.scanned and facts.container.startswith("matroska"):
+                yield stream, _watched(container, part, index, damage)
+            elif not facts.scanned and facts.container == "flac":
+                yield stream, _consecutive(read_packets(container, [index]), stream, damage)
             else:
-                yield container.streams[index], _watched(container, part, index, damage)
+                yield stream, _timed(container, part, facts, [index])
+
+
+def _consecutive(packets: Iterable[Packet], stream: Stream, damage: Damage) -> Iterator[Packet]:
+    """FLAC numbers its frames, so any gap is a hole that probing did not read."""
+    tick, end = float(time_base(stream)), None
+    for packet in packets:
+        if (pts := packet.pts) is not None:
+            if end is not None and pts > end:
+                damage.add("audio", "lost", end * tick - damage.origin, pts * tick - damage.origin)
+            end = pts + packet.duration if packet.duration else None
+        yield packet
 
 
 def _watched(container: InputContainer, part: Part, index: int, damage: Damage) -> Iterator[Packet]:
-    """Looks for holes in what probing did not read. These demuxers read every packet anyway."""
+    """Looks for holes in what probing did not read. Matroska's demuxer reads every block anyway."""
     holes = Holes(container, [index], part)
     for packet in read_packets(container, range(len(container.streams))):
         holes.add(packet)

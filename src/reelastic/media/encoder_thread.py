@@ -12,13 +12,15 @@ _DEPTH = 8
 
 
 class EncoderThread(Generic[W]):
-    def __init__(self, worker: W) -> None:
+    def __init__(self, worker: W, inline: bool = False) -> None:
+        """With `inline` the caller does the work, where waking a thread would cost more."""
         self.worker = worker
         self.error: Exception | None = None
         self.result: object = None
         self._queue: Queue[Callable[[], object] | None] = Queue(_DEPTH)
-        self._thread = Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self._thread = None if inline else Thread(target=self._run, daemon=True)
+        if self._thread:
+            self._thread.start()
 
     @property
     def failed(self) -> bool:
@@ -27,16 +29,21 @@ class EncoderThread(Generic[W]):
     def submit(
         self, call: Callable[Concatenate[W, P], object], *args: P.args, **kwargs: P.kwargs
     ) -> None:
-        self._queue.put(lambda: call(self.worker, *args, **kwargs))
+        hand_over = self._queue.put if self._thread else self._work
+        hand_over(lambda: call(self.worker, *args, **kwargs))
 
     def join(self) -> None:
-        self._queue.put(None)
-        self._thread.join()
+        if self._thread:
+            self._queue.put(None)
+            self._thread.join()
 
     def _run(self) -> None:
         while call := self._queue.get():
-            if not self.failed:
-                try:
-                    self.result = call()
-                except Exception as error:
-                    self.error = error
+            self._work(call)
+
+    def _work(self, call: Callable[[], object]) -> None:
+        if not self.failed:
+            try:
+                self.result = call()
+            except Exception as error:
+                self.error = error

@@ -11,6 +11,7 @@ from reelastic.media.audio.matrix import LAYOUTS, Route, converter
 from reelastic.media.filters import Chain
 
 BLOCK_SECONDS = 0.5
+_LARGEST_BATCH = 48_000  # samples; an input may have 64 channels at 768 kHz
 _ANY_TICK = av.AVRational(1, 1)  # a FIFO refuses frames whose time bases differ
 
 
@@ -48,17 +49,18 @@ def batched(frames: Iterable[TimedFrame], until: float = math.inf) -> Iterator[T
     """
     fifo, kind = av.AudioFifo(), None
     start: float | None = None
-    reached = 0.0
+    reached = size = 0.0
     for frame, time in frames:
         rate = frame.sample_rate
         if kind != (own := (frame.format.name, frame.layout, rate)) or time is not None:
             if batch := fifo.read():
                 yield TimedFrame(batch, start)
             fifo, kind, start = av.AudioFifo(), own, time
+            size = min(rate * BLOCK_SECONDS, _LARGEST_BATCH)
             reached = reached if time is None else time
         frame.pts, frame.time_base = None, _ANY_TICK
         fifo.write(frame)
-        if fifo.samples >= rate * BLOCK_SECONDS and (batch := fifo.read()):
+        if fifo.samples >= size and (batch := fifo.read()):
             yield TimedFrame(batch, start)
             start, reached = None, reached + batch.samples / rate
             if reached > until:

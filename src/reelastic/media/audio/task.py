@@ -1,4 +1,4 @@
-"""The audio half of a task: every track, whole, each on a thread of its own."""
+"""The audio half of a task: every track, whole, each encoder on a thread of its own."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -53,7 +53,9 @@ class AudioTask:
                 for name in levels:
                     with running.failing([name]):
                         if writer := self._start(name):
-                            encoders[name] = EncoderThread(writer)
+                            encoders[name] = EncoderThread(
+                                writer, inline=writer.spec.codec == "pcm"
+                            )
                 self._encoders = self._encoders | encoders
                 if encoders:
                     self._encode(encoders, levels)
