@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reelastic.engine import scratch
 from reelastic.engine.cancellation import Cancelled, CancelTokens
 from reelastic.engine.prepare import Prepared
 from reelastic.engine.publish import NoReservations
@@ -40,6 +41,7 @@ def test_what_scratch_lost_is_made_again(jobs, harm):
     for path in (jobs.settings.data / "scratch").rglob("*"):
         if path.is_file():
             path.write_bytes(bytes(path.stat().st_size))
+    scratch._crc.cache_clear()  # as after the crash that does such harm
     assert jobs.finish(prepared, encoded).status == "Complete"
     assert decode(jobs.outputs / "a.mp4").numbers == FRAMES
     assert decode(jobs.outputs / "t00003.png").numbers == [50]

@@ -12,7 +12,7 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from reelastic.settings import MIB, Settings
@@ -193,11 +193,18 @@ def _bytes_on(device: int, folder: Path) -> int:
 
 def checksum(path: Path) -> int | None:
     """None for a file that is gone."""
-    total = 0
     try:
-        with path.open("rb") as file:
-            while block := file.read(BLOCK):
-                total = zlib.crc32(block, total)
+        stat = path.stat()
+        return _crc(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
     except FileNotFoundError:
         return None
+
+
+@lru_cache(1024)
+def _crc(path: Path, version: object) -> int:
+    """A process reads an unchanged file once. What a crash spoils, the next process finds."""
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(BLOCK):
+            total = zlib.crc32(block, total)
     return total
