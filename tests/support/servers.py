@@ -104,10 +104,10 @@ def moto(tmp_path_factory):
 
 
 @functools.cache
-def _model_loader():
+def _model_loader(data_path):
     from botocore.loaders import create_loader
 
-    return create_loader()
+    return create_loader(data_path)
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def reach(monkeypatch):
     from reelastic import aws
 
     # Each new session would read the services' models again.
-    monkeypatch.setattr("botocore.session.create_loader", lambda _: _model_loader())
+    monkeypatch.setattr("botocore.session.create_loader", _model_loader)
 
     def reach(server, **settings):
         monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -138,7 +139,7 @@ class Service:
     def cli(self, *arguments):
         """What it prints, if it succeeds."""
         ended = self.attempt(*arguments)
-        print(ended.stderr, end="")
+        print(ended.stderr, end="", file=sys.stderr)
         ended.check_returncode()
         return ended.stdout
 
