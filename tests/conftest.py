@@ -3,6 +3,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.causes import (  # noqa: F401
     pytest_configure,
@@ -46,6 +47,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("repeatable")
+# It would also draw constants from whichever of our modules the earlier tests have imported.
+providers.is_local_module_file = lambda _: False
 
 
 def pytest_collection_finish():
