@@ -20,6 +20,11 @@ THREE_FILES = """() => {
     for (const name of "abc") dragged.items.add(new File(["film"], `${name}.mp4`));
     return dragged;
 }"""
+# The pages pause for 1 to 3 s between their refreshes.
+HURRIED = """{
+    const real = setTimeout;
+    window.setTimeout = (action, ms = 0, ...rest) => real(action, ms / 4, ...rest);
+}"""
 # Names that are longer than a line may break; words may not.
 BROKEN_WORDS = r"""() => {
     const [texts, broken] = [document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), []];
@@ -40,6 +45,7 @@ BROKEN_WORDS = r"""() => {
 def tab(page):  # noqa: F811
     """Fails the test for a script's error, or for anything that the content policy blocks."""
     faults = []
+    page.add_init_script(HURRIED)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
     yield page

@@ -16,7 +16,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    with closing(Service(folder, workers=1, chunk_seconds=CHUNK_SECONDS)) as service:
+    settings = {"workers": 1, "chunk_seconds": CHUNK_SECONDS, "takeover_seconds": 2}
+    with closing(Service(folder, **settings)) as service:
         yield Workload(service.start())
 
 

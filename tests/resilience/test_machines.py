@@ -151,7 +151,9 @@ def check_unbroken_tone(decoded, seconds):
 def test_a_worker_that_wakes_up_late_publishes_nothing_and_starts_afresh(
     machines, postgres_url, tmp_path
 ):
-    api, sleeper = machines(API, WORKER, database_url=postgres_url)
+    # No two workers are awake at once, so none can be taken for lost by mistake.
+    shared = {"database_url": postgres_url, "takeover_seconds": 2}
+    api, sleeper = machines(API, WORKER, **shared)
     (sleeper.data / "buckets").symlink_to(api.bucket("in").parent)
     work, pipeline = Workload(api), api.pipeline()
     with ExitStack() as asleep, held(sleeper) as thaw:
@@ -160,7 +162,7 @@ def test_a_worker_that_wakes_up_late_publishes_nothing_and_starts_afresh(
         asleep.enter_context(suspended([psutil.Process(sleeper.process.pid)]))
         thaw()
 
-        [other] = machines(WORKER | {"data": api.data}, database_url=postgres_url)
+        [other] = machines(WORKER | {"data": api.data}, **shared)
         work.check(job := api.wait(job))
         other.close()
         shutil.rmtree(work.outputs / job["OutputKeyPrefix"])  # its user has taken the files away

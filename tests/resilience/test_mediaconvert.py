@@ -62,7 +62,7 @@ def test_random_kills_lose_no_job_and_no_event(start_service, pytestconfig):
 
 def test_another_machine_finishes_a_lost_worker_s_job(start_service, postgres_url, tmp_path):
     shared = {"database_url": postgres_url, "master_key": "the same on every machine"}
-    shared |= {"takeover_seconds": 4, "chunk_seconds": CHUNK_SECONDS, "scratch": tmp_path / "work"}
+    shared |= {"takeover_seconds": 1, "chunk_seconds": CHUNK_SECONDS, "scratch": tmp_path / "work"}
     api = Api(start_service(workers=0, **shared))
     Workload(api.service)
 
