@@ -69,8 +69,8 @@ class Mixer:
         """During each cut."""
         return (mix.parts(cut.input, self._plan.inputs[cut.input]) for cut in self._cuts)
 
-    def stays_in_range(self, mix: AudioMix) -> bool:
-        """Whether it only passes whole numbers on, so that no sample can be above full scale."""
+    def passes_integers(self, mix: AudioMix) -> bool:
+        """Whether its samples are the input's own integers, which are never above full scale."""
         return all(
             len(parts) == 1
             and _passes_integers(part, mix)

@@ -1,4 +1,4 @@
-"""The audio half of a task: every track, whole, each encoder on a thread of its own."""
+"""The audio half of a task: every track, whole, with threads to decode, to mix and to encode."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -53,9 +53,7 @@ class AudioTask:
                 for name in levels:
                     with running.failing([name]):
                         if writer := self._start(name):
-                            encoders[name] = EncoderThread(
-                                writer, inline=writer.spec.codec == "pcm"
-                            )
+                            encoders[name] = EncoderThread(writer, self._is_inline(writer.spec))
                 self._encoders = self._encoders | encoders
                 if encoders:
                     self._encode(encoders, levels)
@@ -64,6 +62,11 @@ class AudioTask:
                 with running.failing([name]):
                     if again := self._check(name, tried[name]):
                         levels[name] = again
+
+    def _is_inline(self, spec: AudioEncode) -> bool:
+        """Where the encoder or the mixer has next to no work, a second thread only costs."""
+        alone = len(self._running.task.audio) == 1 and not spec.level
+        return spec.codec == "pcm" or (alone and self._mixer.passes_integers(spec.audio_mix))
 
     def _path(self, name: str) -> Path:
         return self._running.folder / piece_name(name, self._running.plan.audio[name].codec)
@@ -97,7 +100,7 @@ class AudioTask:
     def _limiter(self, mix: AudioMix, level: Level | None) -> "Limiter | Normaliser":
         if level is None:
             ceiling = ceiling_for(self._mixer.parts(mix), mix.channels)
-            return Limiter(None if ceiling == 1 and self._mixer.stays_in_range(mix) else ceiling)
+            return Limiter(None if self._mixer.passes_integers(mix) else ceiling)
         from reelastic.media.audio.loudness import Normaliser
 
         return Normaliser(Format(mix.sample_rate, mix.channels), level.gain, level.ceiling)
