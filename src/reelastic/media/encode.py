@@ -33,7 +33,7 @@ def run_task(
     own.mkdir(parents=True)
     inputs = list(map(with_all_tracks, sources.inputs, plan.inputs))
     running = RunningTask(plan, plan.tasks[index], dataclasses.replace(sources, inputs=inputs), own)
-    video, audio = VideoTask(running, threads), AudioTask(running)
+    video, audio = VideoTask(running, threads), AudioTask(running, threads)
     with ThreadPoolExecutor(2) as executor:
         halves = [executor.submit(video.run), executor.submit(audio.run)]
         seen = None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from reelastic.media.audio.limiter import Limiter, ceiling_for
 from reelastic.media.audio.mixing import Format
 from reelastic.media.audio.mp3 import Mp3Writer
+from reelastic.media.audio.mp3_parts import Mp3PartsWriter, is_worth_parts
 from reelastic.media.audio.pipeline import Mixer
 from reelastic.media.audio.writers import AudioWriter, CodecWriter
 from reelastic.media.copying import copy_audio
@@ -26,8 +27,10 @@ _Feed = tuple[AudioMix, Level | None]
 
 
 class AudioTask:
-    def __init__(self, running: RunningTask) -> None:
+    def __init__(self, running: RunningTask, threads: int) -> None:
         self._running = running
+        # For each encoder. Video leaves no core idle.
+        self._threads = 1 if running.task.video else threads // max(len(running.task.audio), 1)
         cuts = running.plan.timelines[running.task.timeline]
         self._mixer = Mixer(running.plan, cuts, running.sources)
         self._encoders: dict[str, EncoderThread[AudioWriter]] = {}
@@ -75,7 +78,7 @@ class AudioTask:
         running = self._running
         spec, path = running.plan.audio[name], self._path(name)
         if not spec.copy:
-            return _writer(spec, path)
+            return _writer(spec, path, self._threads)
         source, facts = running.sources.inputs[0], running.plan.inputs[0]
         running.result.pieces[name] = copy_audio(source, facts, spec, path, self._copying)
         return None
@@ -128,7 +131,7 @@ class AudioTask:
         self._measured += 1
 
 
-def _writer(spec: AudioEncode, path: Path) -> AudioWriter:
+def _writer(spec: AudioEncode, path: Path, threads: int) -> AudioWriter:
     # These are imported late, since few jobs need them and they are slow to load.
     if spec.codec == "vorbis":
         from reelastic.media.audio.vorbis import VorbisWriter
@@ -138,4 +141,6 @@ def _writer(spec: AudioEncode, path: Path) -> AudioWriter:
         from reelastic.media.audio.he_aac import HeAacWriter
 
         return HeAacWriter(spec, path)
+    if spec.codec == "mp3" and threads > 1 and is_worth_parts(spec):
+        return Mp3PartsWriter(spec, path, threads)
     return (Mp3Writer if spec.codec == "mp3" else CodecWriter)(spec, path)
