@@ -394,10 +394,44 @@ def test_a_frame_capture_shows_the_timecode_of_its_frame(converter):
     assert ((second.rgb()[86:102, 8:96, 1] > 127) == lettering("00:00:01;00")).all()
 
 
+COPIED = {"codecSettings": {"codec": "PASSTHROUGH"}, "scalingBehavior": "DEFAULT"}
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"color_range": 2, "colorspace": 1, "color_primaries": 1, "color_trc": 1},
+        {"color_range": 1, "colorspace": 1, "color_primaries": 12, "color_trc": 13},
+        {"color_range": 1, "colorspace": 5, "color_primaries": 5, "color_trc": 5},
+    ],
+)
+def test_passthrough_keeps_colours_that_an_encode_would_convert(converter, tags):
+    original = decode(make_clip(converter.inputs / "a.mp4", 0.2, audio=None, **tags))
+    [made] = converter.converted(job("a.mp4", COPIED)).outputs
+
+    with av.open(str(converter.outputs / made.key)) as container:
+        track = container.streams.video[0].cctx
+        assert {name: getattr(track, name) for name in tags} == tags
+        assert (next(container.decode()).to_ndarray() == original.frames[0].to_ndarray()).all()
+
+
+def test_passthrough_adds_no_frames_for_longer_audio(converter):
+    make_clip(converter.inputs / "a.mp4", 0.4, audio_seconds=0.42)
+    make_clip(converter.inputs / "b.mp4", 0.4, audio_seconds=1)
+    wav = {"codecSettings": {"codec": "WAV", "wavSettings": {"channels": 2, "sampleRate": 48000}}}
+    mxf = file_group(output("MXF", videoDescription=COPIED, audioDescriptions=[wav]))
+    converter.converted(job_settings("a.mp4", mxf))
+    assert decode(converter.outputs / "a.mxf").numbers == [*range(10)]
+
+    padded = job([source("b.mp4", videoSelector={"padVideo": "BLACK"})], COPIED)
+    for settings, cause in [(job_settings("b.mp4", mxf), "MXF needs"), (padded, "padded")]:
+        [refused] = converter.convert(settings).failures
+        assert refused.kind == Fault.INVALID and cause in refused.message
+
+
 def test_passthrough_keeps_every_picture(converter):
     make_clip(converter.inputs / "a.mp4", 1)
-    copied = {"codecSettings": {"codec": "PASSTHROUGH"}, "scalingBehavior": "DEFAULT"}
-    outputs = [output(name, videoDescription=copied) for name in ("MP4", "MOV", "M2TS")]
+    outputs = [output(name, videoDescription=COPIED) for name in ("MP4", "MOV", "M2TS")]
     converter.converted(job_settings("a.mp4", file_group(*outputs)))
     original = decode(converter.inputs / "a.mp4")
     for name in converter.files():
@@ -405,13 +439,13 @@ def test_passthrough_keeps_every_picture(converter):
         assert all((a.to_ndarray() == b.to_ndarray()).all() for a, b in frames)
 
     make_clip(converter.inputs / "b.mp4", 0.2, video="mpeg4")
-    refused = failure(converter, "b.mp4", copied)
+    refused = failure(converter, "b.mp4", COPIED)
     assert (refused.kind, "give the output a codec" in refused.message) == (Fault.INVALID, True)
     clipped = [source("a.mp4", inputClippings=[{"startTimecode": "00:00:00:05"}])]
     for settings, pointer in [
-        (job(clipped, copied), "codecSettings/codec"),
-        (job("a.mp4", copied | {"width": 64}), "width"),
-        (job("a.mp4", copied | {"videoPreprocessors": {"timecodeBurnin": {}}}), "videoPre"),
+        (job(clipped, COPIED), "codecSettings/codec"),
+        (job("a.mp4", COPIED | {"width": 64}), "width"),
+        (job("a.mp4", COPIED | {"videoPreprocessors": {"timecodeBurnin": {}}}), "videoPre"),
         (job("a.mp4", processed(dolbyVision={})), "videoPreprocessors/dolbyVision"),
     ]:
         with pytest.raises(BadSetting, match=f"/videoDescription/{pointer}"):

@@ -248,6 +248,11 @@ def _in_whole_frames(
     """MXF stores each frame with its audio, and drops what one track has more than another."""
     per_frame = audio[0].sample_rate / video.rate
     frames = max(video.frames, math.ceil(audio[0].samples / per_frame))
+    if video.copy:  # it cannot grow, so audio that ends within the next frame is cut
+        if frames > video.frames + 1:
+            cause = "MXF needs audio no longer than video that is copied; give the output a codec."
+            raise JobError(Fault.INVALID, cause)
+        frames = video.frames
     samples = math.ceil(frames * per_frame)
     return replace(video, frames=frames), [replace(track, samples=samples) for track in audio]
 

@@ -38,19 +38,28 @@ def _unchanged_video(encode: VideoEncode, timeline: Timeline) -> VideoFacts | No
         and source.rate == encode.rate
         and source.colour.assumed(source.coded, encode.untagged_matrix) == encode.colour
         and encode.field_order == "progressive"
+        and encode.frames == nearest(timeline.length(source.end) * encode.rate)
         and not encode.captions
     )
     return source if same else None
 
 
 def passed_through(encode: VideoEncode, timeline: Timeline) -> VideoEncode:
-    if not (source := _unchanged_video(encode, timeline)):
+    """In the input's own colours, also where an encode would convert them."""
+    source = timeline.inputs[0].video
+    if not (source and source.copyable):
         raise JobError(
             Fault.INVALID,
-            "Video is passed through only if it is upright, progressive 8-bit H.264 at a constant "
-            "frame rate, whole and unchanged, from an MP4 or MOV file; give the output a codec.",
+            "Video is passed through only if it is upright, progressive 8-bit 4:2:0 H.264 at a "
+            "constant frame rate, from a whole MP4 or MOV file; give the output a codec.",
         )
-    assert source.copyable
+    encode = replace(encode, colour=source.colour.assumed(source.coded))
+    if not _unchanged_video(encode, timeline):
+        raise JobError(
+            Fault.INVALID,
+            "Video that is passed through cannot be turned, cropped or padded with black; "
+            "give the output a codec.",
+        )
     return replace(encode, copy=True, profile=source.copyable.profile)
 
 

@@ -15,6 +15,7 @@ from reelastic.spec.facts import AudioFacts, Copyable, InputOverrides, Size, Vid
 from reelastic.spec.failures import Fault, JobError
 
 _H264_PROFILES = {"Constrained Baseline": "baseline", "Main": "main", "High": "high"}
+_PLAIN_FORMATS = ("yuv420p", "yuvj420p")  # the second is in the full range
 _SAMPLE_RATES = range(1000, 768_001)
 
 
@@ -108,7 +109,7 @@ def video_facts(
     if overrides.interlaced is False:
         return replace(facts, interlaced=False, deinterlace="none")
     profile = _H264_PROFILES.get(stream.profile or "") if facts.codec == "h264" else None
-    plain = frame.format.name == "yuv420p" and not (facts.interlaced or extent.hidden or start)
+    plain = frame.format.name in _PLAIN_FORMATS and not (facts.interlaced or extent.hidden or start)
     if (
         profile
         and plain
