@@ -394,6 +394,8 @@ def test_reading_processes_are_replaced_if_they_die_and_end_with_the_server(star
     store = Store(start_service(workers=0))
     store.write("show/a.ts")
     server = psutil.Process(store.service.process.pid)
+    for stray in (f"{store.service.url}/links/a", store.reader(key=(ACCESS_KEY_ID, "wrong"))):
+        assert requests.get(stray).status_code == requests.head(stray).status_code == 403
     assert not server.children()
     for kills_server in (False, True):
         assert requests.get(store.reader(file="a.ts")).content == BODY

@@ -83,8 +83,10 @@ class Links:
         lines = [b"%s %s HTTP/%s" % (method, scope["raw_path"], version), b"host: reelastic"]
         lines += [b": ".join(pair) for pair in scope["headers"] if pair[0].startswith(_OF_READING)]
         head = b"\r\n".join([*lines, b"", b""])
-        if len(head) > LONGEST_HEAD // 2 or not parse_request(head):
+        if len(head) > LONGEST_HEAD // 2 or not (request := parse_request(head)):
             raise Refused(400, "The request is too long, has a body, or is malformed.")
+        if not self._handover:  # a stray request must not cost the readers' memory
+            await self._access.admit(request.token, "read")
         self._handover = self._handover or Handover(self._settings)
         await self._handover.give(send, head)
         while (await receive())["type"] != "http.disconnect":
