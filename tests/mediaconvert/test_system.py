@@ -7,7 +7,11 @@ from pathlib import Path
 from reelastic.frontends.mediaconvert.merging import merged, with_presets
 from reelastic.frontends.mediaconvert.reference import page
 from reelastic.frontends.mediaconvert.shapes import checked
-from reelastic.frontends.mediaconvert.system import system_presets, system_templates
+from reelastic.frontends.mediaconvert.system import (
+    preset_from_name,
+    system_presets,
+    system_templates,
+)
 from tests.support.mediaconvert import Converter, job_settings
 
 PRESETS = {name: preset["settings"] for name, preset in system_presets().items()}
@@ -37,6 +41,13 @@ def test_each_preset_is_accepted_and_is_what_its_name_says(tmp_path):
             )
             rates = (video.rate_control.bit_rate, video.rate_control.max_bit_rate)
             assert Fraction(named[4]) * 10**6 in rates, name
+
+
+def test_a_name_that_no_preset_could_live_up_to_gives_none():
+    name = "System-Generic_Uhd_Mp4_Avc_Aac_16x9_4096x2160p_24Hz_20Mbps"
+    assert preset_from_name(name) and preset_from_name(f"{name}_Qvbr_Vq10")
+    for old, new in [("Mp4", "Ts"), ("Avc", "Av1"), ("4096", "000"), ("4096", "853")]:
+        assert preset_from_name(name.replace(old, new)) is None
 
 
 def test_each_template_needs_only_an_input_and_a_destination(tmp_path):

@@ -53,19 +53,21 @@ _CODECS = {
     "Hev1": ("H_265", "h265Settings"),
     "Av1": ("AV1", "av1Settings"),
 }
-# By the start of a name: its category and container.
+# By the start of a name: its category, its container, and the name's words for that.
 _FAMILIES = {
-    "Generic": ("GENERIC", "MP4"),
-    "Ott_Hls": ("OTT-HLS", "M3U8"),
-    "Ott_Dash": ("OTT-DASH", "MPD"),
-    "Ott-Dash": ("OTT-DASH", "MPD"),
-    "Ott_Cmaf": ("OTT-CMAF", "CMFC"),
+    "Generic": ("GENERIC", "MP4", ["Mp4"]),
+    "Ott_Hls": ("OTT-HLS", "M3U8", ["Ts"]),
+    "Ott_Dash": ("OTT-DASH", "MPD", ["Mp4", "Mpd"]),
+    "Ott-Dash": ("OTT-DASH", "MPD", ["Mp4", "Mpd"]),
+    "Ott_Cmaf": ("OTT-CMAF", "CMFC", ["Cmfc"]),
 }
+_SIDE = "(?:[1-9]|[1-3][0-9]|40)[0-9][02468]"  # even, from 100 to 4098
 _NAME = re.compile(
-    rf"System-(?P<family>{'|'.join(_FAMILIES)})(?:_Sd|_Hd|_Uhd)?[_-](?:Mp4|Ts|Mpd|Cmfc)"
+    rf"System-(?P<family>{'|'.join(_FAMILIES)})(?:_Sd|_Hd|_Uhd)?[_-](?P<container>[A-Za-z4]+)"
     rf"_(?P<codec>{'|'.join(_CODECS)})(?P<audio>_Aac)?(?:_16x9|_4x3)?(?:_Sdr)?"
-    r"_(?P<width>[1-3]?[0-9]{3})x(?P<height>[1-3]?[0-9]{3})p_(?P<fps>15|24|25|30|50|60)Hz"
-    r"_(?P<mbps>[1-9][0-9]?(?:\.[0-9]{1,2})?|0\.[1-9][0-9]?)Mbps(?:_Cbr|_Qvbr_Vq(?P<level>[1-9]))?"
+    rf"_(?P<width>{_SIDE})x(?P<height>{_SIDE})p_(?P<fps>15|24|25|30|50|60)Hz"
+    r"_(?P<mbps>[1-9][0-9]?(?:\.[0-9]{1,2})?|0\.[1-9][0-9]?)Mbps"
+    r"(?:_Cbr|_Qvbr_Vq(?P<level>[1-9]|10))?"
 )
 
 
@@ -140,7 +142,9 @@ def preset_from_name(name: str) -> Document | None:
     """AWS has many more than are listed here, and publishes no list of them."""
     if not (found := _NAME.fullmatch(name)):
         return None
-    category, container = _FAMILIES[found["family"]]
+    category, container, words = _FAMILIES[found["family"]]
+    if found["container"] not in words or (found["codec"] == "Av1" and not found["level"]):
+        return None  # it would not be what its name says; AV1 has only QVBR
     width, height, fps, level = (int(found[n] or 0) for n in ("width", "height", "fps", "level"))
     video = _video(found["codec"], width, height, fps, found["mbps"], level)
     audio = _aac(160)
