@@ -113,6 +113,14 @@ def test_any_video_may_aim_at_a_quality(tmp_path, frames, size, fields, is_score
     assert (made.vmaf is not None) == is_scored
 
 
+def test_a_video_that_is_shorter_than_a_trial_follows_its_level(tmp_path):
+    converter = Converter(tmp_path)
+    make_film(converter.inputs / "a.mp4", scene(1, 4, (160, 96), grain=1))
+    [made] = converter.converted(job_settings("a.mp4", file_group(qvbr()))).outputs
+
+    assert made.vmaf.mean == pytest.approx(91, abs=4)
+
+
 @given(st.fractions(1, 10))
 def test_a_score_is_reported_as_the_level_that_aims_at_it(level):
     assert level_of(score_of(level)) == pytest.approx(float(level))

@@ -28,8 +28,8 @@ class Window:
         return len(self.sources) == len(self.scored) + 2
 
     @property
-    def is_whole(self) -> bool:
-        return self.has_sources and len(self.decoded) == len(self.scored)
+    def is_decoded(self) -> bool:
+        return len(self.decoded) == len(self.scored)
 
 
 Scored = list[tuple[Window, Score]]
@@ -75,7 +75,9 @@ class Meter:
         return self._collect(self._packets + _LAG)
 
     def _submit(self, packets: Sequence[Packet | None]) -> None:
-        work = self._thread.submit(self._decode, packets, tuple(self._windows))
+        # VP8 gives each packet at once, before the next source. The thread might see that come.
+        sourced = [window for window in self._windows if window.has_sources]
+        work = self._thread.submit(self._decode, packets, tuple(self._windows), sourced)
         self._work.append((self._packets + _LAG, work))
 
     def _collect(self, packets: int) -> Scored:
@@ -85,7 +87,9 @@ class Meter:
         del self._windows[: len(scored)]
         return scored
 
-    def _decode(self, packets: Sequence[Packet | None], windows: Sequence[Window]) -> Scored:
+    def _decode(
+        self, packets: Sequence[Packet | None], windows: Sequence[Window], sourced: Sequence[Window]
+    ) -> Scored:
         decoder = self._decoder
         assert isinstance(decoder, av.VideoCodecContext)
         for packet in packets:
@@ -96,7 +100,7 @@ class Meter:
                 for window in windows:
                     if frame.pts in window.scored:
                         window.decoded.append(frame)
-        return [(window, self._score(window)) for window in windows if window.is_whole]
+        return [(window, self._score(window)) for window in sourced if window.is_decoded]
 
     def _score(self, window: Window) -> Score:
         decoded, window.decoded = window.decoded, []

@@ -191,11 +191,11 @@ class QualityControl:
         if len(pictures) < _WINDOW:
             if can_wait and len(frames) < _LONGEST_WAIT * self._rate:
                 return False
-            pictures = frames
+            pictures = frames + frames[-1:] * _WINDOW  # the stream may end before a trial would
         self._motions.clear()
         outlook = self._outlook()
         base = self._usual - _steps(*outlook) - self._trial_error
-        for _ in range(_MOST_TRIALS if len(pictures) >= _WINDOW else 0):
+        for _ in range(_MOST_TRIALS):
             crf = self._crf_for(base, *outlook)
             score = self._trial(pictures[:_WINDOW], crf)
             base = crf - _steps(score.loss, score.motion)
