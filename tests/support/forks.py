@@ -1,7 +1,7 @@
 """Runs `reelastic` in forks of a process that has loaded its libraries.
 
 Loading is most of what a start costs, and the tests start it hundreds of times. In all else a fork
-is a process of its own. The tests of the manual's examples and of the commands start it afresh.
+is a process of its own. The manual's shell examples and some tests of commands start it afresh.
 """
 
 import gc
