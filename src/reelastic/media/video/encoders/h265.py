@@ -9,6 +9,7 @@ from reelastic.media.video.encoders.chunk_settings import (
 )
 
 _CRF_OFFSET = -0.5  # from the CRF with which x264 has the same VMAF-NEG
+_LARGE_CTU_SIDE = 8 * 64  # and up; threads work on rows of blocks, and need several
 _EFFORTS: dict[str, tuple[str, Options]] = {
     "fast": ("ultrafast", {}),
     "balanced": (
@@ -23,6 +24,8 @@ _EFFORTS: dict[str, tuple[str, Options]] = {
             "rc-lookahead": 20,
             "max-merge": 3,
             "subme": 2,
+            "ref": 2,
+            "limit-refs": 3,
         },
     ),
     "best": ("slow", {"psy-rd": 1}),
@@ -40,6 +43,8 @@ def options(chunk: ChunkSettings) -> Options:
         "pools": chunk.threads,
         **tuned,
     }
+    if spec.effort == "balanced" and min(spec.size.width, spec.size.height) >= _LARGE_CTU_SIDE:
+        parameters["ctu"] = 64  # twice the preset's; it gains the most for its time
     if spec.vmaf:
         parameters["aq-mode"] = 2  # without it, a frame cannot have a quantiser offset
     if spec.fixed_gop:
