@@ -32,10 +32,10 @@ _SMALL_BLOCKS: Options = {"partitions": "p8x8,i8x8,i4x4"}
 _DEMANDING: Options = _SMALL_BLOCKS | {"subme": 2, "b-adapt": 1}
 # By depth. Each step is small, so that like content gets like settings.
 _DEEPER: tuple[tuple[float, Options], ...] = (
-    (1, _SMALL_BLOCKS),
-    (3, {"trellis": 1}),  # starved of bits, grain survives only where it is chosen with care
-    (4, {"subme": 3}),
-    (5, {"subme": 4}),
+    (1.5, _SMALL_BLOCKS),
+    (2.25, {"subme": 3}),  # fine texture in motion survives only by an exact prediction
+    (2.75, {"trellis": 1, "rc-lookahead": 30, "qcomp": 0.35}),
+    (4.5, {"subme": 4}),
 )
 _FAST: Options = {
     "cabac": 0,
@@ -80,10 +80,8 @@ def tuning(chunk: ChunkSettings) -> tuple[str, Options]:
         settings["rc-lookahead"] = 15  # they also make each step of mbtree four frames long
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
-    if chunk.has_ample_bits and not _is_demanding(chunk):
-        settings |= _AMPLE
     # A short clip has little time to make up for a miss.
-    settings["ratetol"] = round(0.2 + 0.8 * _ramp(chunk.seconds, 0, _SETTLED_SECONDS), 2)
+    settings["ratetol"] = round(0.3 + 0.7 * _ramp(chunk.seconds, 0, 60), 2)
     if _is_demanding(chunk):
         settings |= _DEMANDING
     if chunk.demand:
@@ -102,8 +100,10 @@ def _for_content(chunk: ChunkSettings, shortage: float) -> Options:
     depth = shortage + math.log2(shrinking) / 2
     # Without B-frames to average them, errors of motion add up as a stream goes on.
     drift = 2 * _ramp(chunk.seconds, _SETTLED_SECONDS / 2, 2 * _SETTLED_SECONDS)
-    if depth + (drift if spec.profile == "baseline" else 0) >= 0:
+    if depth + (drift if spec.profile == "baseline" else 0) >= 0.5:
         settings["subme"] = 2
+    if shortage < -1 and chunk.has_ample_bits and not _is_demanding(chunk):
+        settings |= _AMPLE
     for least, step in _DEEPER:
         settings |= step if depth >= least else {}
     settings["aq-strength"] = round(0.5 + 0.2 * _ramp(depth, 0, 3), 2)  # keeps grain and texture
