@@ -7,8 +7,9 @@ from reelastic.media.video.encoders.chunk_settings import TRIAL_QUANTISER, Chunk
 # Pictures up to this size cost so little that a longer look ahead is worth its time.
 _SMALL_PICTURE = 480 * 360
 _TRANSPARENT_QUANTISER = 15
-_START_QUANTISER = TRIAL_QUANTISER + 3  # the macroblock tree lowers most blocks from the frame's
-_QUANTISERS_PER_DOUBLING = 5  # of the bit rate
+_START_QUANTISER = TRIAL_QUANTISER + 6  # the macroblock tree lowers most blocks from the frame's
+_QUANTISERS_PER_DOUBLING = 3  # of the demand, of which hard content loses more to a real encode
+_START_FRAMES = 20
 _B_FRAME_SAVING = 2  # the trial has none
 _SETTLED_SECONDS = 15  # by then rate control has found its level
 
@@ -32,9 +33,9 @@ _SMALL_BLOCKS: Options = {"partitions": "p8x8,i8x8,i4x4"}
 _DEMANDING: Options = _SMALL_BLOCKS | {"subme": 2, "b-adapt": 1}
 # By depth. Each step is small, so that like content gets like settings.
 _DEEPER: tuple[tuple[float, Options], ...] = (
-    (1.5, _SMALL_BLOCKS),
     (2.25, {"subme": 3}),  # fine texture in motion survives only by an exact prediction
     (2.75, {"trellis": 1, "rc-lookahead": 30, "qcomp": 0.35}),
+    (3.75, _SMALL_BLOCKS),
     (4.5, {"subme": 4}),
 )
 _FAST: Options = {
@@ -81,7 +82,7 @@ def tuning(chunk: ChunkSettings) -> tuple[str, Options]:
     if spec.size.width * spec.size.height <= _SMALL_PICTURE:
         settings["rc-lookahead"] = 30
     # A short clip has little time to make up for a miss.
-    settings["ratetol"] = round(0.3 + 0.7 * _ramp(chunk.seconds, 0, 60), 2)
+    settings["ratetol"] = round(0.5 + 0.5 * _ramp(chunk.seconds, 0, 60), 2)
     if _is_demanding(chunk):
         settings |= _DEMANDING
     if chunk.demand:
@@ -102,7 +103,8 @@ def _for_content(chunk: ChunkSettings, shortage: float) -> Options:
     drift = 2 * _ramp(chunk.seconds, _SETTLED_SECONDS / 2, 2 * _SETTLED_SECONDS)
     if depth + (drift if spec.profile == "baseline" else 0) >= 0.5:
         settings["subme"] = 2
-    if shortage < -1 and chunk.has_ample_bits and not _is_demanding(chunk):
+    # Joined chunks share their headers, which name the entropy coder.
+    if (shortage < -1 or chunk.joined) and chunk.has_ample_bits and not _is_demanding(chunk):
         settings |= _AMPLE
     for least, step in _DEEPER:
         settings |= step if depth >= least else {}
@@ -112,7 +114,9 @@ def _for_content(chunk: ChunkSettings, shortage: float) -> Options:
     # x264 would start from a guess, and a short clip ends before it has made up for that.
     start = _START_QUANTISER + _QUANTISERS_PER_DOUBLING * shortage
     start -= 0 if spec.profile == "baseline" else _B_FRAME_SAVING
-    settings["zones"] = f"0,4,q={round(min(max(start, 18), 45))}"
+    # Left to itself just after the first keyframe, it would starve the frames that follow.
+    frames = min(_START_FRAMES, chunk.frames // 5)
+    settings["zones"] = f"0,{frames},q={round(min(max(start, 21), 46))}"
     return settings
 
 
