@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import chain, tee, zip_longest
+from typing import TypeVar
 
 import av
 from av.container import InputContainer
@@ -23,10 +24,12 @@ from reelastic.spec.sources import Source, Sources
 from reelastic.spec.times import nearest
 from reelastic.spec.timing import Loss
 
+T = TypeVar("T")
+
 # Decoders need a run-up after a seek.
 _RUN_UP = 1
 _UNNOTICED_SHORTFALL = 2  # seconds by which decoding may end before the last packet does
-_READ_AHEAD = 4  # batches
+_READ_AHEAD = 4  # batches or blocks
 # Short of this, reading from the start is as quick, and exact in every format.
 _WORTH_SEEKING = 30
 # Formats in which a seek keeps the times exact; an MP3's are only estimated.
@@ -95,15 +98,17 @@ class Mixer:
         self._damages = list(damages.values())
         counts = {mix: self._samples(cut, mix) for mix in mixes}
         seconds = max(counts[mix] / mix.sample_rate for mix in mixes) + BLOCK_SECONDS
+        # The slower step gets a thread to itself: decoding or, with none to do, resampling.
+        compressed = any(not part.track.codec.startswith("pcm_") for part in used)
         with ExitStack() as stack:
             copies = {}
             for key, part in decodes.items():
                 start = cut.start - part.offset
                 frames = _timed_frames(*self._file(cut, part), part.track, start, damages[key])
-                batches = _read_ahead(
-                    batched(stack.enter_context(closing(frames)), start + seconds)
-                )
-                copies[key] = list(tee(stack.enter_context(closing(batches)), readers[key]))
+                batches = batched(stack.enter_context(closing(frames)), start + seconds)
+                if compressed:
+                    batches = stack.enter_context(closing(_read_ahead(batches)))
+                copies[key] = list(tee(batches, readers[key]))
             streams = []
             for mix, parts in mixes.items():
                 wanted, samples = Format(mix.sample_rate, mix.channels), counts[mix]
@@ -118,7 +123,8 @@ class Mixer:
                     for p in parts
                 ]
                 streams.append(summed(tracks or [blocks((), cut.start, samples, wanted, Route())]))
-            for row in zip_longest(*streams):
+            rows = zip_longest(*streams)
+            for row in rows if compressed else stack.enter_context(closing(_read_ahead(rows))):
                 yield from ((mix, block) for mix, block in zip(mixes, row, strict=True) if block)
         for key, part in decodes.items():
             heard = replace(cut, start=cut.start - part.offset)
@@ -137,13 +143,13 @@ class Mixer:
         return with_all_tracks(self._sources.audio_files[part.file], facts), facts
 
 
-def _read_ahead(batches: Iterator[TimedFrame]) -> Generator[TimedFrame, None, None]:
-    """Decodes on its own thread: always equally far ahead, so that it finds the same damage."""
+def _read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """On a thread of its own, and always equally far, so that decoding finds the same damage."""
     with ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, batches, None) for _ in range(_READ_AHEAD))
-        while batch := coming.popleft().result():
-            coming.append(thread.submit(next, batches, None))
-            yield batch
+        coming = deque(thread.submit(next, items, None) for _ in range(_READ_AHEAD))
+        while item := coming.popleft().result():
+            coming.append(thread.submit(next, items, None))
+            yield item
 
 
 def _timed_frames(
