@@ -189,8 +189,9 @@ def track_parts(
 ) -> Generator[tuple[Stream, Iterator[Packet]], None, None]:
     """One track's stream and packets, for each part. Gives nothing if `seek` fails."""
     damage.origin = float(facts.origin)
+    is_pcm = len(facts.parts) == 1 and any(track.codec.startswith("pcm_") for track in facts.audio)
     for part in facts.parts:
-        with reopen_media(part_of(source, part), facts.container) as container:
+        with reopen_media(part_of(source, part), facts.container, is_pcm) as container:
             if index >= len(container.streams):
                 continue
             try:

@@ -106,8 +106,10 @@ def open_media(
         yield container
 
 
-def reopen_media(source: Source, demuxer: str) -> Opened:
+def reopen_media(source: Source, demuxer: str, is_pcm: bool = False) -> Opened:
     """For a file that has been probed, with the demuxer that read it then."""
+    if is_pcm and demuxer == "wav":  # FFmpeg would again search its first seconds for DTS
+        return _open(source, demuxer, {"format_whitelist": demuxer, "max_probe_packets": "1"})
     return open_media(source, demuxer, trial_decoding=not demuxer.startswith("mov"))
 
 
