@@ -8,7 +8,7 @@ from typing import Concatenate, Generic, ParamSpec, TypeVar
 W = TypeVar("W")
 P = ParamSpec("P")
 
-_DEPTH = 8
+_DEPTH = 16
 
 
 class EncoderThread(Generic[W]):

@@ -24,7 +24,7 @@ _AREA = 640 * 360
 _FRAMES = 9  # a keyframe, and two runs of B-frames
 _SECONDS_APART = 6
 _MOST_EXCERPTS = 10  # so that a long input takes no longer than a minute of it
-_LONGEST_SKIP = 1  # seconds that are decoded on the way from a keyframe to an excerpt
+_LONGEST_SKIP = Fraction(1, 2)  # seconds that are decoded on the way from a keyframe to an excerpt
 _KEYFRAME_SECONDS = 3
 _TRIAL = {"preset": "superfast", "crf": "25", "x264-params": "mbtree=1:rc-lookahead=8:psy=0"}
 DEMAND_FRAMES = 3

@@ -1,5 +1,6 @@
 """The picture's half of a task: a writer for each span, each on a thread of its own."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
@@ -100,7 +101,7 @@ class VideoTask:
         videos = [facts.video for facts in plan.inputs if facts.video]
         motion = max(video.rate * (2 if video.interlaced else 1) for video in videos)
         woven = spec.field_order != "progressive" and motion > spec.rate * Fraction(3, 2)
-        threads = max(1, round(self._threads * share))
+        threads = math.ceil(self._threads * share)
         frames = span.stop - span.first
         chunk = ChunkSettings(
             spec, frames, threads, frames < spec.frames, span.encode in self._overran
