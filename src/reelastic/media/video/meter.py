@@ -12,7 +12,7 @@ from reelastic.media.demux import Packet
 from reelastic.media.video.vmaf import Score, vmaf
 
 _DECODERS = {"H.264": "h264", "H.265": "hevc", "av1": "libdav1d", "vp8": "vp8", "vp9": "vp9"}
-_LAG = 10  # packets that may wait for the decoder
+_LAG = 6  # packets that may wait for the decoder
 
 
 @dataclass(eq=False)

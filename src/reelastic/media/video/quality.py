@@ -43,12 +43,14 @@ _TRUSTED_STEP = 6  # in CRF; a longer one is tried again
 _MOST_FINER, _MOST_COARSER = 12, 11
 _FINEST, _CRF_STEP, _CRF_FRAMES = 8, 0.25, 4
 _MOVING_LOSS, _SLOW_MOTION = 0.6, 2
-_GAIN = 0.6  # a few frames say only so much, so a correction is made in part
+# A few frames say only so much, so a correction as small as their noise, in CRF, is made in part.
+_NOISE, _GAIN = 1.25, 0.6
 _MOST_DEBT = 1.5  # in points, by which later frames make up for earlier ones
 _SHORTEST_SCENE = 0.6  # seconds
 # A window costs as much as encoding twenty frames, so they grow rarer as the CRF settles.
 _FIRST_GAP, _LONGEST_GAP = 0.9, 2.7  # seconds
 _JUMP = 2  # in CRF; after such a correction they are frequent again
+_MEMORY_FRAMES = 8
 _SETTLING_FRAMES = 8  # those just after a scene's keyframe are unlike the rest
 
 
@@ -92,7 +94,7 @@ class QualityControl:
         self._watched: dict[Window, _Watched] = {}
         self._scored: list[tuple[range, float]] = []
         self._released = self._last_jump = 0
-        self._aim = self._crf = 0.0
+        self._aim = self._crf = self._shown_crf = 0.0
 
     def feed(self, frame: av.VideoFrame | None) -> Iterator[Rated]:
         """Frames come out once those after them are known. None ends the stream."""
@@ -112,13 +114,16 @@ class QualityControl:
 
     def encoding(self, frame: av.VideoFrame, crf: float) -> None:
         """Is told of each frame that came out, with the CRF that the encoder could give it."""
+        # A picture is mostly copied from earlier ones, so it shows their CRF too.
+        share = 1 / min(self._released - self._scene.start + 1, _MEMORY_FRAMES)
+        self._shown_crf += share * (crf - self._shown_crf)
         if self._is_window_due():
             stop = min(self._released + _WINDOW, self._chunk.frames)
             self._window = Window(range(self._released + 1, stop - 1))
             self._watched[self._window] = _Watched(self._scene, [], [])
             self._meter.expect(self._window)
         if self._window and not self._window.has_sources:
-            self._watched[self._window].crfs.append(crf)
+            self._watched[self._window].crfs.append(self._shown_crf)
             self._watched[self._window].aims.append(self._aim)
             self._window.sources.append(frame)
         self._released += 1
@@ -175,13 +180,14 @@ class QualityControl:
             scene, crfs, aims = self._watched.pop(window)
             self._scored.append((window.scored, round(score.value, 2)))
             found, known = fmean(crfs) - _steps(score.loss, score.motion), self._base_of(scene)
-            scene.base = known + _GAIN * (found - known)
+            error = found - known
+            scene.base = known + error * max(_GAIN, error**2 / (error**2 + _NOISE**2))
             if not scene.windows:
                 # Scores come too late for a short scene, but the next one's trial will err alike.
-                self._trial_error += _GAIN / 2 * _within(found - known, _TRUSTED_STEP)
+                self._trial_error += _GAIN / 2 * _within(error, _TRUSTED_STEP)
             scene.windows += 1
             scene.shortfall += (score.loss - fmean(aims) - scene.shortfall) / scene.windows
-            if abs(found - known) > _JUMP:
+            if abs(error) > _JUMP:
                 self._last_jump = self._released
 
     def _start_scene(self, can_wait: bool) -> bool:

@@ -14,7 +14,7 @@ from av.filter import Graph
 SHORTEST_SIDE = 48  # its coarsest scale needs some pixels to work on
 SCORED_FRAMES = 4  # one of each kind in a run of B-frames
 LEAST_LOSS = 1  # the ceiling is known no better
-_NARROWEST_STRIP = 80
+_NARROWEST_CUT = 320  # strips of a narrower picture say too little, and it costs little whole
 _MODEL = "version=vmaf_v0.6.1neg:disable_clip=true"
 _STILL_CEILING, _MOST_GAIN, _GAIN_MOTION = 97.4, 60, 42  # a curve through the model's own values
 
@@ -54,9 +54,7 @@ def vmaf(
     ):
         pairs += [(before, before), (frame, source), (after, after)]
     width = sources[0].width
-    strips = next(
-        n for n in (4, 2, 1) if n == 1 or n <= min(len(decoded), width / _NARROWEST_STRIP)
-    )
+    strips = len(decoded) if width >= _NARROWEST_CUT else 1
     strip = f"w={width // strips // 2 * 2}:x='mod(floor((n+1)/3)+{turn},{strips})*ow'"
     with NamedTemporaryFile(dir=folder) as log:
         _run(pairs, strip, log.name)
