@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -27,7 +28,7 @@ from benchmarks.coordination import measure_coordination, measure_floor
 from benchmarks.figures import Figure
 from benchmarks.footage import KINDS, Footage
 from benchmarks.ours import Pipeline, default_service
-from benchmarks.report import line, write_page
+from benchmarks.report import line, write_pages
 from benchmarks.results import Results, load_results
 from benchmarks.usage import RunFailed
 from benchmarks.verdicts import shortfalls, summaries
@@ -72,6 +73,7 @@ def main(
 ) -> None:
     """Measure Reelastic beside FFmpeg, and say which goals fall short."""
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its services end too
     results = load_results(saved) if saved.exists() else Results(_machine(ffmpeg))
     began = time.monotonic()
     with ExitStack() as stack:
@@ -122,7 +124,7 @@ def main(
                 results.save(saved)
     print("\nGoals that fall short:", *list(shortfalls(results)) or ["none"], sep="\n  ")
     if page:
-        write_page(results, page)
+        write_pages(results, page)
 
 
 def _steps(footage: Footage, ffmpeg: str, url: str, short: bool) -> Iterator[Case | Measure]:

@@ -13,7 +13,6 @@ from benchmarks.verdicts import (
     groups,
     scores,
     share_of_fixed,
-    shortfalls,
     summaries,
     summarise,
 )
@@ -91,8 +90,8 @@ def _figure_cells(figure: Figure) -> list[str]:
     return [figure.name, f"{figure.value:,.{2 if figure.value < 10 else 0}f} {figure.unit}", goal]
 
 
-def write_page(results: Results, page: Path) -> None:
-    """Replaces the page's figures, and the chart beside it."""
+def write_pages(results: Results, page: Path) -> None:
+    """Replaces the page's figures and chart, and the figures of benchmarks.md beside it."""
     others = groups(results)
     headline = {name: others.pop(name) for name in _HEADLINE if name in others}
     targets = {name: others.pop(name) for name in [*others] if others[name][0].target}
@@ -101,12 +100,15 @@ def write_page(results: Results, page: Path) -> None:
         picture = page.with_suffix(".svg")
         picture.write_text(chart([_bar(name, group) for name, group in headline.items()]))
         text += f"![Speed against FFmpeg, clip by clip]({picture.name})\n\n"
-    text += _section("Quality on target", _target_table(targets))
+    _fill(page, text)
+    text = _section("Quality on target", _target_table(targets))
     text += _section("Other jobs", _job_table(others))
     figures = map(_figure_cells, results.figures.values())
     text += _section("The service", _table(["", "Measured", "Goal"], figures))
-    short = "".join(f"- {each}\n" for each in shortfalls(results))
-    text += _section("Goals that fall short", short and f"{short}\n")
+    _fill(page.with_name("benchmarks.md"), text)
+
+
+def _fill(page: Path, text: str) -> None:
     page.write_text(_FIGURES.sub(lambda _: f"\n{text}", page.read_text()))
 
 

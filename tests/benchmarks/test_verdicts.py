@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.figures import Figure
 from benchmarks.quality import Quality
-from benchmarks.report import write_page
+from benchmarks.report import write_pages
 from benchmarks.results import CLEAR, FIXED, OURS, PEER, SECOND_API, Comparison, Results, Run
 from benchmarks.usage import Usage
 from benchmarks.verdicts import shortfalls
@@ -68,13 +68,15 @@ def test_a_loss_may_be_negative(value, met):
 
 
 def test_the_page_keeps_its_text_and_only_the_latest_figures(tmp_path):
-    page = tmp_path / "page.md"
-    page.write_text("Before\n<!-- figures -->\nold\n<!-- end of figures -->\nAfter\n")
+    page, others = tmp_path / "performance.md", tmp_path / "benchmarks.md"
+    for each in (page, others):
+        each.write_text("Before\n<!-- figures -->\nold\n<!-- end of figures -->\nAfter\n")
     for seconds in (2, 0.5):
-        write_page(results_of(run(seconds)), page)
+        write_pages(results_of(run(seconds)), page)
     text = page.read_text()
     assert text.startswith("Before\n")
     assert text.endswith("After\n")
     assert "| Ladder, web | **8.00x** | 4x |" in text
     assert "2.00x" not in text
-    assert "Ladder, web" in ElementTree.parse(tmp_path / "page.svg").getroot().itertext()
+    assert "old" not in others.read_text()
+    assert "Ladder, web" in ElementTree.parse(tmp_path / "performance.svg").getroot().itertext()
