@@ -41,8 +41,9 @@ _USUAL_TRIAL_ERROR = 1.5
 _TRUSTED_STEP = 6  # in CRF; a longer one is tried again
 # Of the CRF from the usual one. VMAF hardly sees banding, so flat pictures could go on rising.
 _MOST_FINER, _MOST_COARSER = 12, 11
-_FINEST, _CRF_STEP, _CRF_FRAMES = 8, 0.25, 4
-_MOVING_LOSS, _SLOW_MOTION = 0.6, 2
+_FINEST = 8
+_CRF_STEP, _CRF_FRAMES = 0.25, 4  # each change costs a filter, so they are few
+_MOVING_LOSS, _SLOW_MOTION = 0.6, 2  # the most that motion adds, and the motion that adds half
 # A few frames say only so much, so a correction as small as their noise, in CRF, is made in part.
 _NOISE, _GAIN = 1.25, 0.6
 _MOST_DEBT = 1.5  # in points, by which later frames make up for earlier ones
@@ -184,7 +185,9 @@ class QualityControl:
             scene.base = known + error * max(_GAIN, error**2 / (error**2 + _NOISE**2))
             if not scene.windows:
                 # Scores come too late for a short scene, but the next one's trial will err alike.
-                self._trial_error += _GAIN / 2 * _within(error, _TRUSTED_STEP)
+                # An error beyond the limit is the maximum bit rate's doing.
+                learnt = self._trial_error + _GAIN / 2 * _within(error, _TRUSTED_STEP)
+                self._trial_error = _within(learnt, _TRUSTED_STEP)
             scene.windows += 1
             scene.shortfall += (score.loss - fmean(aims) - scene.shortfall) / scene.windows
             if abs(error) > _JUMP:
