@@ -115,6 +115,14 @@ def test_forced_sizes_reach_a_dash_manifest(converter):
     assert (converter.outputs / "a.mpd").read_text().count("<Representation ") == 2
 
 
+def test_noise_that_a_small_picture_would_hide_still_gets_its_rungs(converter):
+    make_film(converter.inputs / "a.mp4", scene(5, 25, (960, 540), 0.2, grain=2, speed=0.5))
+    result = converter.converted(job_settings("a.mp4", abr_group(minAbrBitrate=250_000)))
+
+    top, *lower = (made.video_bit_rate for made in result.outputs)
+    assert top > 1_000_000 and len(lower) >= 2 and lower[-1] < 500_000
+
+
 def test_a_ladder_that_could_only_enlarge_fails_with_the_cause(converter):
     make_clip(converter.inputs / "a.mp4", 0.4)
     rule = {"type": "ALLOWED_RENDITIONS", "allowedRenditions": sizes((1280, 720))}

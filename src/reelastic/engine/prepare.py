@@ -147,7 +147,8 @@ class Preparation:
         job = self._job
         sources = [self._inputs.source(each.location) for each in job.spec.inputs]
         seconds = min(float(sum(each.duration for each in facts)), _EXCERPT_SECONDS)
-        found = job.call(seconds, calls.fit_ladders, job.spec, facts, sources, job.limits)
+        folder = job.scratch.folder(job.spec)
+        found = job.call(seconds, calls.fit_ladders, job.spec, facts, sources, job.limits, folder)
         ladders = {index: rungs for index, rungs in found.items() if isinstance(rungs, tuple)}
         for index, failure in found.items():
             if isinstance(failure, Failure):

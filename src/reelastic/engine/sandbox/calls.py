@@ -42,12 +42,16 @@ def find_gains(
 
 
 def fit_ladders(
-    spec: JobSpec, inputs: Sequence[MediaFacts], sources: Sequence[Source], settings: Settings
+    spec: JobSpec,
+    inputs: Sequence[MediaFacts],
+    sources: Sequence[Source],
+    settings: Settings,
+    folder: Path,
 ) -> dict[int, tuple[Rung, ...] | Failure]:
     from reelastic.media.video.complexity import measure_complexity
     from reelastic.plan.ladder import fit_ladders
 
-    measure = cache(lambda cuts: measure_complexity(cuts, inputs, sources))
+    measure = cache(lambda cuts: measure_complexity(cuts, inputs, sources, folder))
     return fit_ladders(spec, inputs, measure, settings.max_input_seconds)
 
 

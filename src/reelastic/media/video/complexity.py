@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from fractions import Fraction
 from itertools import chain, dropwhile, islice
+from pathlib import Path
 from statistics import fmean
 
 import av
@@ -13,20 +14,36 @@ from av.video.frame import PictureType
 from reelastic.media.demux import Damage, Packet
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.media.video.decoding import decode_video
-from reelastic.media.video.encoders.chunk_settings import TRIAL_QUANTISER, ChunkSettings
+from reelastic.media.video.encoders.chunk_settings import (
+    LOSS_GROWTH,
+    TRIAL_QUANTISER,
+    ChunkSettings,
+)
+from reelastic.media.video.vmaf import (
+    LEAST_LOSS,
+    SCORED_FRAMES,
+    SHORTEST_SIDE,
+    Score,
+    ceiling,
+    vmaf,
+)
 from reelastic.spec.analysis import Complexity
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.plan import Cut
+from reelastic.spec.quality import score_of
 from reelastic.spec.sources import Source
 
-_AREA = 640 * 360
+_AREA = 1920 * 1080  # at most; a smaller trial would not see the noise, which may cost most
 _FRAMES = 9  # a keyframe, and two runs of B-frames
 _SECONDS_APART = 6
 _MOST_EXCERPTS = 10  # so that a long input takes no longer than a minute of it
-_LONGEST_SKIP = Fraction(1, 2)  # seconds that are decoded on the way from a keyframe to an excerpt
+_LONGEST_SKIP = 1  # seconds that are decoded on the way from a keyframe to an excerpt
 _KEYFRAME_SECONDS = 3
-_TRIAL = {"preset": "superfast", "crf": "25", "x264-params": "mbtree=1:rc-lookahead=8:psy=0"}
+_THREADS = 2
+_TRIAL = {"preset": "superfast", "crf": "24", "x264-params": "mbtree=1:rc-lookahead=8:psy=0"}
+_LEVEL_SCORE = score_of(Fraction(7))
+_CRF_PER_DOUBLING, _MOST_STEPS = 5, 8
 DEMAND_FRAMES = 3
 _BLANK_BITS = 0.05  # for each pixel of a keyframe; one colour takes about half of that
 _HEADER_BITS = 5000  # mostly x264's note of its settings
@@ -36,7 +53,7 @@ _DEMAND_TRIAL = {"preset": "ultrafast", "qp": str(TRIAL_QUANTISER), "x264-params
 def trial_encode(
     frames: Iterable[av.VideoFrame], rate: Fraction, options: Mapping[str, str], threads: int = 1
 ) -> list[Packet]:
-    """With x264. It sets the frames' times. One thread gives the same result on every machine."""
+    """With x264. It sets the frames' times. The result depends on the threads, not the machine."""
     encoder, packets = av.CodecContext.create("libx264", "w"), []
     encoder.framerate, encoder.time_base, encoder.options = rate, 1 / rate, dict(options)
     encoder.thread_type, encoder.thread_count = "FRAME", threads
@@ -47,6 +64,14 @@ def trial_encode(
         frame.pts, frame.time_base, frame.pict_type = number, 1 / rate, PictureType.NONE
         packets += encoder.encode(frame)
     return packets + encoder.encode(None)
+
+
+def trial_score(packets: Sequence[Packet], sources: Sequence[av.VideoFrame], folder: Path) -> Score:
+    """Of the frames just after a trial's keyframe."""
+    decoder = av.CodecContext.create("h264", "r")
+    decoder.thread_count = 1
+    decoded = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
+    return vmaf(list(islice(decoded, 1, 1 + SCORED_FRAMES)), sources, 0, folder)
 
 
 def _bit_rate(packets: Sequence[Packet], rate: Fraction, gop: float) -> float:
@@ -66,9 +91,9 @@ def measure_demand(frames: Sequence[av.VideoFrame], chunk: ChunkSettings) -> flo
 
 
 def measure_complexity(
-    cuts: Sequence[Cut], inputs: Sequence[MediaFacts], sources: Sequence[Source]
+    cuts: Sequence[Cut], inputs: Sequence[MediaFacts], sources: Sequence[Source], folder: Path
 ) -> Complexity:
-    """Of a whole timeline, from small excerpts that are spread over it."""
+    """Of a whole timeline, from short excerpts that are spread over it."""
     shown = [cut for cut in cuts if inputs[cut.input].video]
     seconds = sum(cut.duration for cut in shown)
     count = min(math.ceil(seconds / _SECONDS_APART), _MOST_EXCERPTS)
@@ -83,21 +108,23 @@ def measure_complexity(
             time -= cut.duration
         facts = inputs[cut.input]
         source = with_all_tracks(sources[cut.input], facts)
-        if rate := _excerpt_rate(source, facts, cut.start + time, area):
+        if rate := _excerpt_rate(source, facts, cut.start + time, area, folder):
             rates.append(rate)
     if not rates:
         raise JobError(Fault.DAMAGED, "No picture of the input can be decoded.")
     return Complexity(fmean(rates), area)
 
 
-def _excerpt_rate(source: Source, facts: MediaFacts, time: Fraction, area: int) -> float | None:
+def _excerpt_rate(
+    source: Source, facts: MediaFacts, time: Fraction, area: int, folder: Path
+) -> float | None:
     assert facts.video
     rate, coded = facts.video.rate, facts.video.coded
     time = min(time, facts.video.last_frame) - _FRAMES / rate / 2
     scale = math.sqrt(area / (coded.width * coded.height))
     width, height = (2 * math.ceil(side * scale / 2) for side in (coded.width, coded.height))
     # Losses are told by the tasks, which decode everything.
-    with closing(decode_video(source, facts, time, 2, Damage())) as pictures:
+    with closing(decode_video(source, facts, time, _THREADS, Damage())) as pictures:
         if not (first := next(pictures, None)):
             return None
         start = min(time, first.time + _LONGEST_SKIP)
@@ -106,6 +133,11 @@ def _excerpt_rate(source: Source, facts: MediaFacts, time: Fraction, area: int) 
             picture.frame.reformat(width, height, "yuv420p", interpolation="BICUBIC")
             for picture in islice(excerpt, _FRAMES)
         ] or [first.frame.reformat(width, height, "yuv420p")]
-    return _bit_rate(
-        trial_encode(frames, rate, _TRIAL), rate, max(1, _KEYFRAME_SECONDS * float(rate))
-    )
+    packets = trial_encode(frames, rate, _TRIAL, _THREADS)
+    bit_rate = _bit_rate(packets, rate, max(1, _KEYFRAME_SECONDS * float(rate)))
+    if len(frames) < _FRAMES or min(width, height) < SHORTEST_SIDE:
+        return bit_rate
+    score = trial_score(packets, frames, folder)
+    allowed = max(ceiling(score.motion) - _LEVEL_SCORE, LEAST_LOSS)
+    steps = min(max(math.log(score.loss / allowed) / LOSS_GROWTH, -_MOST_STEPS), _MOST_STEPS)
+    return float(bit_rate * 2 ** (steps / _CRF_PER_DOUBLING))

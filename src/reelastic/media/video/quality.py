@@ -19,7 +19,7 @@ from typing import NamedTuple
 import av
 
 from reelastic.media.demux import Packet
-from reelastic.media.video.complexity import trial_encode
+from reelastic.media.video.complexity import trial_encode, trial_score
 from reelastic.media.video.encoders.chunk_settings import (
     LOSS_GROWTH,
     ChunkSettings,
@@ -29,7 +29,7 @@ from reelastic.media.video.encoders.chunk_settings import (
 from reelastic.media.video.encoders.h264_tuning import tuning
 from reelastic.media.video.meter import Meter, Scored, Window
 from reelastic.media.video.scenes import Look, SceneDetector
-from reelastic.media.video.vmaf import LEAST_LOSS, SCORED_FRAMES, Score, ceiling, vmaf
+from reelastic.media.video.vmaf import LEAST_LOSS, SCORED_FRAMES, Score, ceiling
 from reelastic.spec.quality import Scores, joined
 
 _WINDOW = SCORED_FRAMES + 2
@@ -218,10 +218,7 @@ class QualityControl:
         chunk, (preset, tuned) = self._chunk, tuning(self._chunk)
         options = {"preset": preset, "crf": str(crf), "x264-params": parameter_list(tuned)}
         packets = trial_encode(frames[:-1], chunk.spec.rate, options)
-        decoder = av.CodecContext.create("h264", "r")
-        decoder.thread_count = 1
-        _, *decoded = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
-        return vmaf(decoded, frames, 0, self._folder)
+        return trial_score(packets, frames, self._folder)
 
 
 def _steps(loss: float, motion: float) -> float:

@@ -4,7 +4,7 @@ import math
 
 from reelastic.media.video.encoders.chunk_settings import TRIAL_QUANTISER, ChunkSettings, Options
 
-# Pictures up to this size cost so little that a longer look ahead is worth its time.
+# Pictures up to this size cost so little that a longer look ahead and small blocks pay.
 _SMALL_PICTURE = 480 * 360
 _TRANSPARENT_QUANTISER = 15
 _START_QUANTISER = TRIAL_QUANTISER + 6  # the macroblock tree lowers most blocks from the frame's
@@ -106,6 +106,8 @@ def _for_content(chunk: ChunkSettings, shortage: float) -> Options:
     # Joined chunks share their headers, which name the entropy coder.
     if (shortage < -1 or chunk.joined) and chunk.has_ample_bits and not _is_demanding(chunk):
         settings |= _AMPLE
+    if depth >= 1.5 and spec.size.width * spec.size.height <= _SMALL_PICTURE:
+        settings |= _SMALL_BLOCKS
     for least, step in _DEEPER:
         settings |= step if depth >= least else {}
     settings["aq-strength"] = round(0.5 + 0.2 * _ramp(depth, 0, 3), 2)  # keeps grain and texture
