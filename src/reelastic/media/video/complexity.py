@@ -43,7 +43,9 @@ _KEYFRAME_SECONDS = 3
 _THREADS = 2
 _TRIAL = {"preset": "superfast", "crf": "24", "x264-params": "mbtree=1:rc-lookahead=8:psy=0"}
 _LEVEL_SCORE = score_of(Fraction(7))
-_CRF_PER_DOUBLING, _MOST_STEPS = 5, 8
+_CRF_PER_DOUBLING = 5
+# In CRF. The motion that lets an excerpt be coarse seldom lasts, and a low estimate starves rungs.
+_MOST_FINER, _MOST_COARSER = 8, 2
 DEMAND_FRAMES = 3
 _BLANK_BITS = 0.05  # for each pixel of a keyframe; one colour takes about half of that
 _HEADER_BITS = 5000  # mostly x264's note of its settings
@@ -139,5 +141,5 @@ def _excerpt_rate(
         return bit_rate
     score = trial_score(packets, frames, folder)
     allowed = max(ceiling(score.motion) - _LEVEL_SCORE, LEAST_LOSS)
-    steps = min(max(math.log(score.loss / allowed) / LOSS_GROWTH, -_MOST_STEPS), _MOST_STEPS)
+    steps = min(max(math.log(score.loss / allowed) / LOSS_GROWTH, -_MOST_COARSER), _MOST_FINER)
     return float(bit_rate * 2 ** (steps / _CRF_PER_DOUBLING))
