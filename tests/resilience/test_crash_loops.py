@@ -44,7 +44,9 @@ def test_a_job_that_keeps_killing_its_worker_fails_and_those_beside_it_complete(
         return all(status in FINAL for (status,) in sql(service, "SELECT status FROM jobs"))
 
     eventually(ended, "the jobs")
-    work.check(service.ready().job(innocent))
+    # A chunk that began as its job ended may yet kill this one, but no later one.
+    service.close()
+    work.check(service.start().job(innocent))
     detail = service.job(fatal)["Output"]["StatusDetail"]
     assert detail.startswith("9000 ") and "The worker died each of the 3 times" in detail
 

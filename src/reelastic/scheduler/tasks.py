@@ -216,8 +216,10 @@ class TaskRunner:
         try:
             with logs.about(job_id=task.job_id):
                 self._require_wanted(task)
-                if task.attempt and self._guard.enter(task.job_id, task.index, pause) <= 0:
-                    return Outcome(failure=crashed())
+                if task.attempt:
+                    if self._guard.enter(task.job_id, task.index, pause) <= 0:
+                        return Outcome(failure=crashed())
+                    self._require_wanted(task)  # the task whose turn it was may have ended the job
                 log.info("Chunk started", extra={"task": task.index})
                 made = attempt(self._run, task, self._prepared(task.job_id))
                 return Outcome(failure=made) if isinstance(made, Failure) else Outcome(made)
