@@ -1,4 +1,3 @@
-# This file has not been built yet. Please report what fails.
 # Any Debian-like image with Python 3.11 or later and pip will do.
 ARG BASE=docker.io/library/python:3.13-slim
 FROM ${BASE}
@@ -9,12 +8,13 @@ RUN apt-get update && apt-get install -y --no-install-recommends fonts-noto-core
 
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
-RUN pip install --no-cache-dir /source \
+RUN pip install --no-cache-dir "/source[drm]" \
     && rm -r /source \
-    && useradd --system --uid 10001 reelastic \
+    && useradd --uid 10001 reelastic \
     && install -d -o reelastic /data
 
-USER reelastic
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001
 ENV REELASTIC_DATA=/data REELASTIC_HOST=0.0.0.0
 VOLUME /data
 EXPOSE 8925
