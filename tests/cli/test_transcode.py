@@ -76,6 +76,22 @@ def test_each_input_is_a_job_and_a_bad_one_stops_no_other(folder):
     assert decode(folder / "out/My clip-web.mp4").numbers == list(range(15))
 
 
+def test_outputs_beside_the_inputs_are_no_inputs_and_replace_none(folder):
+    (folder / "out").mkdir()
+    (folder / "out/a.mp4").symlink_to("../My clip.mp4")
+    (folder / "service").touch()  # so no scratch can be made there
+    environ = os.environ | {"REELASTIC_SCRATCH": str(folder / "service")}
+    assert forks.run("transcode", "--out", "out", "out/a.mp4", env=environ).returncode == 0
+    both = ("out/a-web.mp4", "out/a.mp4")
+    assert transcode(*both, "--skip-existing").stderr.splitlines()[1][:9] == "1 skipped"
+
+    (folder / "out/a-web.mp4").unlink()
+    (folder / "out/a-web.mp4").write_text("an original")
+    assert "out/a-web.mp4 would replace an input" in transcode(*both, "--overwrite").stderr
+    assert (folder / "out/a-web.mp4").read_text() == "an original"
+    assert len(list(folder.glob("out/*"))) == 2
+
+
 def test_a_clip_with_loudness_and_thumbnails_from_a_saved_preset(folder):
     make_clip(folder / "a.mp4", 6, rate=10)
     preset = {"Name": "mine", "Container": "mp4", "Video": VIDEO, "Audio": AUDIO}
@@ -129,7 +145,8 @@ def test_probe_describes_each_file_or_its_error(folder):
     assert (done.returncode, bad["error"], good["duration"]) == (1, 4000, 1)
     assert (good["video"]["width"], good["video"]["frame_rate"]) == (192, 15)
     assert [track["used"] for track in good["audio"]] == [True]
-    shown = forks.run("probe", "My clip.mp4")
+    shown = forks.run("probe", "none.mp4", "My clip.mp4")
+    assert (shown.returncode, "none.mp4 does not exist" in shown.stderr) == (1, True)
     assert "video: h264, 192x108, 15 fps, SDR" in shown.stdout
 
 

@@ -286,6 +286,16 @@ def test_an_atomic_job_publishes_all_or_nothing(jobs, place):
     assert len(place.state()) == 10
 
 
+def test_an_input_is_kept_under_any_name_of_its_bucket(jobs):
+    before = (jobs.inputs / "clip.mp4").read_bytes()
+    jobs.outputs.rmdir()
+    jobs.outputs.symlink_to(jobs.inputs)
+    spec = jobs.spec(Input=CLIP, Output=SOUND | {"Key": "clip.mp4"}, UserMetadata=OVERWRITE)
+    [failure] = run(jobs, replace(spec, keep_inputs=True)).failures
+    assert "would replace" in failure.message
+    assert (jobs.inputs / "clip.mp4").read_bytes() == before
+
+
 def test_an_atomic_job_encodes_nothing_more_after_a_failure(jobs):
     spec = replace(jobs.spec(Input=CLIP, Outputs=[video(jobs), SOUND]), atomic=True)
     prepared = jobs.engine.prepare(spec)

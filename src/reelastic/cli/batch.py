@@ -1,12 +1,14 @@
 """Runs the jobs of `reelastic transcode` side by side, and tells a person how each ended."""
 
 import contextlib
+import os
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from string import Formatter
 from typing import Literal
 
 from reelastic.cli.recipes import IN, OUT, Recipe
@@ -14,12 +16,30 @@ from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.engine import Engine, run_job
 from reelastic.packaging.names import manifest_keys
 from reelastic.refusals import ApiError, invalid
-from reelastic.spec.failures import Failure, Fault
+from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.names import fill
 from reelastic.spec.result import JobResult, OutputResult
+from reelastic.storage.bucket import Marks
+from reelastic.storage.folder import FolderBucket
+from reelastic.storage.placing import writer_of
 
 Outcome = Literal["complete", "skipped", "failed", "stopped"]
+Jobs = Sequence[Sequence[Path]]  # each is its inputs
+Specs = Sequence[JobSpec | None]  # None for a job that was refused
+
+
+class OutFolder(FolderBucket):
+    """Refuses the names of all the command's inputs, where a job knows only its own."""
+
+    def __init__(self, out: Path, inputs: Sequence[Path]) -> None:
+        super().__init__(OUT, out)
+        self._inputs = set(map(os.path.realpath, inputs))
+
+    def marks(self, key: str) -> Marks | None:
+        if self.identity(key) in self._inputs:
+            raise JobError(Fault.INVALID, f"The output {OUT}/{key} would replace an input.")
+        return super().marks(key)
 
 
 class Batch:
@@ -28,10 +48,14 @@ class Batch:
         self._out, self._skip_existing = out, skip_existing
         self._printing = threading.Lock()
 
-    def run(self, jobs: Sequence[Sequence[Path]], at_once: int) -> Counter[Outcome]:
-        """Each job is its inputs. One that fails stops no other."""
-        first_to_write: dict[str, Path] = {}
-        specs = [self._spec(inputs, first_to_write) for inputs in jobs]
+    def run(self, jobs: Jobs, at_once: int) -> Counter[Outcome]:
+        """One that fails stops no other."""
+        specs = [self._spec(inputs) for inputs in jobs]
+        if earlier := self._earlier_outputs(jobs, specs):
+            print(f"Passed over the other inputs' outputs: {len(earlier)}.", file=sys.stderr)
+            jobs = [each for number, each in enumerate(jobs) if number not in earlier]
+            specs = [each for number, each in enumerate(specs) if number not in earlier]
+        specs = list(self._without_clashes(jobs, specs))
         with _progress_bar(jobs) as advance, ThreadPoolExecutor(at_once) as threads:
 
             def one(number: int) -> Outcome:
@@ -45,21 +69,45 @@ class Batch:
 
             return Counter(threads.map(one, range(len(jobs))))
 
-    def _spec(self, inputs: Sequence[Path], first_to_write: dict[str, Path]) -> JobSpec | None:
+    def _spec(self, inputs: Sequence[Path]) -> JobSpec | None:
         try:
             for path in inputs:
                 check_input(path)
-            spec = self._recipe.spec(inputs)
-            for key in _last_keys(spec):
-                if (other := first_to_write.setdefault(key, inputs[0])) is not inputs[0]:
-                    raise invalid(
-                        f"{other} and {inputs[0]} would both write {self._out / key}; rename one, "
-                        "or give it another --out."
-                    )
+            return self._recipe.spec(inputs)
         except ApiError as error:
             print(f"Error: {error}", file=sys.stderr)
             return None
-        return spec
+
+    def _earlier_outputs(self, jobs: Jobs, specs: Specs) -> set[int]:
+        """`*.mp4` takes in what an earlier run wrote beside its inputs. Gives their numbers."""
+        out = self._out.resolve()
+        owners = {
+            f"{out}/{start}": number
+            for number, spec in enumerate(specs)
+            if spec
+            for start in _name_starts(spec)
+        }
+        paths = (str(inputs[0].parent.resolve() / inputs[0].name) for inputs in jobs)
+        return {
+            number
+            for number, path in enumerate(paths)
+            if writer_of(Path(path))
+            and any(owners.get(path[: end + 1], number) != number for end in range(len(path)))
+        }
+
+    def _without_clashes(self, jobs: Jobs, specs: Specs) -> Iterator[JobSpec | None]:
+        writers: dict[str, Path] = {}
+        for (first, *_), spec in zip(jobs, specs, strict=True):
+            keys = _last_keys(spec) if spec else []
+            if taken := next(filter(writers.get, keys), None):
+                print(
+                    f"Error: {writers[taken]} and {first} would both write {self._out / taken}; "
+                    "rename one, or give it another --out.",
+                    file=sys.stderr,
+                )
+            else:
+                writers |= dict.fromkeys(keys, first)
+            yield None if taken else spec
 
     def _run(
         self, inputs: Sequence[Path], spec: JobSpec, progress: Callable[[float], None]
@@ -78,6 +126,7 @@ class Batch:
         for manifest in result.manifests:
             if not manifest.failure:
                 print(self._out / manifest.key)
+        sys.stdout.flush()  # a pipe hears of each job as it ends
         failures = result.failures
         if self._skip_existing:
             listed = {key for manifest in spec.manifests for key in manifest_keys(manifest)}
@@ -98,6 +147,7 @@ class Batch:
         # There are no buckets here: name the files as the user knows them.
         message = failure.message.replace(f"bucket={IN}, key=", "")
         message = message.replace(f"bucket={OUT}, key=", f"{self._out}/")
+        message = message.replace(f"The output {OUT}/", f"The output {self._out}/")
         return f"error {number}: {message}\n  `reelastic errors {number}` says more."
 
 
@@ -105,7 +155,8 @@ def check_input(path: Path) -> None:
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise invalid(f"The input {path} {problem}.")
-    if str(path.resolve()).encode(errors="replace") != bytes(path.resolve()):
+    whole = path.resolve() / path.name  # a link's own name counts too
+    if str(whole).encode(errors="replace") != bytes(whole):
         raise invalid(f"The path of {path} is not valid UTF-8; rename it.")
 
 
@@ -118,6 +169,15 @@ def _last_keys(spec: JobSpec) -> list[str]:
     return keys + [key for manifest in spec.manifests for key in manifest_keys(manifest)]
 
 
+def _name_starts(spec: JobSpec) -> list[str]:
+    """What the names of its files begin with, as far as that is known before the plan."""
+    templates = [manifest.name for manifest in spec.manifests]
+    for names in (output.names for output in spec.outputs):
+        templates += filter(None, (names.media, names.playlist, names.iframe_playlist, names.init))
+    marked = ("".join(t + "\0" * bool(f) for t, f, _, _ in Formatter().parse(e)) for e in templates)
+    return [each.partition("\0")[0] for each in marked]
+
+
 def _summary(output: OutputResult) -> str:
     size = f"{output.size.width}x{output.size.height}, " if output.size else ""
     if output.content_type == "image/jpeg":
@@ -126,9 +186,7 @@ def _summary(output: OutputResult) -> str:
 
 
 @contextlib.contextmanager
-def _progress_bar(
-    jobs: Sequence[Sequence[Path]],
-) -> Iterator[Callable[[int], Callable[[float], None]]]:
+def _progress_bar(jobs: Jobs) -> Iterator[Callable[[int], Callable[[float], None]]]:
     """Gives each job, by its number, a way to report. Jobs count by the size of their inputs."""
     if not sys.stderr.isatty():
         yield lambda number: lambda fraction: None

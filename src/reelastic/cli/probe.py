@@ -18,6 +18,7 @@ from reelastic.engine.sandbox.pool import Pool
 from reelastic.engine.scratch import Scratch
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.plan.geometry import shown_size
+from reelastic.refusals import ApiError
 from reelastic.settings import load_settings
 from reelastic.spec.facts import HLG, PQ, InputOverrides, MediaFacts
 from reelastic.spec.failures import JobError
@@ -33,14 +34,17 @@ def probe(
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON for each.")] = False,
 ) -> None:
     """Show each file's tracks, which of them a job would use, and what is wrong with it."""
-    for path in inputs:
-        check_input(path)
     settings, failed = load_settings(), False
     with contextlib.closing(Pool(settings)) as pool:
         spec, never = JobSpec(id="probe", inputs=(), outputs=()), CancelToken(threading.Event())
         job = JobContext(spec, settings, pool, Scratch(settings), never, {})
         for path in inputs:
-            found = _probed(job, path)
+            try:
+                found = _probed(job, path)
+            except ApiError as error:
+                print(f"Error: {error}", file=sys.stderr)
+                failed = True
+                continue
             failed |= "error" in found
             if as_json:
                 print(json.dumps({"file": str(path)} | found))
@@ -53,6 +57,7 @@ def probe(
 
 
 def _probed(job: JobContext, path: Path) -> dict[str, Any]:
+    check_input(path)
     source, seconds = LocalFile(path.resolve()), job.settings.max_input_seconds / 100
     try:
         return _described(

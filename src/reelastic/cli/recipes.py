@@ -87,7 +87,8 @@ class Recipe:
 
     def spec(self, inputs: Sequence[Path]) -> JobSpec:
         options = self._options
-        spec = self._make([str(path.resolve()) for path in inputs])
+        # A link keeps its own name, since the outputs are named after it.
+        spec = self._make([str(path.parent.resolve() / path.name) for path in inputs])
         if options.clip:
             spec = mapped(spec, InputSpec, lambda each: replace(each, clips=(options.clip,)))
         if options.effort:

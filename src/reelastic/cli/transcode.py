@@ -1,6 +1,7 @@
 """`reelastic transcode`: a job for each file, with no server."""
 
 import contextlib
+import os
 import re
 import signal
 import sys
@@ -100,14 +101,14 @@ def transcode(
     with contextlib.closing(pool):
         # These take a while to load, and so does a media process.
         pool.warm(at_once)
-        from reelastic.cli.batch import Batch
+        from reelastic.cli.batch import Batch, OutFolder
         from reelastic.cli.recipes import IN, OUT, Options, Recipe
         from reelastic.engine.engine import Engine
         from reelastic.spec.job import Clip
         from reelastic.storage.folder import FolderBucket
 
-        scratch = None if (settings.scratch or "").startswith("s3://") else settings.scratch
-        settings = replace(settings, storage="local", scratch=scratch, database_url=None)
+        # Not a service's scratch, which it clears of the jobs that it does not know.
+        settings = replace(settings, storage="local", scratch=None, database_url=None)
         options = Options(
             presets=presets or (),
             job=job,
@@ -121,7 +122,9 @@ def transcode(
         )
         recipe = Recipe(options, settings)
         out.mkdir(parents=True, exist_ok=True)
-        buckets = {IN: FolderBucket(IN, Path("/")), OUT: FolderBucket(OUT, out)}
+        if not os.access(out, os.W_OK | os.X_OK):
+            raise invalid(f"The folder {out.resolve()} cannot be written to; give another --out.")
+        buckets = {IN: FolderBucket(IN, Path("/")), OUT: OutFolder(out, inputs)}
         # One that is ignored, as under nohup, stays so.
         heard = [n for n in (*STOPS, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
         with tempfile.TemporaryDirectory(prefix="reelastic-") as data:

@@ -88,11 +88,10 @@ def pending_upload(
 def check_inputs_are_kept(job: JobContext, files: Sequence[PendingUpload]) -> None:
     if not job.spec.keep_inputs:
         return
-    buckets = {file.name[0] for file in files}
-    read = (each for each in find(job.spec, Location) if each.bucket in buckets)
-    inputs = {(each.bucket, job.bucket(each.bucket).canonical(each.key)) for each in read}
+    stored = (each for each in find(job.spec, Location) if each.url is None)
+    inputs = {job.bucket(each.bucket).identity(each.key) for each in stored}
     for file in files:
-        if file.name in inputs:
+        if job.bucket(file.name[0]).identity(file.name[1]) in inputs:
             raise JobError(
                 Fault.INVALID,
                 f"The output {'/'.join(file.name)} would replace a file that the job reads; "

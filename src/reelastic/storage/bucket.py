@@ -78,6 +78,10 @@ class Bucket(ABC):
     def canonical(self, key: str) -> str:
         """One spelling for all the keys that name the same object."""
 
+    def identity(self, key: str) -> str:
+        """The same for every bucket and key that lead to one object."""
+        return f"{self.name}/{self.canonical(key)}"
+
     def leads_into(self, key: str, prefix: str) -> bool:
         """Whether a key that begins with the prefix stays under it. A link may lead elsewhere."""
         return True

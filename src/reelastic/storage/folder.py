@@ -52,6 +52,9 @@ class FolderBucket(Bucket):
     def canonical(self, key: str) -> str:
         return "/".join(part for part in key.split("/") if part not in ("", "."))
 
+    def identity(self, key: str) -> str:
+        return key if "\0" in key else os.path.realpath(self._root / self.canonical(key))
+
     def leads_into(self, key: str, prefix: str) -> bool:
         if "\0" in key:
             return False
