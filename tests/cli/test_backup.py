@@ -80,6 +80,19 @@ def test_a_restore_keeps_secrets_private_and_what_it_replaced(tmp_path):
     assert all(map(is_private, [tmp_path / "b?#%.db", *second.iterdir()]))
 
 
+def test_a_restore_brings_no_revoked_key_back(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("reelastic.service.keys.TRUSTED_SECONDS", 0)
+    data, backup = ("--data", install(tmp_path / "first")), tmp_path / "backup.db"
+    for name in ("leaked", "kept"):
+        command("keys", "create", "--name", name, *data)
+    leaked = capsys.readouterr().out.split()[1].partition("=")[2]
+    for words in (("backup", backup), ("keys", "revoke", leaked), ("restore", backup)):
+        assert command(*words, *data) is None
+    command("keys", "list", *data)
+    listed = capsys.readouterr().out
+    assert "leaked  revoked" in listed and "kept  actions: all" in listed
+
+
 def test_a_backup_without_the_master_key_needs_it(tmp_path):
     first, backup = install(tmp_path / "first"), tmp_path / "backup.db"
     assert command("backup", backup, "--no-master-key", "--data", first) is None

@@ -9,7 +9,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,6 +20,8 @@ from reelastic.storage.master_key import master_key_fingerprint, master_key_path
 from reelastic.storage.placing import sync_folder
 
 _KEY_ROW = "backed_up_master_key"  # in the table `installation`, of a backup only
+_REVOKED = "SELECT revoked_at, id FROM access_keys WHERE revoked_at IS NOT NULL"
+_REVOKE = "UPDATE access_keys SET revoked_at = ? WHERE id = ?"
 
 
 def back_up(settings: Settings, target: Path, *, with_master_key: bool) -> bool:
@@ -52,6 +54,7 @@ def restore(settings: Settings, backup: Path) -> Path | None:
         key = _take_master_key(settings, copy)
         # Whatever jobs were publishing then has since become files that they must leave alone.
         copy.execute("DELETE FROM reservations")
+        copy.executemany(_REVOKE, _revocations(database))
         copy.close()
         with folder_lock(database.parent), _not_in_use(database):
             new_key = key and not (key_file.exists() and key_file.read_text() == key)
@@ -70,6 +73,17 @@ def _database(settings: Settings) -> Path:
     if settings.database_url:
         raise SettingError("REELASTIC_DATABASE_URL is set: use pg_dump and pg_restore.")
     return sqlite_path(settings)
+
+
+def _reading(file: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", TIMEOUT_SECONDS, uri=True))
+
+
+def _revocations(database: Path) -> list[tuple[int, str]]:
+    """A key is revoked for good, so these outlast a restore, unless the database is lost."""
+    with suppress(sqlite3.Error), _reading(database) as connection:
+        return connection.execute(_REVOKED).fetchall()
+    return []
 
 
 @contextmanager
@@ -92,8 +106,7 @@ def _private_copy(source: Path, folder: Path) -> Iterator[tuple[Path, sqlite3.Co
             _private_file(folder) as draft,
             closing(sqlite3.connect(draft, isolation_level=None)) as copy,
         ):
-            address = f"{source.resolve().as_uri()}?mode=ro"
-            with closing(sqlite3.connect(address, TIMEOUT_SECONDS, uri=True)) as original:
+            with _reading(source) as original:
                 original.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE")
             [verdict] = copy.execute("PRAGMA quick_check(1)").fetchone()
@@ -136,7 +149,7 @@ def _not_in_use(database: Path) -> Iterator[None]:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, PermissionError):
                 raise SettingError(
-                    f"{database} is in use. Stop `reelastic serve` and every worker first."
+                    f"{database} is in use. Stop `reelastic serve`, `worker` and `watch` first."
                 ) from None
         yield
 
