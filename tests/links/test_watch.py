@@ -97,6 +97,7 @@ def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(
 ):
     folder = api.service.bucket(bucket) / "new"
     arguments = (f"{bucket}/new", "--template", "mp4", "--settle", "0.3")
+    arguments += ("--destination", f"out/{bucket}")
     misnamed = folder / os.fsdecode(b"\xff.mp4")
     early = [f"new/{number:02}.mp4" for number in range(30)]
     for key in early:
@@ -139,8 +140,8 @@ def test_each_file_gets_one_job_once_it_is_whole_with_two_watchers_and_a_kill(
     assert again.returncode == 1 and "not UTF-8" in again.stderr
     assert inputs(api, bucket) == sorted([*wanted, "new/$fn$ é.mov"])
     destinations = dict(submitted(api, bucket))
-    assert destinations["new/$fn$ é.mov"] == "s3://out/$$fn$$ é.mov/"
-    assert destinations["new/moved/deep/a.mp4"] == "s3://out/moved/deep/a.mp4/"
+    assert destinations["new/$fn$ é.mov"] == f"s3://out/{bucket}/$$fn$$ é.mov/"
+    assert destinations["new/moved/deep/a.mp4"] == f"s3://out/{bucket}/moved/deep/a.mp4/"
 
 
 def test_outputs_start_no_job(api):
@@ -201,6 +202,23 @@ def test_racing_watchers_and_a_failed_commit_leave_one_job_each(context, monkeyp
         addresses = [row.addresses for row in connection.execute(job_inputs.select())]
     assert sorted(each.rpartition("/")[2] for each in addresses) == sorted(names)
     assert not any(each.failed for each in racers)
+
+
+def test_two_watched_folders_never_share_a_folder_of_outputs(context):  # noqa: F811
+    def failed(folder, content):
+        source = Area("in", f"{folder}/")
+        for name in ("same.mp4", f"{folder}.mp4"):
+            put(context.settings.data / "buckets/in" / folder / name, content)
+        job = WatchTemplate({"role": ROLE, "settings": template()}, source, None)
+        watcher = Watcher(context, "w", open_arrivals(context.settings, source, None), job, (), 0)
+        watcher.run_once(threading.Event())
+        return watcher.failed
+
+    assert failed("one", b"first") == {}
+    for content in (b"first", b"second"):
+        [(key, why)] = failed("two", content).items()
+        assert (key, "out/same.mp4/ is for" in why) == ("two/same.mp4", True)
+    assert failed("one", b"second") == {}
 
 
 def test_a_prefix_on_s3(start_service, ceph):

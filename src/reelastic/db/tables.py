@@ -195,7 +195,7 @@ reservations = Table(
     Index("reservations_by_job", "job_id"),
 )
 
-# A digest is of a watcher's name, a file and its version.
+# A digest is of a watcher's name, a file and its version; or of the folder for a file's outputs.
 watched_files = Table(
     "watched_files",
     metadata,

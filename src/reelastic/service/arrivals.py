@@ -95,6 +95,7 @@ class _InFolder(Arrivals):
         if self.bucket.has_symlink(area.prefix):
             raise self.bucket.error(READING, area.prefix, "Watch the folder that it leads to.")
         self._root = self._real(Area(area.bucket))
+        self._unreadable: set[str] = set()  # folders that have been logged
         self._on_share = _is_on_share(self._root + area.prefix)
         self.notifies = not self._on_share  # which tells nothing of other machines' writes
 
@@ -114,13 +115,20 @@ class _InFolder(Arrivals):
         folders = [prefix]
         while folders:
             folder = folders.pop()
-            with contextlib.suppress(OSError), os.scandir(self._root + folder) as entries:
-                for entry in entries:
-                    key = folder + entry.name
-                    if not entry.is_dir(follow_symlinks=False):
-                        yield from filter(None, [self._look(key)])
-                    elif self._wanted(f"{key}/"):
-                        folders.append(f"{key}/")
+            try:
+                with os.scandir(self._root + folder) as entries:
+                    for entry in entries:
+                        key = folder + entry.name
+                        if not entry.is_dir(follow_symlinks=False):
+                            yield from filter(None, [self._look(key)])
+                        elif self._wanted(f"{key}/"):
+                            folders.append(f"{key}/")
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError as error:
+                if folder not in self._unreadable:
+                    log.warning("A folder cannot be read: %s", error)
+                self._unreadable.add(folder)
 
     def _look(self, key: str) -> Arrival | None:
         if self._wanted(key):

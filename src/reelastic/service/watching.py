@@ -66,6 +66,7 @@ class Watcher:
         self._waiting: dict[str, tuple[Arrival, float]] = {}  # with when it was first seen so
         self._claim: tuple[bytes, bytes] | None = None
         self._job_id = ""
+        self._source, self._folders = "", list[str]()  # that file, and where its outputs go
         self.failed: dict[str, str] = {}  # why, by key
         self._leave_out_outputs()
         self._try_template()
@@ -95,6 +96,8 @@ class Watcher:
         self._start_whole(stop)
         if self._waiting and not stop.wait(self._settle_seconds):
             self._start_whole(stop)
+            for key in self._waiting:
+                log.info("Still being written, and left for the next run", extra={"key": key})
 
     def skip_existing(self) -> int:
         self._notice(self._arrivals.scan())
@@ -171,6 +174,9 @@ class Watcher:
             if self._is_output(file):
                 log.info("Passed over the output of a watcher's job", extra={"key": file.key})
                 raise _Rollback
+            area, parents = self._arrivals.area, self._template.output_folders(self._context)
+            self._source = f"{area.bucket}/{file.key}"
+            self._folders = [f"{each}{file.key.removeprefix(area.prefix)}/" for each in parents]
             self._template.submit(self._context, file.key)
         except _Rollback:
             with self._context.database.writing() as connection:
@@ -192,7 +198,18 @@ class Watcher:
             if not (self._claim and watched.claim(connection, self._claim[0], entry.job.id)):
                 raise _Rollback
             watched.claim(connection, self._claim[1])
+            for folder in self._folders:
+                self._claim_folder(connection, folder)
             self._job_id = entry.job.id
+
+    def _claim_folder(self, connection: Connection, folder: str) -> None:
+        """Watchers of two folders may share a destination, and their files a name."""
+        first_time = watched.claim(connection, _digest(folder, self._source))
+        if first_time and not watched.claim(connection, _digest(folder)):
+            raise invalid(
+                f"{folder} is for the outputs of a file in another watched folder. Rename this "
+                "one, or give each watcher its own --destination."
+            )
 
     def _digests(self, file: Arrival) -> tuple[bytes, bytes]:
         """Of its version, which decides, and of its stamp, which spares a scan from opening it."""
@@ -200,8 +217,11 @@ class Watcher:
         return self._digest(file.key, version), self._digest(file.key, file.stamp)
 
     def _digest(self, key: str, version: str) -> bytes:
-        parts = (self._name, self._arrivals.area.bucket, key, version)
-        return sha256(os.fsencode("\0".join(parts))).digest()[:16]
+        return _digest(self._name, self._arrivals.area.bucket, key, version)
+
+
+def _digest(*parts: str) -> bytes:
+    return sha256(os.fsencode("\0".join(parts))).digest()[:16]
 
 
 def _is_utf8(name: str) -> bool:
