@@ -70,6 +70,52 @@ def area(x, y, width, height):
     return {"x": x, "y": y, "width": width, "height": height}
 
 
+def black(milliseconds, **fields):
+    return {"videoGenerator": {"duration": milliseconds}} | fields
+
+
+def test_black_video_goes_between_files_and_follows_them(converter):
+    clip = source(converter.add(make_clip(converter.outputs.parent / "clip.mp4", 0.2)))
+    track = {"audioSelectors": {"Audio Selector 1": {"tracks": [1]}}}
+    cropped = output(videoDescription=video(crop=area(0, 0, 192, 100)))
+    inputs = [black(200, **track), clip, black(80)]
+    [result] = converter.converted(job_settings(inputs, file_group(cropped))).outputs
+    whole = decode(converter.outputs / "clip.mp4")
+    assert (whole.size, result.warnings) == ((192, 100), ())
+    assert [whole.rgb(n).max() > 8 for n in range(len(whole.frames))] == [0] * 5 + [1] * 5 + [0] * 2
+    assert np.abs(whole.sound[:, :8000]).max() < 0.01 < np.abs(whole.sound[:, 11000:]).max()
+
+
+def test_black_video_alone_has_its_own_form_and_takes_overlays(converter):
+    make_image(converter.inputs / "logo.png")
+    logo = {"imageInserterInput": "s3://in/logo.png", "imageX": 0, "imageY": 0, "opacity": 100}
+    own = {"duration": 300, "width": 128, "height": 64, "framerateNumerator": 10}
+    given = {"videoGenerator": own, "imageInserter": {"insertableImages": [logo]}}
+    converter.converted(job_settings([given], file_group(output(videoDescription=video()))))
+    whole = decode(converter.outputs / "video.mp4")
+    assert (whole.size, whole.times) == ((128, 64), pytest.approx([0, 0.1, 0.2]))
+    assert colours(whole.rgb(2), (10, 10), (100, 50)) == [RED, BLACK]
+    with pytest.raises(BadSetting, match=r"^/inputs/0: Give videoGenerator or fileInput"):
+        converter.translate(job_settings([source("a") | black(1)]))
+
+
+def test_an_input_with_no_file_is_as_long_as_its_audio_or_its_captions(converter):
+    make_clip(converter.inputs / "voice.mp4", 0.4)
+    (converter.inputs / "words.srt").write_text("1\n00:00:00,100 --> 00:00:00,200\nHello\n")
+    voice = {"externalAudioFileInput": "s3://in/voice.mp4", "offset": 100}
+    words = {"sourceType": "SRT", "fileSourceSettings": {"sourceFile": "s3://in/words.srt"}}
+    inputs = [
+        {"audioSelectors": {"Audio Selector 1": voice}},
+        {"captionSelectors": {"en": {"sourceSettings": words}}},
+    ]
+    sidecar = {"captionSelectorName": "en", "destinationSettings": {"destinationType": "WEBVTT"}}
+    converter.converted(job_settings(inputs, file_group(output(captionDescriptions=[sidecar]))))
+    whole = decode(converter.outputs / "voice.mp4")
+    assert len(whole.frames) == 21 and whole.rgb(5).max() < 8 and np.abs(whole.sound).max() > 0.1
+    assert "00:00:00.600 --> 00:00:00.700" in (converter.outputs / "voice.vtt").read_text()
+    assert failure(converter, inputs[:1], video()).kind == Fault.INVALID  # no output has its audio
+
+
 def test_each_scaling_behaviour(converter):
     names = ["DEFAULT", "FIT", "FIT_NO_UPSCALE", "FILL", "STRETCH_TO_OUTPUT"]
     asked = [video(240, 240, scalingBehavior=name) for name in names]

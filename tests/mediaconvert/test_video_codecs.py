@@ -89,6 +89,36 @@ def bits(path):
         return np.array([8 * packet.size for packet in container.demux() if packet.size])
 
 
+def test_prores_has_its_profile_its_timecode_and_aiff_audio(converter):
+    def master(profile, **fields):
+        own = {"codecProfile": f"APPLE_PRORES_{profile}", **fields}
+        picture = {"codecSettings": {"codec": "PRORES", "proresSettings": own}}
+        picture["timecodeInsertion"] = "PIC_TIMING_SEI"
+        return output("MOV", nameModifier=profile, videoDescription=picture, audioDescriptions=aiff)
+
+    aiff = [{"codecSettings": {"codec": "AIFF", "aiffSettings": {"bitDepth": 24}}}]
+    make_clip(converter.inputs / "a.mp4", 0.12)
+    masters = {
+        ("apco", "yuv422p10le", False): master("422_PROXY"),
+        ("apch", "yuv422p10le", True): master("422_HQ", interlaceMode="TOP_FIELD"),
+        ("ap4h", "yuv444p12le", False): master("4444", chromaSampling="PRESERVE_444_SAMPLING"),
+    }
+    start = {"source": "SPECIFIEDSTART", "start": "10:00:00:00"}
+    group = file_group(*masters.values())
+    converter.converted(job_settings("a.mp4", group, timecodeConfig=start))
+    for expected, asked in masters.items():
+        whole = decode(path := converter.outputs / f"a{asked['nameModifier']}.mov")
+        with av.open(str(path)) as container:
+            picture, sound = container.streams[:2]
+            frame = whole.frames[0]
+            assert (picture.cctx.codec_tag, frame.format.name, frame.interlaced_frame) == expected
+            assert (picture.metadata["timecode"], sound.cctx.name) == ("10:00:00:00", "pcm_s24le")
+        assert whole.numbers == [0, 1, 2]
+    with pytest.raises(BadSetting, match="AIFF needs the container MOV"):
+        raw = output("RAW", videoDescription=None, audioDescriptions=aiff)
+        converter.translate(job_settings("a.mp4", file_group(raw)))
+
+
 def busy_and_calm(converter):
     """Six seconds, of which the middle two would take many times any rate asked for."""
     random = np.random.default_rng(1)

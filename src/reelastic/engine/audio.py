@@ -59,7 +59,7 @@ def with_gains(
     if all(each.target is None for each in find(job.spec.outputs, Loudness)):
         return analysis
     draft = job.call(0, calls.make_plan, job.spec, facts, analysis, job.limits)
-    media = [inputs.source(each.location) for each in job.spec.inputs]
+    media = list(map(inputs.media, job.spec.inputs))
 
     def measure(cuts: tuple[Cut, ...]) -> dict[tuple[tuple[Cut, ...], AudioEncode], Gain]:
         names = {name for output in draft.outputs if output.cuts == cuts for name in output.audio}

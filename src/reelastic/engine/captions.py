@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
 from reelastic.engine.context import AT_ONCE, Inputs, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.scratch import checksum
-from reelastic.spec.captions import BurnIn, CaptionRendition, EmbeddedCaptions
+from reelastic.spec.captions import UNDETERMINED, BurnIn, CaptionRendition, EmbeddedCaptions
 from reelastic.spec.failures import Failure, need
 from reelastic.spec.job import CaptionFile, JobSpec
 from reelastic.spec.locations import Destination, Location
@@ -103,7 +104,7 @@ def _make(job: JobContext, plan: Plan, inputs: Inputs) -> _Kept:
         lambda sidecar: attempt(inputs.check, sidecar, "captions"), sidecars, AT_ONCE
     )
     files = {sidecar.path: file for sidecar, file in zip(sidecars, checked, strict=True)}
-    media = [inputs.source(each.location) for each in spec.inputs]
+    media = list(map(inputs.media, spec.inputs))
     seconds = float(sum(facts.duration for facts in plan.inputs))
     fonts = [Path(each) for each in job.settings.font_folders.split(os.pathsep) if each]
     outcomes = job.call(seconds, make_captions, spec, plan, media, files, fonts, folder)
@@ -125,6 +126,17 @@ def _caption_files(spec: JobSpec) -> list[Location]:
     files = [file.location for file in find(spec, CaptionFile)]
     fonts = [font for style in find(spec, BurnIn) for font in find(style, Location)]
     return list(dict.fromkeys(files + fonts))
+
+
+def captions_end(file: CaptionFile, source: Source, scc_rate: Fraction | None) -> Fraction:
+    """When its last caption goes. It runs in a media process."""
+    from reelastic.captions.read.files import read_captions
+
+    where = file.location
+    with source.open() as reader:
+        language = file.language or UNDETERMINED
+        cues = read_captions(reader.read(), language, where.bucket, where.key, scc_rate).cues
+    return max((cue.end + (file.offset or 0) for cue in cues), default=Fraction(0))
 
 
 def make_captions(

@@ -15,9 +15,9 @@ from reelastic.engine.scratch import Scratch
 from reelastic.settings import Settings
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Failure, Fault, JobError
-from reelastic.spec.job import JobSpec
+from reelastic.spec.job import InputSpec, JobSpec
 from reelastic.spec.locations import Encryption, Location
-from reelastic.spec.sources import Source
+from reelastic.spec.sources import BlackFrame, Source
 from reelastic.spec.values import find
 from reelastic.storage.bucket import Bucket, ObjectInfo
 from reelastic.storage.buckets import open_bucket, require_in_scope
@@ -128,14 +128,18 @@ class Inputs:
         cipher = self._job.cipher(file.encryption)
         return cipher.decrypted(self._stored(file)) if cipher else self._stored(file)
 
+    def media(self, given: InputSpec) -> Source:
+        if given.location:
+            return self.source(given.location)
+        assert given.black
+        return BlackFrame(given.black.size)
+
     def incomplete(self, probed: Sequence[MediaFacts]) -> dict[int, Failure]:
         """After the last read: the outputs, by index, of a file that has changed or still grows."""
         spec = self._job.spec
         files = {file.path: file for file in find(spec, Location) if file.path in self.versions}
-
-        endings = {
-            each.location.path: f.ending for each, f in zip(spec.inputs, probed, strict=False)
-        }
+        read = zip(spec.inputs, probed, strict=False)
+        endings = {each.location.path: facts.ending for each, facts in read if each.location}
 
         def check(file: Location) -> None:
             quiet_seconds = _QUIET_SECONDS[endings.get(file.path, "whole")]

@@ -119,10 +119,7 @@ def _sources(job: JobContext, plan: Plan, task: Task, inputs: Inputs) -> Sources
     keys = {mark.key for layout in layouts for mark in layout.marks}
     images = job.spec.overlay_images
     return Sources(
-        [
-            inputs.source(i.location) if n in read else _UNREAD
-            for n, i in enumerate(job.spec.inputs)
-        ],
+        [inputs.media(each) if n in read else _UNREAD for n, each in enumerate(job.spec.inputs)],
         {key: inputs.source(images[key]) for key in keys},
         scripts=burn_in_scripts(job, plan, task, inputs),
         audio_files=audio_files(job.spec, (plan.audio[name] for name in task.audio), inputs),

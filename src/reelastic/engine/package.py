@@ -246,7 +246,7 @@ class Packager:
     def _with_album_art(self, rendition: Rendition, spec: OutputSpec) -> Rendition:
         if not (art := spec.album_art):
             return rendition
-        first = self.inputs.source(self.job.spec.inputs[0].location)
+        first = self.inputs.media(self.job.spec.inputs[0])
         images = {each.image.path: self.inputs.source(each.image) for each in art.artwork}
         seconds = float(rendition.duration)
         return self.job.call(

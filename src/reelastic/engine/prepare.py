@@ -1,13 +1,15 @@
 """The first stages: probe, analyse and plan. They find out all that can fail before encoding."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
 from msgspec.structs import replace
 
 from reelastic.engine.audio import LEAST_BYTE_RATE, probe_audio_files, with_gains
-from reelastic.engine.captions import job_captions
+from reelastic.engine.captions import captions_end, job_captions
 from reelastic.engine.context import AT_ONCE, Inputs, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.receipts import find_published, published_keys
@@ -24,7 +26,7 @@ from reelastic.plan.build import pruned
 from reelastic.plan.mixes import audio_selectors
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.drm import SampleEncryption
-from reelastic.spec.facts import MediaFacts, Size
+from reelastic.spec.facts import BT709, Colour, MediaFacts, Rect, Size, VideoFacts
 from reelastic.spec.failures import Failure, Fault, JobError, need
 from reelastic.spec.headers import Headers
 from reelastic.spec.job import JobSpec, OutputSpec, PlayReady
@@ -109,18 +111,19 @@ class Preparation:
 
     def _probe(self) -> list[MediaFacts]:
         job, inputs = self._job, self._job.spec.inputs
-        sizes = self._inputs.check_media([each.location for each in inputs])
+        files = [each.location for each in inputs if each.location]
+        sizes = dict(zip(files, self._inputs.check_media(files), strict=True))
 
         tracks = (each for output in job.spec.outputs for each in (output.video, *output.audio))
         copy = job.spec.copy or any(track and track.passthrough for track in tracks)
 
         def probe(number: int) -> MediaFacts:
-            source, overrides = (
-                self._inputs.source(inputs[number].location),
-                inputs[number].overrides,
-            )
+            given = inputs[number]
+            if not given.location:
+                return self._black(number)
+            source, overrides = self._inputs.media(given), given.overrides
             own = [each for each in audio_selectors(job.spec, number) if not each.file]
-            longest = min(sizes[number] / LEAST_BYTE_RATE, job.settings.max_input_seconds)
+            longest = min(sizes[given.location] / LEAST_BYTE_RATE, job.settings.max_input_seconds)
             return job.call(longest / 100, calls.probe, source, overrides, job.limits, copy, own)
 
         found = job.each(lambda number: attempt(probe, number), range(len(inputs)))
@@ -133,8 +136,52 @@ class Preparation:
             for given, facts in zip(inputs, found, strict=True)
         ]
 
+    def _black(self, number: int) -> MediaFacts:
+        """It is read as a still image that stays."""
+        given = self._job.spec.inputs[number]
+        assert given.black
+        size, rate = given.black.size, given.black.rate
+        whole = Rect(0, 0, size.width, size.height)
+        video = VideoFacts(
+            index=0,
+            codec="rawvideo",
+            coded=size,
+            visible=whole,
+            colour=Colour(BT709, BT709, BT709),
+            still=True,
+            rate=rate,
+            end=given.black.duration or self._length_of_files(number),
+            bit_rate=0,
+        )
+        if video.end <= 0:
+            cause = f"Input #{number + 1} has no file, and no audio or captions give it a length."
+            raise JobError(Fault.INVALID, cause)
+        return MediaFacts(container="yuv4mpegpipe", size=0, video=video)
+
+    def _length_of_files(self, number: int) -> Fraction:
+        """Of the audio that goes with an input, or else of its captions."""
+        job, given = self._job, self._job.spec.inputs[number]
+        ends = [
+            track.end + selector.offset
+            for selector in audio_selectors(job.spec, number)
+            if (file := selector.file)
+            for tracks in selector.select(need(self._audio_files[file.path]), file.address)
+            for track in tracks
+        ]
+        for each in () if ends else given.captions.named:
+            if each.file:
+                source = self._inputs.check(each.file.location, "captions")
+                ends.append(job.call(0, captions_end, each.file, source, each.scc_rate))
+        return max(ends, default=Fraction(0))
+
+    @cached_property
+    def _audio_files(self) -> dict[str, MediaFacts | Failure]:
+        return probe_audio_files(self._job, self._inputs)
+
     def _with_tracks(self, number: int, result: InputResult | None) -> InputResult | None:
-        source = self._inputs.source(self._job.spec.inputs[number].location)
+        if not (file := self._job.spec.inputs[number].location):
+            return result
+        source = self._inputs.source(file)
         headers = attempt(lambda: self._job.call(0, calls.read_headers, source)) if result else None
         return (
             replace(result, tracks=headers.tracks)
@@ -145,7 +192,7 @@ class Preparation:
     def _fit_ladders(self, facts: Sequence[MediaFacts]) -> None:
         """From here on each rung is an output like any other."""
         job = self._job
-        sources = [self._inputs.source(each.location) for each in job.spec.inputs]
+        sources = list(map(self._inputs.media, job.spec.inputs))
         seconds = min(float(sum(each.duration for each in facts)), _EXCERPT_SECONDS)
         folder = job.scratch.folder(job.spec)
         found = job.call(seconds, calls.fit_ladders, job.spec, facts, sources, job.limits, folder)
@@ -166,8 +213,7 @@ class Preparation:
 
         images = job.spec.overlay_images
         sizes = job.each(lambda image: attempt(measure, image), list(images.values()))
-        files = probe_audio_files(job, self._inputs)
-        analysis = Analysis(dict(zip(images, sizes, strict=True)), audio_files=files)
+        analysis = Analysis(dict(zip(images, sizes, strict=True)), audio_files=self._audio_files)
         return with_gains(job, self._inputs, facts, analysis)
 
     def _make_keys(self) -> None:
@@ -236,8 +282,10 @@ def _input_result(facts: MediaFacts | Failure) -> InputResult | None:
     )
 
 
-def _with_hints(facts: MediaFacts | Failure, given: Location, count: int) -> MediaFacts | Failure:
-    if not isinstance(facts, Failure):
+def _with_hints(
+    facts: MediaFacts | Failure, given: Location | None, count: int
+) -> MediaFacts | Failure:
+    if not (given and isinstance(facts, Failure)):
         return facts
     if count > 1:
         facts = facts.adding(f"The input at fault is {given.key}.")

@@ -20,6 +20,7 @@ from reelastic.spec.tasks import Piece, TaskResult
 _EXTENSIONS = {
     **dict.fromkeys(("H.264", "H.265", "av1", "AAC", "opus", "ac3", "eac3"), "mp4"),
     **dict.fromkeys(("vp8", "vp9", "mpeg2"), "nut"),
+    "prores": "mov",
     "pcm": "wav",
     "vorbis": "ogg",
 }

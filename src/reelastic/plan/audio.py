@@ -14,7 +14,7 @@ from reelastic.spec.audio import AudioRole, AudioSelector, MixPart
 from reelastic.spec.encodes import AudioCodec, AudioEncode
 from reelastic.spec.facts import AudioFacts, MediaFacts
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind, need
-from reelastic.spec.job import AudioSpec, Container
+from reelastic.spec.job import AudioSpec, Container, InputSpec
 from reelastic.spec.plan import Cut
 from reelastic.spec.streaming import Streaming
 from reelastic.spec.times import nearest
@@ -59,7 +59,7 @@ def plan_audio(
         signals = [mixed(each, audio.remix, mix) for each in selected]
         whole = _encode(audio, container, timeline, signals, mix)
         if audio.sources is not None:
-            warnings += _about_sources(selected, files)
+            warnings += _about_sources(selected, files, timeline.spec.inputs)
         if (first := next((each.channels for each in signals if each.parts), 0)) > mix:
             warnings.append(_downmixed(first, mix))
         picks: list[int | Literal["all", "silence"]] = ["all"]
@@ -135,8 +135,10 @@ def _role(track: AudioFacts) -> AudioRole | None:
     return next((role for role in get_args(AudioRole) if role in track.dispositions), None)
 
 
-def _about_sources(selected: Sequence[Selection], files: AudioFiles) -> Iterator[JobWarning]:
-    if silent := [f"#{number}" for number, each in enumerate(selected, 1) if not each]:
+def _about_sources(
+    selected: Sequence[Selection], files: AudioFiles, inputs: Sequence[InputSpec]
+) -> Iterator[JobWarning]:
+    if silent := [f"#{n + 1}" for n, each in enumerate(selected) if not (each or inputs[n].black)]:
         whose = "The input" if len(selected) == 1 else f"Input {', '.join(silent)}"
         text = f"{whose} has no audio for a track of the output, which is silent there."
         yield JobWarning(WarningKind.NO_AUDIO, text)

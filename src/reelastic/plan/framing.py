@@ -119,7 +119,10 @@ def _inside(area: Rect, size: Size, what: str, where: str) -> Rect:
 
 
 def _window(framing: Framing, picture: Picture, timeline: Timeline) -> Rect:
-    crop = timeline.spec.inputs[picture.cut.input].crop or framing.crop or _whole(picture.size)
+    source = timeline.spec.inputs[picture.cut.input]
+    # An output's crop is meant for the files, unless black video is all there is.
+    filler = source.black and picture.cut.input != timeline.leading_input
+    crop = source.crop or (None if filler else framing.crop) or _whole(picture.size)
     return _inside(crop, picture.size, "crop", f"the picture of input #{picture.cut.input + 1}")
 
 

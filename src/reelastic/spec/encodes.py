@@ -17,7 +17,7 @@ Effort = Literal["fast", "balanced", "best"]
 # "cvbr" is constrained: its maximum is checked. "cbr" is padded to its rate. "qvbr" spends what a
 # quality needs, up to a maximum.
 RateMode = Literal["vbr", "cvbr", "cbr", "qvbr"]
-VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "gif"]
+VideoCodec = Literal["H.264", "H.265", "av1", "vp8", "vp9", "mpeg2", "prores", "gif"]
 Denoiser = Literal["bilateral", "mean", "gaussian", "median", "sharpen"]
 AudioCodec = Literal["AAC", "opus", "vorbis", "mp3", "mp2", "flac", "pcm", "ac3", "eac3"]
 

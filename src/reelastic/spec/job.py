@@ -97,8 +97,16 @@ class CaptionSelector(Value, frozen=True):
     named: tuple[CaptionSource, ...] = ()
 
 
+class Black(Value, frozen=True):
+    """An input that is no file: black video, with no audio of its own."""
+
+    size: Size
+    rate: Fraction
+    duration: Fraction | None  # None: as long as the audio and caption files that go with it
+
+
 class InputSpec(Value, frozen=True):
-    location: Location
+    location: Location | None  # None where it is `black`
     overrides: InputOverrides = InputOverrides()
     clips: tuple[Clip, ...] = (Clip(),)
     captions: CaptionSelector = CaptionSelector()
@@ -107,6 +115,7 @@ class InputSpec(Value, frozen=True):
     crop: Rect | None = None  # these two win over an output's; see Framing
     position: Rect | None = None  # the picture is stretched to it
     graphics: tuple[Graphic, ...] = ()  # on the turned picture, and cropped and scaled with it
+    black: Black | None = None
 
 
 class Sizing(Value, frozen=True):

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Protocol
+
+from reelastic.spec.facts import Size
 
 
 class Source(Protocol):
@@ -19,6 +22,18 @@ class LocalFile:
 
     def open(self) -> BinaryIO:
         return self.path.open("rb")
+
+
+@dataclass(frozen=True)
+class BlackFrame:
+    """A Y4M file of one frame."""
+
+    size: Size
+
+    def open(self) -> BinaryIO:
+        width, height = self.size.width, self.size.height
+        header = f"YUV4MPEG2 W{width} H{height} F30:1 Ip A1:1 Cmono\nFRAME\n"
+        return BytesIO(header.encode() + bytes(width * height))
 
 
 @dataclass(frozen=True)

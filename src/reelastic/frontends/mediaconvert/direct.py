@@ -72,7 +72,8 @@ def local_spec(
     document: Document, inputs: Sequence[Location], bucket: str, settings: Settings
 ) -> JobSpec:
     """The settings of the first input hold for each of `inputs`. Raises ApiError."""
-    first = next(iter(document.get("inputs", ())), _DEFAULT_AUDIO)
+    files = (each for each in document.get("inputs", ()) if "videoGenerator" not in each)
+    first = next(files, _DEFAULT_AUDIO)
     own = {
         "inputs": [first | {"fileInput": f"s3://{each.bucket}/{each.key}"} for each in inputs],
         "outputGroups": [_redirected(group, bucket) for group in document.get("outputGroups", ())],

@@ -81,9 +81,9 @@ def error_of(job: JobRecord, request: Accepted) -> Document:
 
 
 def input_addresses(document: Document) -> list[str]:
-    """Without a URL's password and query."""
+    """Without a URL's password and query. That of black video is empty."""
     given = [each.get("fileInput", "") for each in document["inputs"]]
-    return [url if url.startswith("s3:") else url_location(url).address for url in given]
+    return [url_location(url).address if url.startswith("http") else url for url in given]
 
 
 def warnings_of(job: JobRecord) -> dict[str, int | None]:

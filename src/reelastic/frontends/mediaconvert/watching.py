@@ -54,7 +54,9 @@ class WatchTemplate:
         source = {"fileInput": f"s3://{self.source.bucket}/{key}"}
         # A template's own inputs, such as a bumper, stay.
         open_places = (
-            n for n, each in enumerate(base.get("inputs", ())) if "fileInput" not in each
+            n
+            for n, each in enumerate(base.get("inputs", ()))
+            if not each.keys() & {"fileInput", "videoGenerator"}
         )
         own = {"inputs": [*[{}] * next(open_places, 0), source], "outputGroups": groups}
         members = _checked(merged(self.members, {"settings": own}))

@@ -14,6 +14,7 @@ from reelastic.media.audio.writers import three_letter_code
 from reelastic.media.captions.embed import add_text_tracks
 from reelastic.media.mux.feeds import Feed, Packet, Programme, decoded_at
 from reelastic.media.spherical import add_described_stream
+from reelastic.media.video.encoders import prores
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.facts import HdrMetadata
 
@@ -74,6 +75,8 @@ def _add_stream(container: OutputContainer, feed: Feed[Any]) -> Stream:
         _describe_video(stream, feed.encode)
         if feed.encode.codec == "H.265" and container.format.name in ("mp4", "mov"):
             stream.cctx.codec_tag = "hvc1"  # Apple's players refuse hev1
+        elif feed.encode.codec == "prores":
+            stream.cctx.codec_tag = prores.TAGS[feed.encode.profile]
     else:
         _describe_audio(stream, feed.encode, container)
     return stream

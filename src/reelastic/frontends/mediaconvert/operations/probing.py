@@ -52,13 +52,14 @@ class Prober:
         if not 0 < len(files) <= _MOST_FILES:
             raise invalid(f"/inputFiles: Should have 1 to {_MOST_FILES} items")
         try:
-            inputs = tuple(InputSpec(location(node, "fileUrl")) for node in files)
+            places = [location(node, "fileUrl") for node in files]
         except BadSetting as error:
             raise invalid(str(error)) from None
+        inputs = tuple(map(InputSpec, places))
         spec = JobSpec(id="probe", inputs=inputs, outputs=(), scope=request.key.scope)
         job = self._job(context.settings, spec)
         try:
-            return {"probeResults": [_probe(job, each.location) for each in inputs]}
+            return {"probeResults": [_probe(job, each) for each in places]}
         except JobError as error:
             failure = error.failure
             raise ApiError(

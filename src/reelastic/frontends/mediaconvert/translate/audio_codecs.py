@@ -215,6 +215,7 @@ _CODECS: dict[str, tuple[str, Callable[[Node], AudioSpec]]] = {
     "VORBIS": ("vorbisSettings", _vorbis),
     "FLAC": ("flacSettings", lambda node: _lossless(node, "flac", 48000)),
     "WAV": ("wavSettings", _wav),
+    "AIFF": ("aiffSettings", lambda node: _lossless(node, "pcm", 48000)),
 }
 
 _NO_COMPRESSION = Rule("hint", note="No dynamic range metadata is written.")
@@ -256,6 +257,7 @@ RULES: Rules = {
     "OpusSettings": each(HONOURED, "bitrate channels sampleRate"),
     "VorbisSettings": each(HONOURED, "channels sampleRate vbrQuality"),
     "FlacSettings": each(HONOURED, "bitDepth channels sampleRate"),
+    "AiffSettings": each(HONOURED, "bitDepth channels sampleRate"),
     "WavSettings": {
         **each(HONOURED, "bitDepth channels sampleRate"),
         "format": only("RIFF", "RF64"),

@@ -74,11 +74,16 @@ def read_selectors(job: Job) -> list[_Selectors]:
 
 
 def audio_sources(name: str, job: Job) -> tuple[AudioSource, ...]:
-    """What the name stands for in each input; empty if no input has any selector."""
+    """What the name stands for in each input; empty if there are files, and no selector."""
     inputs = read_selectors(job)
-    if not any(selectors.named for selectors in inputs):
+    has_files = any("fileInput" in node.value for node in job.root.items("inputs"))
+    if has_files and not any(selectors.named for selectors in inputs):
         return ()
-    return tuple(selectors.source(name) for selectors in inputs)
+    # Black video has no tracks to choose from.
+    return tuple(
+        tuple(each for each in selectors.source(name) if each.file or "fileInput" in node.value)
+        for selectors, node in zip(inputs, job.root.items("inputs"), strict=True)
+    )
 
 
 def _selectors(given: Node) -> _Selectors:

@@ -32,7 +32,7 @@ _MP4_AUDIO = "AAC ac3 eac3 mp3 opus flac"
 _DASH_VIDEO, _DASH_AUDIO = "H.264 H.265 av1 vp9", "AAC ac3 eac3 opus flac"
 KINDS = {
     "MP4": Kind("mp4", "mp4", "mp4Settings", "H.264 H.265 av1 vp9", _MP4_AUDIO),
-    "MOV": Kind("mov", "mov", "movSettings", "H.264 H.265 mpeg2", "AAC ac3 eac3 mp3 pcm"),
+    "MOV": Kind("mov", "mov", "movSettings", "H.264 H.265 mpeg2 prores", "AAC ac3 eac3 mp3 pcm"),
     "M2TS": Kind("ts", "m2ts", "m2tsSettings", "H.264 H.265 mpeg2", "AAC ac3 eac3 mp2 mp3"),
     "MXF": Kind("mxf", "mxf", "mxfSettings", "mpeg2 H.264", "pcm"),
     "WEBM": Kind("webm", "webm", "", "vp8 vp9 av1", "opus vorbis"),
@@ -160,6 +160,9 @@ def _check_tracks(
         if codec not in held.split():
             others = f"; it takes {held.replace(' ', ', ')}" if held else ""
             raise output.error(f"The container {name} cannot hold {codec}{others}", member)
+    for node in output.items("audioDescriptions") if name != "MOV" else ():
+        if node.child("codecSettings").get("codec") == "AIFF":
+            raise node.error("AIFF needs the container MOV; use WAV", "codecSettings/codec")
     if (kind.one_audio and len(audio) > 1) or (name in ("RAW", "CMFC") and video and audio):
         reason = f"Too many tracks for the container {name}; give each an output of its own"
         raise output.error(reason, "audioDescriptions")

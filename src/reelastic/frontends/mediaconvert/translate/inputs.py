@@ -1,9 +1,12 @@
 """A job's inputs."""
 
 import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import MAXYEAR, UTC, date, datetime
 from fractions import Fraction
+from itertools import chain
+from typing import Any
 
 from reelastic.frontends.mediaconvert.translate import pictures
 from reelastic.frontends.mediaconvert.translate.reader import (
@@ -18,12 +21,14 @@ from reelastic.frontends.mediaconvert.translate.reader import (
     only,
 )
 from reelastic.frontends.mediaconvert.translate.video import deinterlaces_all_frames
+from reelastic.frontends.mediaconvert.translate.video_codecs import specified_rate
 from reelastic.outbound import url_location
-from reelastic.spec.facts import BT709, DISPLAY_P3, PQ, Colour, ColourOverride, InputOverrides
-from reelastic.spec.job import Clip, InputSpec
+from reelastic.spec.facts import BT709, DISPLAY_P3, PQ, Colour, ColourOverride, InputOverrides, Size
+from reelastic.spec.job import Black, Clip, InputSpec
 from reelastic.spec.locations import Location
 
 _SRGB = 13
+_BLACK_SIZE, _BLACK_RATE = Size(540, 360), Fraction(30000, 1001)
 _ROTATIONS = {"AUTO": None, "DEGREE_0": 0, "DEGREES_90": 90, "DEGREES_180": 180, "DEGREES_270": 270}
 _COLOUR_SPACES = {
     "FOLLOW": Colour(),
@@ -45,8 +50,13 @@ RULES: Rules = {
         "captionSelectors": HONOURED,
         "filterEnable": neutral("AUTO", "DISABLE", note="Inputs are not filtered."),
         "filterStrength": HINT,
-        "videoGenerator": neutral(note="Give a file of black video as the input."),
+        "videoGenerator": HONOURED,
         "psiControl": Rule("hint", note="Tracks are found whether or not the tables list them."),
+    },
+    "InputVideoGenerator": {
+        **each(HONOURED, "duration framerateDenominator framerateNumerator height width"),
+        **each(Rule("hint", note="The silence takes each output's form."), "channels sampleRate"),
+        "imageInput": neutral(note="Put the image into the input's imageInserter."),
     },
     "InputClipping": each(HONOURED, "startTimecode endTimecode"),
     "VideoSelector": {
@@ -69,10 +79,12 @@ def input_specs(job: Job) -> tuple[InputSpec, ...]:
 
 
 def leading_input(job: Job) -> int:
-    number: int = job.root.get("followSource", 1)
-    if number > (count := len(job.root.items("inputs"))):
+    """Black video leads only where no input is a file."""
+    inputs, number = job.root.items("inputs"), job.root.get("followSource", 1)
+    if number > (count := len(inputs)):
         raise job.root.error(f"Must be the number of an input, from 1 to {count}", "followSource")
-    return number - 1
+    files = (n for n in (number - 1, *range(count)) if "fileInput" in inputs[n].value)
+    return int(next(files, number - 1))
 
 
 def job_timecode_start(job: Job) -> str | None:
@@ -114,8 +126,10 @@ def _input_spec(node: Node, interlaced: bool | None) -> InputSpec:
         Clip(first=timecode(clip, "startTimecode"), last=timecode(clip, "endTimecode"))
         for clip in node.items("inputClippings")
     )
+    black = _black(node)
     return InputSpec(
-        location(node, "fileInput"),
+        None if black else location(node, "fileInput"),
+        black=black,
         overrides=InputOverrides(
             interlaced=False if node.get("inputScanType") == "PSF" else interlaced,
             colour=_colour(selector),
@@ -129,6 +143,36 @@ def _input_spec(node: Node, interlaced: bool | None) -> InputSpec:
         position=pictures.rectangle(node.child("position")),
         graphics=pictures.graphics(node.child("imageInserter")),
     )
+
+
+def _black(node: Node) -> Black | None:
+    """For a generator, and for an input that has only files of audio or captions."""
+    own = node.child("videoGenerator")
+    if "videoGenerator" not in node.value:
+        alone = "fileInput" not in node.value and any(files_of(node.value))
+        return Black(_BLACK_SIZE, _BLACK_RATE, None) if alone else None
+    if "fileInput" in node.value:
+        raise node.error("Give videoGenerator or fileInput, not both")
+    size, rate = _BLACK_SIZE, _BLACK_RATE
+    if own.value.keys() & {"width", "height"}:
+        size = Size(own.need("width"), own.need("height"))
+    if own.value.keys() & {"framerateNumerator", "framerateDenominator"}:
+        rate = specified_rate(own)
+    return Black(size, rate, Fraction(own.need("duration"), 1000))
+
+
+def files_of(given: Mapping[str, Any]) -> Iterator[str]:
+    """The addresses of an input's media and captions, its own file first."""
+    audio = (given.get(name, {}).values() for name in ("audioSelectors", "dynamicAudioSelectors"))
+    captions = (
+        each.get("sourceSettings", {}) for each in given.get("captionSelectors", {}).values()
+    )
+    addresses = (
+        given.get("fileInput"),
+        *(each.get("externalAudioFileInput") for each in chain(*audio)),
+        *(each.get("fileSourceSettings", {}).get("sourceFile") for each in captions),
+    )
+    return filter(None, addresses)
 
 
 def _colour(selector: Node) -> ColourOverride:

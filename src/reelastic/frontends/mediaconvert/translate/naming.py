@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
+from itertools import chain
 from posixpath import splitext
 from typing import NamedTuple
 
-from reelastic.frontends.mediaconvert.translate.inputs import s3_address
+from reelastic.frontends.mediaconvert.translate.inputs import files_of, s3_address
 from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Job, Node, Rules, each
 from reelastic.outbound import url_location
 from reelastic.spec.locations import Destination, Encryption, EncryptionMode
@@ -109,7 +110,10 @@ def _times(seconds: int) -> Variables:
 
 
 def _input_stem(job: Job) -> str:
-    address: str = job.root.value["inputs"][0].get("fileInput", "")
+    """Black video has no name, so the first file that there is gives it."""
+    inputs = sorted(job.root.value["inputs"], key=lambda each: "fileInput" not in each)
+    if not (address := next(chain.from_iterable(map(files_of, inputs)), None)):
+        return "video"
     path = address if address.startswith("s3://") else url_location(address).key
     return splitext(path.rpartition("/")[2])[0]
 

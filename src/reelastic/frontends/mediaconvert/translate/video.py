@@ -117,8 +117,9 @@ def video_spec(node: Node, job: Job, in_ladder: bool = False) -> VideoSpec:
     corrector = steps.child("colorCorrector")
     colour = _conversion(corrector)
     if colour and colour.hdr and not spec.keep_hdr:
-        raise corrector.error("HDR needs H.265 or AV1 with 10 bits", "colorSpaceConversion")
+        raise corrector.error("HDR needs ProRes, or 10-bit H.265 or AV1", "colorSpaceConversion")
     in_stream = node.get("timecodeInsertion") == "PIC_TIMING_SEI"
+    in_track = node.get("timecodeTrack") == "ENABLED"
     return replace(
         spec,
         framing=_framing(node, pixel_aspect),
@@ -128,7 +129,7 @@ def video_spec(node: Node, job: Job, in_ladder: bool = False) -> VideoSpec:
         sdr_white=corrector.get("sdrReferenceWhiteLevel", pictures.SDR_WHITE),
         tagged=node.get("colorMetadata") != "IGNORE",
         timecode_in_stream=in_stream and spec.codec in _WITH_TIMECODES,
-        timecode_track=node.get("timecodeTrack") == "ENABLED",
+        timecode_track=in_track or (in_stream and spec.codec == "prores"),
         drop_frame=node.get("dropFrameTimecode") != "DISABLED",
     )
 

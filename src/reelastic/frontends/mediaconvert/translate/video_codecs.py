@@ -43,6 +43,14 @@ _H265_FORMATS = {
     "MAIN_422_8BIT": "yuv422p",
     "MAIN_422_10BIT": "yuv422p10le",
 }
+_PRORES_PROFILES = {
+    "APPLE_PRORES_422_PROXY": "proxy",
+    "APPLE_PRORES_422_LT": "lt",
+    "APPLE_PRORES_422": "422",
+    "APPLE_PRORES_422_HQ": "hq",
+    "APPLE_PRORES_4444": "4444",
+    "APPLE_PRORES_4444_XQ": "xq",
+}
 _MPEG2_LEVELS = {"AUTO": None, "LOW": "low", "MAIN": "main", "HIGH1440": "1440", "HIGH": "high"}
 _FIELD_ORDERS: dict[str, FieldOrder] = {
     "PROGRESSIVE": "progressive",
@@ -59,6 +67,10 @@ def _frame_rate(node: Node) -> Fraction | None:
     control = node.get("framerateControl")
     if control != "SPECIFIED" and (control or "framerateNumerator" not in node.value):
         return None
+    return specified_rate(node)
+
+
+def specified_rate(node: Node) -> Fraction:
     rate = Fraction(node.need("framerateNumerator"), node.get("framerateDenominator", 1))
     if not 1 <= rate <= HIGHEST_FRAME_RATE:
         reason = f"Must give from 1 to {HIGHEST_FRAME_RATE} frames a second, not {float(rate):g}"
@@ -190,6 +202,17 @@ def _mpeg2(node: Node) -> VideoSpec:
     )
 
 
+def _prores(node: Node) -> VideoSpec:
+    profile = node.choose("codecProfile", _PRORES_PROFILES, "APPLE_PRORES_422")
+    whole = node.get("chromaSampling") == "PRESERVE_444_SAMPLING" and profile in ("4444", "xq")
+    return replace(
+        _common(node, "prores", ""),
+        profile=profile,
+        pixel_format="yuv444p10le" if whole else "yuv422p10le",
+        keep_hdr=True,
+    )
+
+
 def _gif(node: Node) -> VideoSpec:
     spec = _common(node, "gif", "")
     if spec.frame_rate and spec.frame_rate > _FASTEST_GIF:
@@ -204,6 +227,7 @@ _CODECS: Mapping[str, tuple[str, Callable[[Node], VideoSpec]]] = {
     "VP8": ("vp8Settings", lambda node: _common(node, "vp8", "VBR")),
     "VP9": ("vp9Settings", lambda node: _common(node, "vp9", "VBR")),
     "MPEG2": ("mpeg2Settings", _mpeg2),
+    "PRORES": ("proresSettings", _prores),
     "GIF": ("gifSettings", _gif),
 }
 _SETTINGS = [*(name for name, _ in _CODECS.values()), "frameCaptureSettings", "passthroughSettings"]
@@ -275,6 +299,12 @@ RULES: Rules = {
         **_MPEG,
         **each(HINT, "intraDcPrecision softness"),
         "syntax": neutral("DEFAULT"),
+    },
+    "ProresSettings": {
+        **_FRAME_RATE,
+        **each(HONOURED, "codecProfile interlaceMode parControl parNumerator parDenominator"),
+        "chromaSampling": HONOURED,
+        "scanTypeConversionMode": HINT,
     },
     "GifSettings": _FRAME_RATE,
     "PassthroughSettings": each(

@@ -7,7 +7,7 @@ import av
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange
 
-from reelastic.media.video.encoders import av1, h264, h265, mpeg2, vpx
+from reelastic.media.video.encoders import av1, h264, h265, mpeg2, prores, vpx
 from reelastic.media.video.encoders.chunk_settings import ChunkSettings, Options
 
 ENCODERS: dict[str, tuple[str, Callable[[ChunkSettings], Options]]] = {
@@ -17,6 +17,7 @@ ENCODERS: dict[str, tuple[str, Callable[[ChunkSettings], Options]]] = {
     "vp8": ("libvpx", vpx.vp8_options),
     "vp9": ("libvpx-vp9", vpx.vp9_options),
     "mpeg2": ("mpeg2video", mpeg2.options),
+    "prores": ("prores_ks", prores.options),
 }
 
 # FFmpeg's AVFieldOrder. TB and BT are what its own tool declares for interleaved fields.
