@@ -86,7 +86,7 @@ def test_each_sidecar_is_an_output_with_its_own_name(converter):
         assert by_ffmpeg(texts[name]) == near(FILM)
     for name in ("clip.scc", "clip.ttml", "clip.xml", "clip_90.xml"):
         assert by_ttconv(texts[name]) == near(FILM, within=0.07)
-    assert 'xml:lang="deu"' in texts["clip.ttml"]
+    assert 'xml:lang="de"' in texts["clip.ttml"]
     assert "profile/imsc1/text" in texts["clip.xml"]
 
 
@@ -224,7 +224,7 @@ def test_a_file_goes_to_the_channel_and_service_that_are_named(converter):
     assert cea608_by_ffmpeg(pictures, field=2) == near(FILM, within=0.07)
     assert list(read_services([(Fraction(time), data) for time, data in pictures])) == [5]
     masters = {path.stem: path.read_text() for path in converter.outputs.glob("*.m3u8")}
-    assert 'NAME="Español",LANGUAGE="spa"' in masters["INSERT"]
+    assert 'NAME="Español",LANGUAGE="es"' in masters["INSERT"]
     assert 'INSTREAM-ID="CC3"' in masters["INSERT"] and 'CLOSED-CAPTIONS="cc"' in masters["INSERT"]
     assert "CLOSED-CAPTIONS" not in masters["OMIT"]
     assert "CLOSED-CAPTIONS=NONE" in masters["NONE"]

@@ -90,7 +90,7 @@ def test_describe_endpoints_gives_the_address_by_which_the_client_came(idle):
         ({"queue": "a\0"}, "/queue: Should be a string"),
         ({"userMetadata": {"a/b": []}}, "/userMetadata/a~1b: Should be a string"),
         ({"clientRequestToken": "é"}, "/clientRequestToken: "),
-        ({"hopDestinations": [{"waitMinutes": 1}]}, "/hopDestinations: "),
+        ({"hopDestinations": [{"priority": 51}]}, "/hopDestinations/0/priority: "),
         ({"accelerationSettings": {}}, "/accelerationSettings: mode is a required property"),
         ({"newer": 1}, "/newer: Reelastic does not know this member"),
         ({"settings": PLAIN | {"inputs": {}}}, "/inputs: Should be an array"),
@@ -112,7 +112,8 @@ def test_what_loose_or_newer_clients_send_is_accepted(idle):
     loose = output(videoDescription=h264("160", 90.0), nameModifier=None, newer="DISABLED")
     settings = job_settings("a.mp4", file_group(loose | {"extension": None}))
     members = {"userMetadata": {"id": 7}, "accelerationSettings": {"mode": "PREFERRED"}}
-    job = create(idle, settings, hopDestinations=[], **members).json["job"]
+    job = create(idle, settings, hopDestinations=[{"waitMinutes": 5}], **members).json["job"]
+    assert job["hopDestinations"] == [{"waitMinutes": 5}]
     assert (job["settings"], job["userMetadata"]) == (PLAIN, {"id": "7"})
     assert job["accelerationStatus"] == "NOT_ACCELERATED"
 

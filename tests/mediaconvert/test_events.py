@@ -145,6 +145,7 @@ def test_streams_are_told_by_their_playlists_and_a_static_key_stays_secret(start
     groups = [
         group("HLS", "hls", hls, output("M3U8", nameModifier="_1")),
         group("CMAF", "cmaf", cmaf, output("CMFC", nameModifier="_1", audioDescriptions=None)),
+        group("MS_SMOOTH", "msSmooth", {"destination": "s3://out/s"}, output("ISMV")),
     ]
     with Receiver() as app:
         service = start_service(
@@ -158,11 +159,12 @@ def test_streams_are_told_by_their_playlists_and_a_static_key_stays_secret(start
         assert job["Status"] == "COMPLETE", job["ErrorMessage"]
         eventually(lambda: len(app.requests) == 3, "the events")
 
-    first, second = app.requests[-1][2]["detail"]["outputGroupDetails"]
+    first, second, smooth = app.requests[-1][2]["detail"]["outputGroupDetails"]
     assert (first["type"], second["type"]) == ("HLS_GROUP", "CMAF_GROUP")
     assert first["playlistFilePaths"] == ["s3://out/h.m3u8", "s3://out/h_more.m3u8"]
     assert first["outputDetails"][0]["outputFilePaths"] == ["s3://out/h_1.m3u8"]
     assert second["playlistFilePaths"] == ["s3://out/c.mpd", "s3://out/c.m3u8"]
+    assert smooth["playlistFilePaths"] == ["s3://out/s.ism"]
     assert set(second["outputDetails"][0]) == {"durationInMs", "videoDetails"}
 
     assert job["Settings"]["OutputGroups"] == saved["OutputGroups"]

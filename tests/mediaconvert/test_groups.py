@@ -25,6 +25,7 @@ from tests.support.mediaconvert import (
     h264,
     job_settings,
     output,
+    source,
     streaming_group,
 )
 from tests.support.streams import FLASHES, RATE, SECONDS, assert_whole_and_in_sync, ranged
@@ -115,6 +116,27 @@ def test_hls_has_the_names_and_playlists_that_applications_expect(converter):
     stamps = [re.search(b"Timestamp\0(.{8})", p.read_bytes(), re.S)[1] for p in segments]
     starts = accumulate(frames[:-1], initial=-1)
     assert list(map(int.from_bytes, stamps)) == [900_000 + n * 1920 for n in starts]
+
+
+def test_a_video_s_own_audio_is_the_default_beside_an_alternative(converter):
+    muxed = video("M3U8", audioDescriptions=[aac() | {"languageCode": "ENG"}])
+    other = hls(audioTrackType="ALTERNATE_AUDIO_AUTO_SELECT")
+    dub = audio("M3U8", description={"languageCode": "SPA"}, **other)
+    given = source("clip.mp4", inputClippings=[{"endTimecode": "00:00:00:05"}])
+    converter.converted(job_settings([given], streaming_group("hls", muxed, dub)))
+    [variant] = m3u8.load(str(converter.outputs / "clip.m3u8")).playlists
+    listed = [(each.language, each.default, each.uri) for each in variant.media]
+    assert listed == [("en", "YES", None), ("es", "NO", "clip_a.m3u8")]
+
+
+def test_cmaf_s_languages_share_a_group_for_each_format(converter):
+    ac3 = {"codecSettings": {"codec": "AC3", "ac3Settings": {}}}
+    formats = [aac(), aac(bitrate=96_000), ac3]
+    tracks = [each | {"languageCode": code} for code in ("ENG", "SPA") for each in formats]
+    members = [audio("CMFC", f"_{n}", each) for n, each in enumerate(tracks)]
+    spec = converter.translate(job_settings("clip.mp4", streaming_group("cmaf", *members)))
+    groups = [each.streaming.audio.group for each in spec.outputs]
+    assert groups == ["program_audio_0", "program_audio_1", "program_audio_2"] * 2
 
 
 def test_hls_in_one_file_with_iframes_pids_and_a_long_last_segment(converter):

@@ -120,6 +120,7 @@ def test_replies_and_events_of_a_job_that_completes(api, receiver):
             ],
         }
     ]
+    assert complete["detail"]["paddingInserted"] == 0
     [group] = complete["detail"]["outputGroupDetails"]
     assert (set(group), group["type"]) == ({"type", "outputDetails"}, "FILE_GROUP")
     paths = [each["outputFilePaths"] for each in group["outputDetails"]]

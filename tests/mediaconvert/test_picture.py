@@ -288,7 +288,9 @@ def test_unlike_inputs_follow_the_one_that_is_named(converter):
 
 def test_video_is_padded_with_black_to_its_audio(converter):
     make_clip(converter.inputs / "a.mp4", 0.4, audio_seconds=0.8)
-    [result] = made(converter, [source("a.mp4", videoSelector={"padVideo": "BLACK"})], video())
+    padded = job([source("a.mp4", videoSelector={"padVideo": "BLACK"})], video())
+    [told], result = converter.converted(padded).outputs, decode(converter.outputs / "v0.mp4")
+    assert told.padding == pytest.approx(0.4, abs=0.03)
     assert [result.rgb(n).max() > 50 for n in range(20)] == [True] * 10 + [False] * 10
 
 

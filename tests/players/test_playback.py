@@ -242,7 +242,7 @@ def test_a_cmaf_ladder_switches_language(page, site, player, manifest):  # noqa:
         {
             "nameModifier": f"_{track}",
             "audioDescriptions": [aac() | {"audioSourceName": name, "streamName": name}],
-            "containerSettings": {"container": "CMFC", "cmfcSettings": {"audioGroupId": "aac"}},
+            "containerSettings": {"container": "CMFC"},
         }
         for name, track in names.items()
     ]

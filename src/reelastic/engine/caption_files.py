@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from reelastic.captions import embedding, named
+from reelastic.captions.languages import standard_tag
 from reelastic.captions.read.collector import Parsed
 from reelastic.captions.read.files import read_captions
 from reelastic.captions.renditions import caption_document, text_rendition
@@ -107,7 +108,9 @@ class TrackGatherer:
             if source.name == wanted.source
             for channel in [source.channel and (wanted.channel or source.channel)]
         ]
-        return named.joined(wanted, parts)
+        track, warnings = named.joined(wanted, parts)
+        # Manifests and TTML take BCP 47, which has "en" and no "eng".
+        return replace(track, language=standard_tag(track.language)), warnings
 
     def file(self, where: Location) -> Source:
         return need(self._files[where.path])

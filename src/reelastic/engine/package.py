@@ -171,6 +171,7 @@ class Packager:
             video_bit_rate=video.bit_rate or rendition.bit_rate if video else 0,
             vmaf=video_scores(output, self.results),
             colour_conversion=output.colour_conversion,
+            padding=output.padding,
         )
 
     def _keep(self, owner: Owner, files: list[PendingUpload] | Failure) -> None:

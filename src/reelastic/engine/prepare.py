@@ -289,6 +289,8 @@ def _with_hints(
         return facts
     if count > 1:
         facts = facts.adding(f"The input at fault is {given.key}.")
+    if facts.kind == Fault.UNRECOGNISED and given.key.lower().endswith((".m3u8", ".mpd")):
+        facts = facts.adding("Playlists are not read; give the media as one file.")
     if facts.kind == Fault.UNRECOGNISED and given.encryption and given.encryption.key:
         facts = facts.adding("A wrong key or initialization vector also gives this.")
     return facts

@@ -16,7 +16,7 @@ from reelastic.spec.rendition import ImageTrack, Rendition, Segment
 from reelastic.spec.streaming import AudioRendition
 
 _MAX_CLOSED_CAPTIONS = 4
-_AUDIO_NAME = "Alternate Audio"
+_AUDIO_NAME, _MAIN_AUDIO_NAME = "Alternate Audio", "Main Audio"
 _FOR_THE_DEAF = (
     "public.accessibility.transcribes-spoken-dialog,public.accessibility.describes-music-and-sound"
 )
@@ -142,6 +142,11 @@ class _Master:
         members, options = self._groups[group], self._options
         default = next((member.index for member, listing in members if listing.default), None)
         stereo = all(r.audio.channels == 2 for r in self._renditions if r.audio)
+        muxed = [r for r, own in self._variants if own == group and r.video]
+        if default is None and muxed and all(each.audio for each in muxed):
+            # Players hear only the group, so the video's own audio must be in it.
+            members = [(muxed[0], AudioRendition(name=_MAIN_AUDIO_NAME)), *members]
+            default = muxed[0].index
         wanted = [(each.name, m.audio.language) for m, each in members if m.audio]
         several = len({language for _, language in wanted}) > 1
         unique = _unique_names(
@@ -162,7 +167,8 @@ class _Master:
                 attributes.append('CHARACTERISTICS="public.accessibility.describes-video"')
             if not options.legacy and (options.stereo_channels or not stereo):
                 attributes.append(f'CHANNELS="{member.audio.channels}"')
-            attributes.append(f'URI="{self._uri(names.media_playlist_key(member))}"')
+            if not member.video:
+                attributes.append(f'URI="{self._uri(names.media_playlist_key(member))}"')
             yield "#EXT-X-MEDIA:" + ",".join(attributes)
 
     def _caption_tags(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence, Set
+from fractions import Fraction
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
@@ -27,7 +28,7 @@ from reelastic.plan.streaming import (
     with_time_of_day,
 )
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
-from reelastic.plan.video import plan_video, sized_overlays
+from reelastic.plan.video import padding_of, plan_video, sized_overlays
 from reelastic.settings import Settings
 from reelastic.spec.analysis import Analysis
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
@@ -192,6 +193,7 @@ class _Planner:
             audio=tuple(self._audio.name(cuts, track) for track in audio),
             stills=tuple(stills),
             colour_conversion=conversion,
+            padding=padding_of(timeline) if video else Fraction(0),
             warnings=tuple(dict.fromkeys([*timeline.warnings, *warnings])),
         )
 

@@ -122,6 +122,18 @@ def video_length(timeline: Timeline) -> Fraction:
     return timeline.length(last.end) if last and not last.padded else timeline.cuts[-1].end
 
 
+def padding_of(timeline: Timeline) -> Fraction:
+    """How long black stands in for the inputs' video."""
+    black = Fraction(0)
+    for cut in timeline.cuts:
+        if not (video := timeline.inputs[cut.input].video):
+            black += cut.duration
+        elif video.padded:
+            shown = min(video.end, cut.start + cut.duration) - max(video.start, cut.start)
+            black += cut.duration - max(shown, Fraction(0))
+    return black
+
+
 def sized_overlays(video: VideoSpec, images: ImageSizes) -> list[tuple[Overlay, Size]]:
     return [(overlay, need(images[overlay.image.path])) for overlay in video.overlays]
 

@@ -70,6 +70,7 @@ class OutputPlan(Value, frozen=True, kw_only=True):
     audio: tuple[str, ...] = ()  # an encode for each track
     stills: tuple[StillFiles, ...] = ()
     colour_conversion: ColourConversion | None = None
+    padding: Fraction = Fraction(0)  # seconds of black, where an input has audio alone
     warnings: tuple[JobWarning, ...] = ()
 
     @property

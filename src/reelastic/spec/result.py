@@ -44,6 +44,7 @@ class OutputResult(Value, frozen=True, kw_only=True, omit_defaults=True):
     video_bit_rate: int = 0  # the average
     vmaf: Scores | None = None  # as measured, where the video aims at a quality
     colour_conversion: ColourConversion | None = None
+    padding: Fraction = Fraction(0)  # seconds of black, where an input has audio alone
 
 
 class ManifestResult(Value, frozen=True, kw_only=True, omit_defaults=True):

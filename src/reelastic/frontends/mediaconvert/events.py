@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from fractions import Fraction
 from uuid import NAMESPACE_URL, uuid5
 
 import msgspec
@@ -121,7 +122,9 @@ def _changes(
             yield "NEW_WARNING", number, {"warningCode": str(code), "warningMessage": text}
         assert job.spec
         groups = list(_group_details(job, job.spec, request))
-        yield "COMPLETE", 0, {"outputGroupDetails": groups, **warning_counts(job)}
+        padding = nearest(1000 * sum((each.padding for each in job.result.outputs), Fraction(0)))
+        done = {"outputGroupDetails": groups, "paddingInserted": padding}
+        yield "COMPLETE", 0, done | warning_counts(job)
     else:
         yield job.status.upper(), 0, error_of(job, request) if job.status == "Error" else {}
 
@@ -149,6 +152,7 @@ def _progress(job: JobRecord, progress: Progress) -> Document:
 
 def _group_details(job: JobRecord, spec: JobSpec, request: Accepted) -> Iterator[Document]:
     from reelastic.frontends.mediaconvert.translate.groups import group_members
+    from reelastic.packaging.names import manifest_keys
 
     # Of frame captures, an event names the last.
     last: dict[int, str] = {}
@@ -178,8 +182,9 @@ def _group_details(job: JobRecord, spec: JobSpec, request: Accepted) -> Iterator
     for (kind, _), (outputs, manifests) in zip(request.groups, group_members(spec), strict=True):
         group: Document = {"outputDetails": [detail(kind, index) for index in outputs]}
         if manifests:
+            # Of Smooth Streaming's two, the server's.
             group["playlistFilePaths"] = [
-                f"s3://{spec.manifests[n].destination.bucket}/{job.result.manifests[n].key}"
-                for n in manifests
+                f"s3://{each.destination.bucket}/{manifest_keys(each)[0]}"
+                for each in (spec.manifests[n] for n in manifests)
             ]
         yield group | {"type": kind}

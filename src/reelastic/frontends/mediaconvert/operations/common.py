@@ -55,11 +55,6 @@ def check_tags(tags: Mapping[str, str]) -> None:
 
 def check_running(members: Document) -> None:
     """Of the members that a job and a template have beside their settings."""
-    if members.get("hopDestinations"):
-        raise invalid(
-            "/hopDestinations: Reelastic does not support queue hopping. All queues share the "
-            "workers, so use priority."
-        )
     if members.get("elementalInferenceSettings"):
         raise invalid(
             "/elementalInferenceSettings: Reelastic does not support Elemental Inference."

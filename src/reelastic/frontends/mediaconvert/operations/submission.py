@@ -49,7 +49,13 @@ TOKEN_MILLIS = 60_000
 _LONGEST_TOKEN = 64
 _ROLE = re.compile(r"arn:[\w-]+:iam::[\w-]*:role/\S+", re.ASCII)
 _ROLE_NAME = re.compile(r"[\w+=,.@-]{1,64}", re.ASCII)
-_INHERITED = ("queue", "priority", "accelerationSettings", "statusUpdateInterval")
+_INHERITED = (
+    "queue",
+    "priority",
+    "accelerationSettings",
+    "statusUpdateInterval",
+    "hopDestinations",
+)
 _DEFAULTS = TEMPLATES.defaults | {"billingTagsSource": "JOB"}
 _NOT_ECHOED = ("settings", "tags", "queue", "priority", "jobEngineVersion")
 

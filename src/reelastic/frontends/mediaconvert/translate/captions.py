@@ -196,6 +196,8 @@ def _listed_channels(settings: Node) -> Iterator[CaptionRendition]:
     if settings.get("captionLanguageSetting") != "INSERT":
         settings.unused("captionLanguageMappings")
         return
+    from reelastic.captions.languages import standard_tag  # slow to load
+
     free = {1, 2, 3, 4}
     for number, node in enumerate(settings.items("captionLanguageMappings"), 1):
         if (channel := node.get("captionChannel", number)) not in free:
@@ -203,7 +205,7 @@ def _listed_channels(settings: Node) -> Iterator[CaptionRendition]:
         free.remove(channel)
         yield CaptionRendition(
             format="cea-708",
-            language=_language(node) or UNDETERMINED,
+            language=standard_tag(_language(node) or UNDETERMINED),
             label=node.get("languageDescription") or None,
             channel=f"CC{channel}",
         )

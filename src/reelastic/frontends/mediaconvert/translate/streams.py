@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import ClassVar, Literal
@@ -26,7 +27,7 @@ from reelastic.frontends.mediaconvert.translate.reader import (
     only,
 )
 from reelastic.frontends.mediaconvert.translate.video_codecs import gives_gop
-from reelastic.spec.job import ManifestSpec, OutputSpec
+from reelastic.spec.job import AudioSpec, ManifestSpec, OutputSpec
 from reelastic.spec.names import Names, fields_of, without
 from reelastic.spec.streaming import AudioRendition, DashOptions, HlsOptions, Streaming, WallClock
 from reelastic.spec.times import nearest
@@ -59,6 +60,7 @@ RULES: Rules = {
         **each(HONOURED, "captionLanguageSetting directoryStructure outputSelection"),
         "segmentsPerSubdirectory": HONOURED,
         "minSegmentLength": Rule("hint", note="It has no effect without ad avails."),
+        "adMarkers": Rule("hint", note="It has no effect without SCTE-35, which is refused."),
         "audioOnlyHeader": Rule(
             "hint", note="With SAMPLE_AES, packed audio always describes itself."
         ),
@@ -376,6 +378,11 @@ class CmafGroup(StreamingGroup):
     containers = ("CMFC",)
     segment_length = 10
 
+    def __init__(self, node: Node, settings: Node, number: int, job: Job) -> None:
+        super().__init__(node, settings, number, job)
+        self._encodes: Counter[object] = Counter()  # of each programme in each format
+        self._audio_groups: dict[object, str] = {}
+
     def _formats(self) -> Sequence[Format]:
         own = self.settings
         own.unused(*_MPD, *_PLAYLISTS, "baseUrl")  # where their manifest is not written
@@ -389,10 +396,16 @@ class CmafGroup(StreamingGroup):
         stem = self.naming.stem(node, "m3u8" if in_hls else "mpd")
         streaming = replace(self.streaming, hls=self._hls_options(6) if in_hls else None)
         output = self._fragmented(replace(output, streaming=streaming), stem, chosen.extension)
-        before = self.nodes[: self.nodes.index(node)]
-        number = sum(bool(other.value.get("audioDescriptions")) for other in before)
-        group = f"{_AUDIO_GROUP}_{number}"
+        group = self._usual_group(output.audio[0]) if output.audio else ""
         return _listed(output, node, chosen.settings, stem if in_hls else "", group, _DEFAULT)
+
+    def _usual_group(self, track: AudioSpec) -> str:
+        """Players choose a group by bit rate and codec, and a language only within it."""
+        form = track.codec, track.profile, track.channels
+        programme = form, track.sources, track.remix, track.labels.language
+        self._encodes[programme] += 1
+        name = f"{_AUDIO_GROUP}_{len(self._audio_groups)}"
+        return self._audio_groups.setdefault((form, self._encodes[programme]), name)
 
 
 class SmoothGroup(StreamingGroup):
