@@ -20,7 +20,8 @@ from reelastic.db.database import open_database
 from reelastic.db.keys import list_keys
 from reelastic.service import links
 from reelastic.service.rights import may
-from reelastic.settings import Settings
+from reelastic.settings import SettingError, Settings
+from reelastic.spec.times import now_millis
 from tests.support import media
 from tests.support.faults import logged
 from tests.support.receiver import Receiver
@@ -133,12 +134,18 @@ def test_everything_that_the_first_release_stored_carries_over(old, tmp_path):
     assert [record for record in service.records if record["level"] == "error"] == []
 
 
-def test_no_key_of_the_first_release_gains_links(tmp_path):
+def test_the_first_release_must_have_stopped_and_none_of_its_keys_gains_links(tmp_path):
     facts = json.loads((DUMPS / "sqlite.json").read_text())
     (tmp_path / "master.key").write_text(facts["master_key"])
     with closing(sqlite3.connect(tmp_path / "reelastic.db")) as connection:
         connection.executescript((DUMPS / "sqlite.sql").read_text())
-    with closing(open_database(Settings(data=tmp_path))) as database, database.reading() as reading:
+        connection.executescript(f"UPDATE workers SET id = 'old', seen_at = {now_millis()}")
+    settings = Settings(data=tmp_path, takeover_seconds=3600)
+    with pytest.raises(SettingError, match="Stop all its processes"):
+        open_database(settings)
+    (tmp_path / "workers").mkdir()
+    (tmp_path / "workers/old").touch()  # as a kill leaves it, with no lock
+    with closing(open_database(settings)) as database, database.reading() as reading:
         stored = list_keys(reading)
     assert [may(key, "mediaconvert:CreateJob") for key in stored] == [False, True]
     assert not any(may(key, action) for key in stored for action in links.ACTIONS.values())

@@ -36,7 +36,9 @@ from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.packaging import names
 from reelastic.plan.geometry import lay_out
 from reelastic.service import links
+from reelastic.service.lock_files import LockFiles
 from reelastic.service.rights import idempotency_digest
+from reelastic.settings import SettingError
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure, JobWarning, WarningKind
 from reelastic.spec.job import CaptionFile, ColourConversion, JobSpec, OutputSpec
@@ -51,6 +53,7 @@ from reelastic.spec.result import (
     Progress,
     StoredFile,
 )
+from reelastic.spec.times import now_millis
 from reelastic.spec.values import dumps, find, loads
 
 revision = "0002"
@@ -85,7 +88,8 @@ _MANIFEST_TYPES = {"hls": names.HLS_TYPE, "dash": "application/dash+xml", "smoot
 
 
 def upgrade() -> None:
-    _seal_secrets()  # first, so that a wrong master key is refused at once
+    _require_stopped()
+    _seal_secrets()  # early, so that a wrong master key is refused at once
     pipelines = _move_pipelines()
     _move_presets()
     _move_jobs(pipelines, _take_workflows())
@@ -99,6 +103,18 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("watched_files_by_job", "watched_files", ["job_id"])
+
+
+def _require_stopped() -> None:
+    """Any command of this release migrates, and would take the tables from under 0.1.0."""
+    settings = context.config.attributes["settings"]
+    locks, seconds = LockFiles(settings.data), settings.takeover_seconds
+    for worker in op.get_bind().execute(text("SELECT id, host, seen_at FROM workers")).all():
+        if abs(now_millis() - worker.seen_at) < seconds * 1000 and not locks.has_died(worker.id):
+            raise SettingError(
+                f"Reelastic 0.1.0 was running on {worker.host} within the last {seconds} s. Stop "
+                "all its processes first, since it cannot use the upgraded database."
+            )
 
 
 def _seal_secrets() -> None:
