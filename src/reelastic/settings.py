@@ -11,6 +11,7 @@ from msgspec import Meta
 from reelastic.host import cores, memory_limit
 
 PREFIX = "REELASTIC_"
+KEY_ID_PREFIX = "RLST"  # of the access keys that Reelastic makes
 
 Positive = Annotated[int, Meta(gt=0)]
 MIB = 2**20

@@ -88,6 +88,7 @@ def test_a_restore_brings_no_revoked_key_back(tmp_path, capsys, monkeypatch):
     leaked = capsys.readouterr().out.split()[1].partition("=")[2]
     for words in (("backup", backup), ("keys", "revoke", leaked), ("restore", backup)):
         assert command(*words, *data) is None
+    assert "not valid UTF-8" in command("keys", "revoke", "\udcff", *data)
     command("keys", "list", *data)
     listed = capsys.readouterr().out
     assert "leaked  revoked" in listed and "kept  actions: all" in listed

@@ -21,7 +21,7 @@ import reelastic
 from reelastic.host import cores
 from reelastic.http.link_reader import parse_request
 from reelastic.service import uploads
-from reelastic.service.links import Link
+from reelastic.service.links import Link, read_token
 from reelastic.settings import Settings
 from tests.support.service import ACCESS_KEY_ID, PROGRAM, SECRET_ACCESS_KEY, eventually
 
@@ -133,6 +133,15 @@ def test_the_command_line_makes_links(folder):
     command = [PROGRAM, "link", "read", where + "index.m3u8"]
     refused = subprocess.run(command, env=folder.service.environ, capture_output=True, text=True)
     assert refused.returncode == 1 and "needs the segments" in refused.stderr
+    assert "The whole bucket is" in folder.service.attempt("link", "read", folder.name).stderr
+
+
+@pytest.mark.parametrize(("exported", "signer"), [("RLSTNEW", "RLSTNEW"), ("AKIAS3", "own")])
+def test_a_key_that_keys_create_exported_signs(monkeypatch, exported, signer):
+    monkeypatch.setenv("REELASTIC_ACCESS_KEY_ID", "own")
+    monkeypatch.setenv("REELASTIC_SECRET_ACCESS_KEY", "secret")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", exported)
+    assert read_token(reelastic.read_link("videos", "a.mp4").split("/")[4]).access_key == signer
 
 
 def test_ranges_validators_and_cache_headers(store):

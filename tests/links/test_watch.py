@@ -84,6 +84,7 @@ def api(tmp_path_factory):
     service = Service(tmp_path_factory.mktemp("watch"), workers=0)
     try:
         api = Api(service.start())
+        service.bucket("out")
         for name, destination in (("mp4", "s3://out/"), ("beside", "s3://mixed/done/$d$/web")):
             api.create_job_template(Name=name, Settings=sdk_form(template(destination)))
         yield api
@@ -171,6 +172,7 @@ def test_a_template_in_a_file_is_checked_at_the_start_and_old_files_can_be_skipp
     assert "queue could not be found" in run(api.service, *arguments).stderr
     exported = {"JobTemplate": {"Name": "web", "Settings": sdk_form(template("s3://x/mp4/"))}}
     file.write_text(json.dumps(exported), encoding="utf-16")
+    assert "no bucket typo" in run(api.service, *arguments, "--destination", "typo").stderr
     assert run(api.service, *arguments, "--skip-existing").stdout == "Files noted as done: 1\n"
     put(folder / "new.mp4")
     assert run(api.service, *arguments, "--once").returncode == 0

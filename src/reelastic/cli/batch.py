@@ -133,6 +133,8 @@ class Batch:
             streams = all((self._out / key).exists() for key in listed)
             excused = (Fault.EXISTS, Fault.OUTPUT_MISSING) if streams else ()
             failures = [failure for failure in failures if failure.kind not in excused]
+        # That a manifest lacks an output goes without saying beside that output's error.
+        failures = [each for each in failures if each.kind != Fault.OUTPUT_MISSING] or failures
         problems = [f"warning: {each.text}" for output in made for each in output.warnings]
         for problem in dict.fromkeys([*problems, *map(self._explained, failures)]):
             print(f"{source}: {problem}", file=sys.stderr)

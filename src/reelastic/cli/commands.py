@@ -79,5 +79,7 @@ def run(arguments: list[str]) -> None:
         sys.exit(
             f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
         )
+    except UnicodeEncodeError as error:
+        sys.exit(f"Error: {error.object!r} is not valid UTF-8.")
     except JobError as error:
         sys.exit(f"Error {error_number(error.failure)}: {error_message(error.failure)}")

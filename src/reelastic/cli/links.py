@@ -81,7 +81,9 @@ def upload(
 
 
 def _print(make: Callable[..., str], where: str, expires: str, **options: object) -> None:
-    bucket, _, path = where.removeprefix("s3://").partition("/")
+    bucket, slash, path = where.removeprefix("s3://").partition("/")
+    if not slash:
+        raise invalid(f"Name BUCKET/FILE or BUCKET/FOLDER/. The whole bucket is {bucket}/.")
     seconds = _amount(expires, _SECONDS, "--expires: give a time such as 90s, 15m, 12h or 7d.")
     try:
         print(make(bucket, path, expires_in=seconds, **options))

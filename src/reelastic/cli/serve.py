@@ -46,6 +46,8 @@ def serve(
     with starting():
         lifetime = Lifetime(settings)
         credentials = ensure_first_key(lifetime.context)
+        if settings.storage == "local":
+            (settings.data / "buckets").mkdir(parents=True, exist_ok=True)
         if settings.workers:
             lifetime.start_worker()
     stop_api = _start_api(listener, lifetime)

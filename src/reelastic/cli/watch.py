@@ -15,7 +15,10 @@ from reelastic.refusals import ApiError, invalid
 from reelastic.service.arrivals import open_arrivals
 from reelastic.service.scopes import parse_scope
 from reelastic.service.watching import Watcher
+from reelastic.settings import Settings
+from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.scope import Area
+from reelastic.storage.buckets import open_bucket
 
 
 def watch(
@@ -51,6 +54,8 @@ def watch(
     data: Data = None,
 ) -> None:
     """Start a job for each file that arrives. Give it the settings of `serve`, which runs them."""
+    if not template:
+        raise invalid("Give --template a job template's name, or a .json file.")
     source, is_file = _folder(where), template.lower().endswith(".json")
     members = read_template(Path(template)) if is_file else {"jobTemplate": template}
     members |= {member: value for member, value in (("role", role), ("queue", queue)) if value}
@@ -63,6 +68,8 @@ def watch(
                 raise invalid("Give --role: the ARN of the role that reaches the buckets.")
             members["role"] = f"arn:aws:iam::{settings.account_id}:role/unused"
         jobs = WatchTemplate(members, source, _folder(destination) if destination else None)
+        for area in (source, *jobs.output_folders(context)):
+            _require_bucket(settings, area.bucket, members["role"])
         arrivals = open_arrivals(settings, source, members["role"])
         watcher = Watcher(context, name, arrivals, jobs, include or (), settle)
         if skip_existing:
@@ -78,10 +85,22 @@ def watch(
         watcher.run(stop)
 
 
+def _require_bucket(settings: Settings, name: str, role: str) -> None:
+    """With a mistyped destination, each file would use up its one job."""
+    try:
+        open_bucket(settings, name, role).missing_right(write=False)
+    except JobError as error:
+        if error.failure.kind != Fault.NO_BUCKET:
+            raise
+        folder = settings.data.resolve() / "buckets"
+        hint = f" Buckets are the folders in {folder}, or links there to other folders."
+        raise invalid(f"There is no bucket {name}.{hint * (settings.storage == 'local')}") from None
+
+
 def _folder(text: str) -> Area:
     try:
         if (scope := parse_scope((), [text])) is not None:
             return scope.write[0]
     except ApiError:
         pass
-    raise invalid(f"'{text}' is not BUCKET or BUCKET/FOLDER.")
+    raise invalid(f"'{text}' is not BUCKET or BUCKET/FOLDER. Name a bucket, not its path.")

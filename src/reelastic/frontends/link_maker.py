@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reelastic.frontends.elastictranscoder.sdk.defaults import default_credentials, default_endpoint
 from reelastic.service.links import DEFAULT_SECONDS, Link, expiry, link_url
-from reelastic.settings import Settings, load_settings
+from reelastic.settings import KEY_ID_PREFIX, Settings, load_settings
 
 
 def read_link(
@@ -82,8 +82,10 @@ def _role(settings: Settings, role: str | None) -> str | None:
 def _access_key(settings: Settings, key_id: str | None, secret: str | None) -> tuple[str, str]:
     names = ("aws_access_key_id", "aws_secret_access_key")
     if not (key_id or secret):
-        found = default_credentials(settings) or {n: os.environ.get(n.upper(), "") for n in names}
-        key_id, secret = (found[name] for name in names)
+        key_id, secret = (os.environ.get(name.upper(), "") for name in names)
+        # Unless `keys create` made it, that key may be for S3.
+        if not key_id.startswith(KEY_ID_PREFIX) and (own := default_credentials(settings)):
+            key_id, secret = (own[name] for name in names)
     if not (key_id and secret):
         raise ValueError(
             "No access key was found. Name the server's data folder, or set "

@@ -13,7 +13,7 @@ from reelastic.db.installation import shared_value
 from reelastic.db.keys import AccessKey, insert_key
 from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
-from reelastic.settings import SettingError, Settings, credentials_file
+from reelastic.settings import KEY_ID_PREFIX, SettingError, Settings, credentials_file
 from reelastic.spec.times import now_millis
 
 TRUSTED_SECONDS = 0.5  # how long a server goes on using a key without looking it up again
@@ -22,7 +22,7 @@ _KEY_ID = re.compile(r"[A-Z2-7]{20}")
 
 
 def new_key_id() -> str:
-    return "RLST" + base64.b32encode(secrets.token_bytes(10)).decode()
+    return KEY_ID_PREFIX + base64.b32encode(secrets.token_bytes(10)).decode()
 
 
 def new_secret() -> str:
