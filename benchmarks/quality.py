@@ -11,6 +11,8 @@ import msgspec
 from av.filter import Graph
 from av.filter.context import FilterContext
 
+from reelastic.media.video.vmaf import WIDTH_STEP
+
 
 class Quality(msgspec.Struct):
     vmaf: float
@@ -41,7 +43,9 @@ def _compare(sample: Path, reference: Path, metric: str, **options: str) -> Iter
         meter = graph.add(metric, **options)
         inputs = [graph.add_buffer(template=original.streams.video[0]) for _ in range(2)]
         for pad, source in enumerate(inputs):
-            source.link_to(meter, 0, pad)
+            crop = graph.add("crop", f"w=floor(iw/{WIDTH_STEP})*{WIDTH_STEP}")
+            source.link_to(crop)
+            crop.link_to(meter, 0, pad)
         sink = graph.add("buffersink")
         meter.link_to(sink)
         graph.configure()

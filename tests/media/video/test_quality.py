@@ -4,10 +4,12 @@ from fractions import Fraction
 from itertools import accumulate
 
 import av
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelastic.media.video.vmaf import vmaf as sampled_vmaf
 from reelastic.spec.quality import level_of, score_of
 from tests.support.footage import RATE, make_film, scene, scores
 from tests.support.media import add_video, decode, encode_pictures, make_clip
@@ -119,6 +121,23 @@ def test_a_video_that_is_shorter_than_a_trial_follows_its_level(tmp_path):
     [made] = converter.converted(job_settings("a.mp4", file_group(qvbr()))).outputs
 
     assert made.vmaf.mean == pytest.approx(91, abs=4)
+
+
+def _between_bars(frame, width):
+    picture, left = frame.to_ndarray(format="rgb24"), (width - frame.width) // 2
+    padded = np.pad(picture, ((0, 0), (left, left), (0, 0)))
+    return av.VideoFrame.from_ndarray(padded, "rgb24").reformat(format="yuv420p")
+
+
+@pytest.mark.parametrize(("subject", "width"), [(480, 480), (544, 544), (288, 640)])
+def test_strips_score_as_whole_frames_do(tmp_path, subject, width):
+    """At widths whose quarter libvmaf misreads, and for upright video between bars."""
+    sharp = list(scene(1, 6, (subject, 96), speed=0.5))
+    soft = [frame.reformat(subject * 5 // 8, 60).reformat(subject, 96) for frame in sharp]
+    source, made = ([_between_bars(frame, width) for frame in each] for each in (sharp, soft))
+
+    whole, _ = scores(made, source, tmp_path / "log.json", 1)
+    assert sampled_vmaf(made[1:-1], source, 0, tmp_path).value == pytest.approx(whole, abs=1.5)
 
 
 @given(st.fractions(1, 10))

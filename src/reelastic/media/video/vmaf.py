@@ -15,7 +15,10 @@ SHORTEST_SIDE = 48  # its coarsest scale needs some pixels to work on
 SCORED_FRAMES = 4  # one of each kind in a run of B-frames
 LEAST_LOSS = 1  # the ceiling is known no better
 _NARROWEST_CUT = 320  # strips of a narrower picture say too little, and it costs little whole
-_MODEL = "version=vmaf_v0.6.1neg:disable_clip=true"
+# On Arm, libvmaf 3.2 reads stale pixels at widths that 8 divides and this does not.
+WIDTH_STEP = 16
+_MODEL = "version=vmaf_v0.6.1neg:disable_clip=true:adm.debug=true"
+_DETAIL = "integer_adm_den_egl_1"  # how much of it the source has; only `debug` logs it
 _STILL_CEILING, _MOST_GAIN, _GAIN_MOTION = 97.4, 60, 42  # a curve through the model's own values
 
 
@@ -45,7 +48,8 @@ def vmaf(
 
     Each frame gives one upright strip, from strip `turn` on, so together they cost as much as one.
     Scenes differ less from left to right than from sky to ground, and tiles put side by side would
-    add edges that flatter the score.
+    add edges that flatter the score. As in a whole frame, the parts with most detail count most:
+    bars and plain backgrounds lose nothing, and would hide what the subject loses.
     """
     # libvmaf always scores the first pair, and from there every third.
     pairs = [(sources[0], sources[0])] * 2
@@ -55,11 +59,15 @@ def vmaf(
         pairs += [(before, before), (frame, source), (after, after)]
     width = sources[0].width
     strips = len(decoded) if width >= _NARROWEST_CUT else 1
-    strip = f"w={width // strips // 2 * 2}:x='mod(floor((n+1)/3)+{turn},{strips})*ow'"
+    middle = f"(mod(floor((n+1)/3)+{turn},{strips})+0.5)*iw/{strips}"
+    strip = f"w={width // strips // WIDTH_STEP * WIDTH_STEP}:x='{middle}-ow/2'"
     with NamedTemporaryFile(dir=folder) as log:
         _run(pairs, strip, log.name)
         frames = [frame["metrics"] for frame in json.load(log)["frames"][1:]]
-    return Score(*(fmean(each[name] for each in frames) for name in ("vmaf", "integer_motion2")))
+    return Score(
+        fmean([each["vmaf"] for each in frames], [each[_DETAIL] ** 2 for each in frames]),
+        fmean(each["integer_motion2"] for each in frames),
+    )
 
 
 def _run(pairs: Sequence[tuple[av.VideoFrame, av.VideoFrame]], crop: str, log: str) -> None:
