@@ -160,6 +160,7 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     first_field: FieldOrder = "progressive"  # of its first frame
     separate_fields: bool = False  # each coded picture is one field
     pulldown: Fraction | None = None  # the video rate to which flags stretch this film
+    telecine: Fraction | None = None  # likewise, where its frames hold the repeated fields
     alpha: Literal["straight", "premultiplied", "unused"] = "straight"  # where frames have any
     alpha_tiles: Tiles | None = None  # transparency that is stored as a picture of its own
     tiles: Tiles | None = None  # what is shown in place of the stream's own picture

@@ -350,6 +350,41 @@ def test_film_mixed_with_video_loses_no_frame(transcoder, tmp_path, name, cadenc
     assert result.times[1] == pytest.approx(float(1 / NTSC))
 
 
+def telecined(path, moments, top_first=True):
+    """Field n shows the picture of `moments[n]`."""
+    pictures = [numbered_picture(n, (96, 64)) for n in moments[::2]]
+    for picture, n in zip(pictures, moments[1::2], strict=True):
+        picture[top_first::2] = numbered_picture(n, (96, 64))[top_first::2]
+    with av.open(path, "w") as container:
+        stream = add_video(container, (96, 64), NTSC, field_order=2 if top_first else 3)
+        mux(container, encode_pictures(stream, pictures, [n / NTSC for n in range(len(pictures))]))
+    return path
+
+
+@pytest.mark.parametrize(("top_first", "skipped"), [(True, 0), (False, 2), (True, 10)])
+def test_pulldown_that_is_baked_into_frames_is_removed(chunking, tmp_path, top_first, skipped):
+    moments = [n for n in range(60) for _ in range(2 + n % 2)][skipped:]
+    result = decode(chunking.convert(telecined(tmp_path / "a.mkv", moments, top_first)))
+    assert result.numbers == sorted(set(moments))
+    assert result.times[1] == pytest.approx(float(1 / FILM))
+    rows = [frame.to_ndarray(format="gray")[8:10] > 128 for frame in result.frames]
+    assert all((top == bottom).all() for top, bottom in rows)
+
+
+@pytest.mark.parametrize(
+    "moments",
+    [
+        range(120),
+        [n // 2 for n in range(120)],
+        [0] * 120,
+        [n for n in range(32) for _ in range(2 + n % 2)] + list(range(32, 72)),
+    ],
+    ids=["video", "progressive", "still", "film and video"],
+)
+def test_other_interlaced_video_keeps_its_rate(tmp_path, moments):
+    assert facts_of(telecined(tmp_path / "a.mkv", moments)).video.rate == NTSC
+
+
 # Colour tags
 
 

@@ -4,9 +4,9 @@ Only a track that gives a sign of something unusual is read again for this.
 """
 
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from statistics import fmean
 
 import av
@@ -20,6 +20,7 @@ from reelastic.media.opening import STILL_DEMUXERS, reopen_media
 from reelastic.media.probing import heif, picture
 from reelastic.media.probing.scan import Extent
 from reelastic.media.probing.tracks import Sampled
+from reelastic.media.video import telecine
 from reelastic.media.video.conversion import retag
 from reelastic.media.video.restoring import field_parity, joined_tiles
 from reelastic.spec.facts import (
@@ -47,6 +48,8 @@ _CADENCE_BREAKS = Fraction(1, 200)  # the share of frames that edits may add to 
 _TIFF_EXTRA_SAMPLES = "0x0152"
 _HEAD_FRAMES = 12  # a few rounds of any cadence
 _REORDERED_FRAMES = 30
+_TELECINE_SAMPLES, _TELECINE_FRAMES = 8, 11  # places in a file, and frames at each
+_LONGEST_GOP = 300  # frames
 _LONGEST_INVISIBLE = 30  # seconds
 
 
@@ -68,6 +71,8 @@ def presented(
     found = _with_fields(found, track, overrides)
     if not overrides.frame_rate:
         found = _with_pulldown(found, track, extent.times)
+    if not overrides.frame_rate and overrides.interlaced is None:
+        found = _with_telecine(found, track)
     if extent.rises and track.is_reordered():
         found = replace(found, stamped_as_stored=True)
     if overrides.display_aspect:
@@ -109,10 +114,19 @@ class _Track:
         self.source, self.stream, self.frame = source, stream, frame
         self.demuxer = stream.container.format.name
 
-    def frames(self) -> Generator[av.VideoFrame, None, None]:
+    def frames(self, after: Fraction = Fraction(0)) -> Generator[av.VideoFrame, None, None]:
+        """From about so many seconds on; from earlier where a seek fails or lands far off."""
         with reopen_media(self.source, self.demuxer) as container:
             stream = container.streams[self.stream.index]
-            yield from decode(stream, read_packets(container, [stream.index]), Damage())
+            frames = decode(stream, read_packets(container, [stream.index]), Damage())
+            if after:
+                stamp = (stream.start_time or 0) + int(after / time_base(stream))
+                with suppress(av.FFmpegError):
+                    container.seek(stamp, stream=stream)
+                for frame in islice(frames, _LONGEST_GOP):
+                    if frame.pts is None or frame.pts >= stamp:
+                        break
+            yield from frames
 
     def head_is_flagged(self, interlaced: bool = False) -> bool:
         """Whether an early frame repeats a field, or with `interlaced` says that it is so."""
@@ -282,3 +296,26 @@ def _with_pulldown(video: VideoFacts, track: _Track, times: Sequence[int]) -> Vi
     end = video.start + (count / rate if surplus <= 1 else length)
     interlaced = video.deinterlace == "all"
     return replace(video, rate=rate, pulldown=stated, end=end, interlaced=interlaced)
+
+
+def _with_telecine(video: VideoFacts, track: _Track) -> VideoFacts:
+    """Interlaced video is film if its fields have that cadence wherever a sample of it moves."""
+    if not video.interlaced or video.pulldown or video.separate_fields:
+        return video
+    kind = video.coded.width, video.coded.height, track.frame.format.name
+    if video.rate not in _FILM_RATES or video.rate > 30 or kind[2] not in telecine.FORMATS:
+        return video
+    top_first = (video.field_order or field_parity(track.frame)(track.frame)) == "top"
+    cadences = []
+    for number in range(_TELECINE_SAMPLES):
+        after = (video.end - video.start) * number / _TELECINE_SAMPLES
+        with closing(track.frames(after)) as frames:
+            alike = takewhile(lambda f: (f.width, f.height, f.format.name) == kind, frames)
+            sample = list(islice(alike, _TELECINE_FRAMES))
+        if len(sample) == _TELECINE_FRAMES:
+            cadences.append(telecine.cadence(sample, top_first))
+        if "video" in cadences:
+            return video
+    if cadences.count("film") < _TELECINE_SAMPLES / 2:
+        return video
+    return replace(video, rate=_FILM_RATES[video.rate], telecine=video.rate)

@@ -18,6 +18,7 @@ from reelastic.spec.sources import Source
 
 _MOST_THREADS = 16  # FFmpeg advises against more
 _UNNOTICED_SHORTFALL = 1  # seconds by which decoding may end before the last packet's time
+_TELECINE_RUN_UP = 7  # frames: a cycle, the one before it, and the one which that is matched with
 _REPORTED_OVERLAP = Fraction(1, 10)
 
 
@@ -32,6 +33,8 @@ def decode_video(
 ) -> Generator[Decoded, None, None]:
     """Begins with the picture that is showing at `start`, or with an earlier one."""
     assert facts.video
+    if facts.video.telecine:
+        start -= _TELECINE_RUN_UP / facts.video.telecine
     # A seek may land late (on a time that is a DTS, or past the last keyframe), so it is checked.
     lead = Fraction(0)
     while facts.seekable and start - lead > facts.video.start:
@@ -120,7 +123,7 @@ def _decode_from(
             stream = container.streams[video.index]
             container.seek(int((seek + facts.origin) / time_base(stream)), stream=stream)
 
-    zero, step = facts.origin + video.lag, 1 / video.rate
+    zero, step = facts.origin + video.lag, 1 / (video.telecine or video.rate)
     following: Fraction | None = None if seek is not None else video.start
     with closing(track_parts(source, facts, video.index, damage, find)) as parts:
         for stream, packets in parts:

@@ -14,6 +14,7 @@ from reelastic.media.opening import MAX_PIXELS, reopen_media
 from reelastic.media.probing.picture import colour_of, fraction
 from reelastic.media.video.conversion import retag
 from reelastic.media.video.decoding import Decoded
+from reelastic.media.video.telecine import decimated
 from reelastic.spec.facts import UNSPECIFIED, FieldOrder, MediaFacts, Tiles, VideoFacts
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
@@ -46,6 +47,9 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
         pictures = _woven(pictures, video)
     if video.pulldown:
         pictures = _evenly_timed(pictures, video, 1 / (2 * video.pulldown), facts.seekable)
+    if video.telecine and not fields:
+        matched = _deinterlaced(pictures, video, fields, match=True)
+        return decimated(matched, video.start, video.telecine)
     return _deinterlaced(pictures, video, fields)
 
 
@@ -209,10 +213,15 @@ def _evenly_timed(pictures: Pictures, video: VideoFacts, field: Fraction, exact:
         yield picture._replace(time=time)
 
 
-def _deinterlaced(pictures: Pictures, video: VideoFacts, fields: bool) -> Pictures:
+def _deinterlaced(
+    pictures: Pictures, video: VideoFacts, fields: bool, match: bool = False
+) -> Pictures:
+    """With `match`, only fields that have no partner from the same moment are interpolated."""
     mode = "send_field" if fields else "send_frame"
-    which = "all" if video.deinterlace == "all" else "interlaced"
+    which = "all" if video.deinterlace == "all" and not match else "interlaced"
     parity = _PARITIES.get(video.field_order or "", "auto")
+    steps = [f"fieldmatch=order={parity}:combmatch=full"] * match
+    steps.append(f"bwdif=mode={mode}:parity={parity}:deint={which}")
     chain: Chain | None = None
     shape = None
     last: Decoded | None = None
@@ -231,11 +240,11 @@ def _deinterlaced(pictures: Pictures, video: VideoFacts, fields: bool) -> Pictur
             yield picture
             continue
         frame.pts, frame.time_base = round(picture.time / _TICK), _TICK
-        frame.duration = round(1 / video.rate / _TICK)
+        frame.duration = round(1 / (video.telecine or video.rate) / _TICK)
         if shape != (frame.width, frame.height, frame.format.name):
             yield from drain(None)
             shape = (frame.width, frame.height, frame.format.name)
-            chain = Chain(frame, [f"bwdif=mode={mode}:parity={parity}:deint={which}"])
+            chain = Chain(frame, steps)
         last = picture
         yield from drain(frame)
     yield from drain(None)
