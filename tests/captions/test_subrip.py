@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from reelastic.captions.write.documents import srt
@@ -46,6 +48,7 @@ AS_SAVED = {
     "decomposed accent": lambda text: text.replace("é", "e\u0301"),
     "entity": lambda text: text.replace("é", "&eacute;"),
     "terminal colours": lambda text: text.replace("world", "\x1b[32mworld\x1b[0m"),
+    "direction marks": lambda text: re.sub(r"(?m)^(?=\d)", "\u200f", text),
     "Ctrl-Z": lambda text: text + "\x1a",
 }
 
@@ -69,6 +72,19 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(text, change):
     ids=["all double spaced", "renumbered", "braces", "stray lines", "unsorted", "empty cues"],
 )
 def test_untidy_srt(text):
+    assert read(text) == CUES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SRT.replace("\n\n3\n", "\n1\n"),
+        SRT.replace("\n2\n", "\n2.\n").replace("\n3\n", "\n#3\n"),
+        WEBVTT + WEBVTT.replace("WEBVTT", "WEBVTT\nX-TIMESTAMP-MAP=MPEGTS:0,LOCAL:00:00:00.000"),
+    ],
+    ids=["joined", "typed numbers", "joined segments"],
+)
+def test_numbers_and_headers_are_never_shown(text):
     assert read(text) == CUES
 
 
@@ -100,6 +116,7 @@ def test_text_that_only_looks_like_markup_is_kept(text, webvtt):
         ("<ruby>山<rt>やま</rt></ruby>に行く", "山に行く"),
         ("<ruby>漢<rp>(</rp><rt>かん</rt><rp>)</rp>字<rt>じ</ruby>だ", "漢字だ"),
         ("<color=#fff>a<blink>b</blink><!-- c --></ font>{c:$0000ff}", "ab"),
+        ("{=1=2}a", "a"),
         ("<p>a</p><p>b</p>", "a\nb"),
         ("a <I>b\nc</i>, d", "a ⟦b⟧\n⟦c⟧, d"),
         ("< i >a < b< /i > <em>c</em>", "⟦a < b c⟧"),

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     r"|(?P<path>(?<!\w)[A-Za-z]:\\(?!N[^a-z])[^\s<{]*)"
     # A small \n before a quote or a space is text about programming.
     r"|(?P<escape>\\[Nh]|\\n(?=[\w<{-]))"
-    r"|<\d+:\d[\d:.,]*>|<!--[^<>]*-->|\{[CcFfPSs]:[^{} ][^{}]*\}"
+    r"|<\d+:\d[\d:.,]*>|<!--[^<>]*-->|\{(?:=\d+)+\}|\{[CcFfPSs]:[^{} ][^{}]*\}"
 )
 _CLOSING_TAG = re.compile(r"< ?/ ?([a-z][a-z0-9]*) ?>", _FLAGS)
 _CLASSES = re.compile(r"(?:\.[\w-]*)*+ ?/?")

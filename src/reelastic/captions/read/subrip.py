@@ -20,6 +20,8 @@ _TIMING = re.compile(rf"(?:\d+\s+)?{_CLOCK}\s*{_ARROW}\s*{_CLOCK}(\s.*)?")
 _BROKEN_TIMING = re.compile(r"-?\d+:\d\S*\s*-->|\S*\s*-->\s*-?\d+:\d|.*\d:\d\d[,.]\d+\s*-->")
 _TIMESTAMP = re.compile(r"\d+:\d+:\d+[,.]\d|\d\d:\d\d[,.]\d{3}|(?=.*:).*-->")
 _WEBVTT = re.compile(r"\s*WEBVTT", re.IGNORECASE)
+_LABEL = re.compile(r"#\d+|\d+[.)]")  # as people type a cue's number
+_DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c"  # tools for Arabic put them on every line
 _NOT_A_CUE = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)(\s|$)")
 
 
@@ -35,6 +37,7 @@ def read(text: str, found: Collector) -> None:
     if not entries and header is None:
         raise Unreadable.at(1, "does not begin SRT, WebVTT, SCC or TTML captions; check the file")
     millis = _counts_millis([entry.timing for entry in entries if entry.timing])
+    seen = set()  # a cue stands in each segment of a stream that it spans
     for line, timing, lines in entries:
         if timing is None:
             found.fault(line, "should give times, as 00:00:01,000 --> 00:00:02,500")
@@ -44,7 +47,10 @@ def read(text: str, found: Collector) -> None:
             "\n".join(lines if header is None else _without_notes(lines)), header
         )
         start, end = _seconds(fields[:6], millis), _seconds(fields[6:], millis)
-        found.add(line, make_cue(start, end, spans, top or settings_say_top(settings, header)))
+        cue = make_cue(start, end, spans, top or settings_say_top(settings, header))
+        if header is None or cue not in seen:
+            seen.add(cue)
+            found.add(line, cue)
 
 
 def _entries(text: str, webvtt: bool) -> Iterator[_Entry]:
@@ -53,7 +59,9 @@ def _entries(text: str, webvtt: bool) -> Iterator[_Entry]:
     lines = [""]  # since the last timing line
     label = "0"
     for number, line in enumerate(map(str.strip, io.StringIO(text)), 1):
-        timing = _TIMING.fullmatch(line)
+        bare = line.strip(_DIRECTION_MARKS)
+        timing = _TIMING.fullmatch(bare)
+        line = bare if not bare or bare.isdecimal() else line
         if timing is None and not (line and _should_be_timing(line, lines, label, webvtt)):
             lines.append(line)
             continue
@@ -99,9 +107,10 @@ def _pop_label(lines: list[str], expected: str | None, webvtt: bool) -> str:
     alone = lines[-2:-1] == [""]
     if _is_number(lines[-1]):
         # A caption may itself be a number, or end with one.
-        labels = lines[-1] == expected or (alone and (adjacent or any(lines[:-1])))
+        follows_text = any(lines[:-1]) and (alone or (adjacent and expected is not None))
+        labels = lines[-1] == expected or (alone and adjacent) or follows_text
     else:
-        labels = webvtt and adjacent and alone
+        labels = adjacent and alone and (webvtt or bool(_LABEL.fullmatch(lines[-1])))
     return lines.pop() if labels else ""
 
 
@@ -109,7 +118,7 @@ def _without_notes(lines: list[str]) -> list[str]:
     kept = []
     previous, in_note = "timing", False
     for line in lines:
-        if not previous:
+        if not previous or line == "WEBVTT":  # which begins a file that was joined on
             in_note = bool(_NOT_A_CUE.match(line))
         if not in_note:
             kept.append(line)
