@@ -2,6 +2,7 @@
 
 import random
 import re
+import struct
 import uuid
 
 import av
@@ -12,6 +13,7 @@ from tests.support.presets import MP3, SMALL_MP4, WEB
 from tests.support.service import Service
 
 FAST_START = {"container_options": {"movflags": "faststart"}}
+CENC = {"encryption_scheme": "cenc-aes-ctr", "encryption_key": "1" * 32, "encryption_kid": "2" * 32}
 PCM = {"video": None, "audio": "pcm_s16le"}
 
 
@@ -111,6 +113,15 @@ def test_a_huge_watermark(limited, tmp_path):
 
 
 @pytest.mark.causes(4006)
+def test_a_big_endian_wav(service, tmp_path):
+    header = struct.pack(
+        ">4sI8sIHHIIHH4sI", b"RIFX", 8036, b"WAVEfmt ", 16, 1, 1, 8000, 16000, 2, 16, b"data", 8000
+    )
+    code, message = detail(service, [written(tmp_path / "a.wav", header + b"\0\1" * 4000)])
+    assert (code, "big-endian" in message) == (4006, True)
+
+
+@pytest.mark.causes(4006)
 def test_a_codec_with_no_decoder(service, tmp_path):
     data = (
         make_clip(tmp_path / "a.mkv", 0.2)
@@ -127,6 +138,7 @@ def test_a_codec_with_no_decoder(service, tmp_path):
     [
         ("a.mkv", {"pix_fmt": "yuv444p", "colorspace": 8}, "colour matrix (8)"),
         ("a.wav", PCM | {"sample_rate": 3_000_000}, "3000000 Hz"),
+        ("a.mp4", {"container_options": CENC}, "DRM"),
     ],
 )
 def test_what_decodes_but_cannot_be_converted(service, tmp_path, name, fields, named):

@@ -2,6 +2,7 @@
 
 import random
 import re
+import struct
 from fractions import Fraction
 
 import av
@@ -16,7 +17,7 @@ from reelastic.settings import Settings
 from reelastic.spec.facts import InputOverrides
 from reelastic.spec.sources import LocalFile
 from tests.support.clocks import RATE, dropouts, flashes, recording, zeroed
-from tests.support.media import decode, make_clip
+from tests.support.media import decode, make_clip, number_in
 from tests.support.presets import WAV, WEB
 
 CONTAINERS = ["mkv", "webm", "flv", "ts", "m4s"]
@@ -202,7 +203,21 @@ def test_a_chained_ogg_has_every_link(transcoder, tmp_path):
     assert transcoder.job.outputs[0].status_detail is None
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.flac", "flac")])
+def test_joined_files_each_have_their_rotation(transcoder, tmp_path):
+    clip = make_clip(tmp_path / "a.mp4", 0.2, audio=None)
+    data = clip.read_bytes()
+    at, one = data.index(b"tkhd") + 44, 2**16
+    upside_down = data[:at] + struct.pack(">5i", -one, 0, 0, 0, -one) + data[at + 20 :]
+    clip.write_bytes(data + upside_down)
+    frames = [frame.to_ndarray(format="gray") for frame in decode(transcoder.convert(clip)).frames]
+    assert [number_in(each) for each in frames[:5]] == list(range(5))
+    assert [number_in(each[::-1, ::-1]) for each in frames[5:]] == list(range(5))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.wav", "pcm_s16le"), ("a.flac", "flac"), ("a.aiff", "pcm_s16be"), ("a.caf", "pcm_s16le")],
+)
 def test_joined_audio_files(transcoder, tmp_path, name, codec):
     clip = make_clip(tmp_path / name, 1, video=None, audio=codec, flashes=[0.5])
     clip.write_bytes(clip.read_bytes() * 2)

@@ -1,6 +1,7 @@
 """What is missing from an input is refused or reported, with its place and length."""
 
 import io
+import random
 import re
 import struct
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import av
 import pytest
 from mutagen.id3 import APIC, ID3
 
+from reelastic.media.images import UnreadableImage, read_image
 from reelastic.media.probing.layout import layout_of
 from reelastic.spec.failures import JobError
 from reelastic.spec.sources import LocalFile
@@ -19,6 +21,7 @@ from tests.support.media import add_audio, encode_sound, make_clip, make_image, 
 from tests.support.presets import WAV
 
 AUDIO = {"video": None, "sample_rate": 48000}
+FAST_X265 = {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"}
 OTHERS = {
     "flac": AUDIO | {"audio": "flac"},
     "ogg": AUDIO | {"audio": "libopus"},
@@ -170,6 +173,90 @@ def test_zeros_after_a_whole_file_are_no_cut(tmp_path, kind):
         assert padded.duration == pytest.approx(whole.duration, abs=0.001)
 
 
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("a.aac", AUDIO),
+        ("a.latm", AUDIO),
+        ("a.ac3", AUDIO | {"audio": "ac3", "sample_rate": 44100}),
+        ("a.eac3", AUDIO | {"audio": "eac3"}),
+        ("a.mp2", AUDIO | {"audio": "mp2"}),
+        ("a.mp3", OTHERS["mp3"] | {"container_options": {"write_xing": "0"}}),
+        ("a.h264", {"audio": None}),
+        ("a.hevc", {"audio": None, "video": "libx265", "size": (64, 64), "options": FAST_X265}),
+    ],
+)
+def test_zeros_after_a_raw_stream_are_padding_unless_they_begin_in_a_frame(tmp_path, name, fields):
+    clip = make_clip(tmp_path / name, 1, **fields)
+    data, whole = clip.read_bytes(), facts_of(clip)
+    clip.write_bytes(data + bytes(2**17))
+    padded = facts_of(clip)
+    assert (padded.duration, padded.warnings, padded.losses) == (whole.duration, (), ())
+    with av.open(io.BytesIO(data)) as container:
+        largest = max(list(container.demux())[8:], key=lambda packet: packet.size)
+    clip.write_bytes(data[: largest.pos + largest.size // 2] + bytes(2**17))
+    with pytest.raises(JobError, match="upload it again"):
+        facts_of(clip)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pix_fmt"), [("a.gif", "gif", "rgb8"), ("a.apng", "apng", "rgb24")]
+)
+def test_an_animation_with_a_cut_or_a_hole(tmp_path, name, codec, pix_fmt):
+    clip = make_clip(tmp_path / name, 4, video=codec, audio=None, pix_fmt=pix_fmt)
+    data = clip.read_bytes()
+    for trailer in (b"", b"PK" * 9999):
+        clip.write_bytes(data + trailer)
+        assert (facts_of(clip).duration, facts_of(clip).warnings) == (pytest.approx(4, abs=0.1), ())
+    clip.write_bytes(data[: len(data) // 2 + 3])
+    assert "cut off" in facts_of(clip).warnings[0].text
+    clip.write_bytes(data)
+    with pytest.raises(JobError, match="cannot be read after"):
+        facts_of(zeroed(clip, 0.2, 0.9))
+
+
+@pytest.mark.parametrize("filling", [0, 5000])
+@pytest.mark.parametrize("name", ["a.jpg", "a.gif"])
+def test_a_part_of_a_picture_is_refused(tmp_path, name, filling):
+    clip = make_image(tmp_path / "a.jpg", (640, 480))
+    if name == "a.gif":
+        clip = make_clip(tmp_path / name, 0.04, video="gif", audio=None, pix_fmt="rgb8")
+    data = clip.read_bytes()
+    clip.write_bytes(data[: -2 if name == "a.jpg" else -1])  # only the closing mark
+    assert facts_of(clip).warnings == ()
+    clip.write_bytes(data[: len(data) * 3 // 4] + bytes(filling))
+    with pytest.raises(JobError, match="upload it again"):
+        facts_of(clip)
+    if name == "a.jpg":
+        with pytest.raises(UnreadableImage):
+            read_image(LocalFile(clip))
+
+
+@pytest.mark.parametrize(
+    ("name", "whole", "samples", "trailer"),
+    [
+        ("a.wav", 2**20, None, b""),
+        ("a.wav", 2000, 4000, b""),
+        ("a.wav", None, None, random.Random(1).randbytes(50_000)),
+        ("a.wav", None, None, b"<p>Done</p>" * 5000),
+        ("a.aiff", 0x7F000050, 0x7F000008, b""),
+    ],
+    ids=["too long", "stale", "junk", "text", "piped"],
+)
+def test_whole_samples_under_wrong_lengths(tmp_path, name, whole, samples, trailer):
+    order, chunk = ("<I", b"data") if name == "a.wav" else (">I", b"SSND")
+    codec = "pcm_s16le" if name == "a.wav" else "pcm_s16be"
+    clip = make_clip(tmp_path / name, 1, audio=codec, **AUDIO)
+    data = bytearray(clip.read_bytes())
+    for at, length in ((4, whole), (data.index(chunk) + 4, samples)):
+        if length:
+            struct.pack_into(order, data, at, length)
+    if name == "a.aiff":
+        struct.pack_into(order, data, data.index(b"COMM") + 10, samples // 4)
+    clip.write_bytes(data + trailer)
+    assert (facts_of(clip).duration, facts_of(clip).warnings) == (1, ())
+
+
 def test_zeros_from_any_block_on_are_a_cut(tmp_path):
     clip = clip_of(tmp_path, "ts", 2)
     data = clip.read_bytes()
@@ -256,6 +343,23 @@ def test_a_cut_in_a_stream_of_audio(tmp_path, name, codec):
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 3 // 4 + 99])
     [warning] = facts_of(clip).warnings
     assert re.search(r"cut off at 1\.[456]", warning.text)
+
+
+def test_a_hole_that_only_checksums_show(transcoder, tmp_path):
+    clip = zeroed(make_clip(tmp_path / "a.tta", 3, audio="tta", **AUDIO), 0.5, 0.9)
+    job = transcoder.run(Input={"Key": transcoder.add(clip)}, Output={"Key": "a", "PresetId": WAV})
+    assert "over a quarter" in job.outputs[0].status_detail
+
+
+def test_unread_bytes_between_reordered_frames_are_no_gap(tmp_path):
+    clip = recording(
+        tmp_path / "a.mkv",
+        keep=lambda track, time: track == "video" or time % 1 < 0.03,
+        write_crc32="0",
+    )
+    # The audio becomes a track of logos, whose blocks FFmpeg passes over.
+    clip.write_bytes(clip.read_bytes().replace(b"\x83\x81\x02", b"\x83\x81\x10", 1))
+    assert (facts_of(clip).audio, facts_of(clip).losses) == ((), ())
 
 
 def test_a_cut_caf_file_is_refused(tmp_path):

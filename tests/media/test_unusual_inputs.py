@@ -118,6 +118,22 @@ def test_an_uneven_or_slow_rate_shows_every_frame_in_time(transcoder, tmp_path, 
     assert result.times[1] == pytest.approx(float(1 / rate))
 
 
+def test_a_dropped_frame_in_avi_does_not_lower_the_rate(transcoder, tmp_path):
+    clip = tmp_path / "a.avi"
+    with av.open(str(clip), "w") as container:
+        numbers = [n for n in range(25) if n != 9]
+        pictures, times = map(numbered_picture, numbers), [Fraction(n, 25) for n in numbers]
+        container.mux(encode_pictures(add_video(container, codec="mpeg4"), pictures, times))
+    assert decode(transcoder.convert(clip)).numbers == [*range(9), 8, *range(10, 25)]
+
+
+def test_a_program_stream_that_stamps_few_frames(transcoder, tmp_path):
+    """Only the first frame in each pack has a time, and a still scene puts many in one."""
+    clip = make_clip(tmp_path / "a.vob", 4, audio="mp2", size=(96, 32), options={"g": "250"})
+    assert decode(transcoder.convert(clip)).numbers == list(range(100))
+    assert transcoder.job.outputs[0].status_detail is None
+
+
 def test_an_interlaced_picture_too_small_for_the_filter(transcoder, tmp_path):
     clip = make_clip(tmp_path / "a.mp4", 0.2, size=(2, 2))
     assert len(decode(transcoder.convert(clip, inputs={"Interlaced": "true"})).frames) == 5

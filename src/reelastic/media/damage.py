@@ -25,7 +25,7 @@ RAW_AUDIO = ("mp3", "aac", "ac3", "eac3", "loas")
 RAW_VIDEO = ("h264", "hevc")
 _LARGEST_AUDIO_FRAME = 8192
 _TAGS = (b"ID3", b"APETAGEX")
-_ZEROS = bytes(1024)
+ZEROS = bytes(1024)
 # A skip explains a gap if it could have held it at this share of the file's bit rate.
 _LEANEST = 1 / 8
 # With frame threads and reordering, this many frames may come out between an error and its gap.
@@ -170,6 +170,7 @@ class _Track:
     delay: int | None = None  # from decoding to showing, in ticks
     packets: int = 0
     fell: bool = False  # its latest packet did not raise `top`
+    reorders: bool = False  # its frames are stored out of order, with no decoding times
     gaps: list[Loss] = field(default_factory=list)  # with no skip to explain them
 
 
@@ -195,7 +196,7 @@ class Holes:
         self._raw = self._format in (*RAW_AUDIO, *RAW_VIDEO)
         self._smallest = _SMALLEST_PADDED_SKIP if self._padded else _SMALLEST_SKIP
         if self._raw or self._format == "avi":
-            self._smallest = 2 * len(_ZEROS)
+            self._smallest = 2 * len(ZEROS)
         streams = (container.streams[index] for index in tracks)
         self._tracks = {
             s.index: _Track("video" if s.type == "video" else "audio", float(s.time_base or 0))
@@ -251,7 +252,7 @@ class Holes:
         self.reach += size if self.reach or position is not None else 0
         self._previous = packet
         track = self._tracks.get(packet.stream_index)
-        if track and self._raw and size > 2 * len(_ZEROS) and (junk := self._junk(packet)):
+        if track and self._raw and size > 2 * len(ZEROS) and (junk := self._junk(packet)):
             self._skip(junk)
             size -= junk
         self._bytes += size if track or position is not None else 0  # cover art has no position
@@ -261,8 +262,8 @@ class Holes:
     def _junk(self, packet: Packet) -> int:
         data = bytes(packet)
         if self._format in RAW_VIDEO:
-            return data.count(_ZEROS) * len(_ZEROS)
-        oversized = len(data) > _LARGEST_AUDIO_FRAME or _ZEROS * 2 in data[-4096:]
+            return data.count(ZEROS) * len(ZEROS)
+        oversized = len(data) > _LARGEST_AUDIO_FRAME or ZEROS * 2 in data[-4096:]
         return len(data) if oversized and not any(tag in data for tag in _TAGS) else 0
 
     def _skip(self, size: int) -> None:
@@ -287,20 +288,23 @@ class Holes:
             track.step = track.length = (packet.duration or 0) * track.tick
             if stamp is not None:
                 track.top, track.stride = stamp * track.tick, 4 * track.step
-            elif track.top is None:
+            else:
                 track.seconds += track.step
+                track.top = None if track.top is None else track.top + track.step
             return
         rise = stamp * track.tick - track.top
         length, track.length = track.length, (packet.duration or 0) * track.tick
         fell, track.fell = track.fell, rise <= 0
         if rise <= 0:
+            track.reorders = track.kind == "video" and self._format not in _WITH_DECODING_TIMES
             if track.gaps and track.gaps[-1].end == track.top:
                 track.gaps.pop()  # that was a stray timestamp
             if rise < -_LONGEST_REORDERING - 4 * track.stride:
                 track.top, track.skipped = track.top + rise, 0  # a clock that went back
             return
-        # Where damage is certain, a single missing frame counts.
-        usual = track.step if track.skipped and not self._padded else track.stride
+        # Where damage is certain, a single missing frame counts, unless it may yet come.
+        is_certain = track.skipped and not (self._padded or track.reorders)
+        usual = track.step if is_certain else track.stride
         if self._format == "mpegts" and track.kind == "video" and length:
             usual = min(usual, length)
         if track.kind == "audio" and self._format != "mov":  # where a length includes any gap

@@ -43,11 +43,20 @@ def stamp_of(frame: av.VideoFrame | av.AudioFrame, stream: Stream) -> int | None
 
 
 class _PartReader(io.RawIOBase):
-    """Shows a part as a file of its own, in which each hole is a `free` box."""
+    """Shows a part as a file of its own, in which each hole is a `free` box.
+
+    A stale length is shown as the largest, which FFmpeg takes for "up to the end".
+    """
 
     def __init__(self, file: BinaryIO, part: Part) -> None:
         self._file, self._part, self._position = file, part, 0
         self._size = (part.stop or file.seek(0, io.SEEK_END)) - part.start
+        self._patches = [
+            (start, (1).to_bytes(4) + b"free" + (stop - start).to_bytes(8))
+            for start, stop in part.holes
+        ]
+        if part.stale_length:
+            self._patches.append((part.stale_length, b"\xff" * 4))
 
     def readable(self) -> bool:
         return True
@@ -62,9 +71,8 @@ class _PartReader(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         self._file.seek(self._part.start + self._position)
         data = bytearray(self._file.read(max(0, min(len(buffer), self._size - self._position))))
-        for start, stop in self._part.holes:
-            header = (1).to_bytes(4) + b"free" + (stop - start).to_bytes(8)
-            for at, byte in enumerate(header, start - self._position):
+        for start, patch in self._patches:
+            for at, byte in enumerate(patch, start - self._position):
                 if 0 <= at < len(data):
                     data[at] = byte
         buffer[: len(data)] = data
@@ -238,6 +246,8 @@ def decode(
     assert context is not None
     if not context.is_open:
         context.options = {"max_pixels": str(MAX_PIXELS)}
+        if stream.name == "tta":  # any bytes decode, so only its checksums show damage
+            context.options = {"err_detect": "crccheck+explode"}
     track: TrackKind = "video" if stream.type == "video" else "audio"
     watch = DecodeWatch(damage, track, float(time_base(stream)), not is_numbered(stream), sought)
     is_wma_pro, started = stream.name == "wmapro", False

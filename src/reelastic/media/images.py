@@ -3,12 +3,13 @@
 import struct
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import chain
 
 import av
 
 from reelastic.media.filters import Chain
 from reelastic.media.opening import open_image
-from reelastic.media.probing.picture import colour_of, orientation_of
+from reelastic.media.probing.picture import colour_of, is_cut_jpeg, orientation_of
 from reelastic.media.video.conversion import orienting, retag, scaling
 from reelastic.settings import Settings
 from reelastic.spec.facts import BT470BG, RGB, Colour, Size
@@ -46,7 +47,11 @@ def read_image(source: Source, largest: Size | None = None) -> av.VideoFrame:
             with open_image(source) as container:
                 codec = container.streams.video[0].cctx
                 check(Size(codec.width, codec.height))
-                frame = next(container.decode(video=0))
+                packets = container.demux(video=0)
+                first = next(packets)
+                if codec.name == "mjpeg" and is_cut_jpeg(bytes(first)):
+                    raise UnreadableImage
+                frame = next(f for packet in chain([first], packets) for f in packet.decode())
     except (av.FFmpegError, IndexError, StopIteration) as error:
         if isinstance(error, MemoryError):
             raise

@@ -10,6 +10,7 @@ from av.video.stream import VideoStream
 from msgspec.structs import replace
 
 from reelastic.media import late_tracks
+from reelastic.media.damage import RAW_VIDEO
 from reelastic.media.demux import part_of, read_packets
 from reelastic.media.opening import COMMON_DEMUXERS, open_media, reopen_media
 from reelastic.media.probing import truncation
@@ -25,6 +26,7 @@ from reelastic.spec.audio import AudioSelector
 from reelastic.spec.facts import InputOverrides, MediaFacts, Size
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
+from reelastic.spec.timing import Part
 
 _DEMUXERS = {
     **dict.fromkeys(("3gp", "m4a", "mp4"), "mov"),
@@ -103,6 +105,7 @@ def _probe(
         if declared and not container.format.name.startswith(_MAY_JUMP):
             # Some formats count their length from time zero, however late the film starts.
             _check_duration(declared - Fraction(container.start_time or 0, av.time_base), settings)
+        _check_readable(source, container)
         known = late_tracks.known_streams(container)
         decodable = find_tracks(container)
         mix = default_mix(source, decodable.audio, also)
@@ -112,7 +115,11 @@ def _probe(
         tracks = [track for track in (video, *audio, *selected) if track]
         indices = [track.stream.index for track in tracks]
         late_tracks.require(whole, container, known, indices)
+        if video and container.format.name in RAW_VIDEO and layout.parts == (Part(),):
+            layout = truncation.without_padding(source, container.format.name, layout)
         found = scan(whole, container.format.name, layout, indices, copy)
+        if joined := truncation.with_later_files(whole, container.format.name, layout, found):
+            return _probe(whole, joined, demuxer, overrides, settings, copy, also, chosen)
         for kind, used in (("video", video), ("audio", audio)):
             # Going on without a track that is there would lose it silently.
             if not used and _has_packets(source, container, kind):
@@ -169,6 +176,15 @@ def _has_packets(source: Source, opened: InputContainer, kind: str) -> bool:
         return False
     with reopen_media(source, opened.format.name) as container:
         return next(read_packets(container, indices), None) is not None
+
+
+def _check_readable(source: Source, container: InputContainer) -> None:
+    if container.format.name == "wav":
+        with source.open() as file:
+            is_big_endian = file.read(4) == b"RIFX"
+        # FFmpeg takes such samples for little-endian ones, which gives loud noise.
+        if is_big_endian and any((s.name or "").endswith("le") for s in container.streams):
+            raise JobError(Fault.UNSUPPORTED, "It is a big-endian WAV; export it as a usual one.")
 
 
 def _check_size(size: Size, settings: Settings) -> None:

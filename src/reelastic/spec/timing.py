@@ -44,6 +44,7 @@ class Part(Value, frozen=True):
     stop: int | None = None
     # Ranges, counted from `start`, at which the MP4 demuxer would give up.
     holes: tuple[tuple[int, int], ...] = ()
+    stale_length: int | None = None  # the place of a WAV's length that leaves out later samples
 
 
 class Shift(Value, frozen=True):

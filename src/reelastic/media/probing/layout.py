@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import BinaryIO, Literal, NamedTuple
@@ -46,9 +47,17 @@ _ID3, _ID3V1_BYTES = b"ID3", 128
 # The first frame of an MP3 may count its frames and its bytes, after 9, 17 or 32 bytes of zeros.
 _XING = re.compile(rb"\xff[\xe0-\xff].{11,36}?(?:Xing|Info)\0\0\0(.)(.{8})", re.DOTALL)
 _XING_HAS_COUNTS = 3
-_MP3_FRAME = re.compile(rb"\xff(?=([\xe2\xe3\xf2\xf3\xfa\xfb].))", re.DOTALL)
-_MPEG1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
+_AUDIO_SYNC = re.compile(rb"(?=[\xff\x56][\xe0-\xff]|\x0b\x77)")
+_AUDIO_TAIL, _FRAMES_IN_A_ROW = 2**15, 4  # which no other bytes resemble by chance
+# Of MPEG-1's layers II and III, and of MPEG-2's. Those of AC-3 are layer III's and five more.
+_LAYER2_KILOBITS = (0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 0)
+_LAYER3_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
+_AC3_KILOBITS = (*_LAYER3_KILOBITS[1:-1], 384, 448, 512, 576, 640)
+_W64 = b"riff\x2e\x91\xcf\x11"
+# Recorders that cannot go back to the header leave a huge length in it.
+_OPEN_ENDED, _OPEN_ENDED_W64 = 0x7F000000, 2**62
+_PNG, _DV, _DIF_SEQUENCE_BYTES = b"\x89PNG", b"\x1f\x07\x00", 12_000
 _TRANSFER_BLOCK = 512
 _NUT, _NUT_INDEX = b"nut/multimedia container\0", b"NX\xdd\x67\x2f\x23\xe6\x4e"
 _PES_START = re.compile(rb"\x00\x00\x01[\xbb-\xef](?=(..))", re.DOTALL)
@@ -58,7 +67,7 @@ class Layout(NamedTuple):
     size: int
     parts: tuple[Part, ...] = (Part(),)
     ending: Ending = "unknown"
-    # For an MP4 or a CAF file that is cut off: how many bytes it declares.
+    # For an MP4 or a file of chunks that is cut off: how many bytes it declares.
     declared_size: int = 0
     fragmented: bool = False
     is_mp4: bool = False
@@ -70,7 +79,7 @@ def layout_of(source: Source) -> Layout:
     with source.open() as file:
         head, size = file.read(_HEAD), file.seek(0, os.SEEK_END)
         layout = _layout(file, size, head)
-        if layout.ending != "cut":
+        if layout.ending != "cut" or _AUDIO_SYNC.match(_read(file, _after_tags(file, 0), 2)):
             return layout
         # Zeros after a whole last packet are padding. Those that begin inside one are a cut.
         for end in _unpadded_sizes(file, size, head):
@@ -92,17 +101,25 @@ def _layout(file: BinaryIO, size: int, head: bytes) -> Layout:
         return _flv(file, size)
     if head.startswith(b"caff"):
         return _caf(file, size)
+    if head.startswith(b"GIF8"):
+        return _gif(file, size)
+    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
+        return _wave(file, size)
+    if head.startswith(b"FORM") and head[8:11] == b"AIF":
+        return _sized(size, 8 + int.from_bytes(head[4:8]), _OPEN_ENDED)
+    if head.startswith(_W64):
+        return _sized(size, int.from_bytes(head[16:24], "little"), _OPEN_ENDED_W64)
     start = _after_tags(file, 0)
     if _read(file, start, 4) == b"fLaC":
         return _flac(file, size, start)
     if xing := _xing(file, start):
         return _mp3(file, size, start, xing)
-    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-        return _wave(file, size)
+    if _AUDIO_SYNC.match(_read(file, start, 2)):
+        return _audio_frames(file, size)
     return Layout(size, ending=_ending(file, size, head))
 
 
-def _before_zeros(file: BinaryIO, size: int) -> int:
+def before_zeros(file: BinaryIO, size: int) -> int:
     """The size less the zeros at the end."""
     while block := _tail(file, size, _BLOCK):
         kept = len(block.rstrip(b"\0"))
@@ -114,7 +131,7 @@ def _before_zeros(file: BinaryIO, size: int) -> int:
 
 def _unpadded_sizes(file: BinaryIO, size: int, head: bytes) -> range:
     """Where a file that ends in zeros may have ended before they were added."""
-    end, own = _before_zeros(file, size), _OWN_ZEROS
+    end, own = before_zeros(file, size), _OWN_ZEROS
     if form := _transport_form(head):
         length, sync = form
         last = _tail(file, end, (end - 1) % length + 1)[sync:]
@@ -146,7 +163,7 @@ def _find(file: BinaryIO, pattern: bytes, position: int) -> Iterator[int]:
         position += _BLOCK
 
 
-def _parts(starts: list[int]) -> tuple[Part, ...]:
+def parts_from(starts: list[int]) -> tuple[Part, ...]:
     return (*(Part(start, stop) for start, stop in pairwise(starts)), Part(starts[-1]))
 
 
@@ -217,7 +234,7 @@ def _matroska(file: BinaryIO, size: int) -> Layout:
             ending = "cut" if end > size else "whole"
             break
         starts.append(end)
-    return Layout(size, _parts(starts), ending, header_size=_first_cluster(file))
+    return Layout(size, parts_from(starts), ending, header_size=_first_cluster(file))
 
 
 def _first_cluster(file: BinaryIO) -> int:
@@ -261,7 +278,7 @@ def _ogg(file: BinaryIO, size: int) -> Layout:
         if page[6:14].strip(b"\0\xff"):
             break
         header_size += _page_end(page, 0)
-    return Layout(size, _parts(starts), "whole" if whole else "cut", header_size=header_size)
+    return Layout(size, parts_from(starts), "whole" if whole else "cut", header_size=header_size)
 
 
 def _flv(file: BinaryIO, size: int) -> Layout:
@@ -273,20 +290,69 @@ def _flv(file: BinaryIO, size: int) -> Layout:
     if declared_end(0) != size:
         starts += (at for at in _find(file, _FLV, 1) if _read(file, at + 5, 8) == _FLV_HEADER_END)
     if (end := declared_end(starts[-1])) >= size:
-        return Layout(size, _parts(starts), "cut" if end > size else "whole")
+        return Layout(size, parts_from(starts), "cut" if end > size else "whole")
     # Each tag is followed by its size, which its header has too.
     length = int.from_bytes(_read(file, size - 4, 4))
     stated = int.from_bytes(_read(file, size - 3 - length, 3)) + 11
-    return Layout(size, _parts(starts), "open" if length == stated else "cut")
+    return Layout(size, parts_from(starts), "open" if length == stated else "cut")
+
+
+def _sized(size: int, declared: int, open_ended: int) -> Layout:
+    if declared >= open_ended:
+        return Layout(size, ending="open")
+    return Layout(size, declared_size=declared * (declared > size))
 
 
 def _wave(file: BinaryIO, size: int) -> Layout:
-    starts = [0]
-    while True:
-        end = starts[-1] + 8 + int.from_bytes(_read(file, starts[-1] + 4, 4), "little")
-        if end >= size or _read(file, end, 4) != b"RIFF":
-            return Layout(size, _parts(starts))
-        starts.append(end)
+    """The length of the samples' chunk counts, since that of the whole is often wrong."""
+    position = 12
+    while len(header := _read(file, position, 8)) == 8 and any(header):
+        length = int.from_bytes(header[4:], "little")
+        end = position + 8 + length
+        if not header.startswith(b"data"):
+            position = end + length % 2
+            continue
+        # A recorder that died, or passed 4 GiB, wrote more samples than it has noted.
+        whole = 8 + int.from_bytes(_read(file, 4, 4), "little")
+        if whole <= end + 1 and _has_samples(file, size, end):
+            return Layout(size, (Part(stale_length=position + 4),), "open")
+        return _sized(size, end, _OPEN_ENDED)
+    return Layout(size)
+
+
+def _has_samples(file: BinaryIO, size: int, position: int) -> bool:
+    """Whether what follows is no chunk, tag, padding or text, nor compressed as pictures are."""
+    data = _read(file, position, _AUDIO_TAIL)
+    for header in (data[:8], data[1:9]):
+        fits = _BOX_NAME.match(header) and int.from_bytes(header[4:], "little") <= size - position
+        if fits or header.startswith((_ID3, b"APETAGEX", b"RIFF")):
+            return False
+    is_text = data.isascii() and b"\0" not in data
+    is_long = before_zeros(file, size) - position > _HEAD
+    return is_long and not is_text and len(zlib.compress(data)) < len(data)
+
+
+def _gif(file: BinaryIO, size: int) -> Layout:
+    """FFmpeg shows what there is of a picture that is cut off, so the part ends before that."""
+
+    def palette_size(position: int) -> int:
+        flags = int.from_bytes(_read(file, position, 1))
+        return (6 << (flags & 7)) * (flags >> 7)
+
+    whole = position = 13 + palette_size(10)
+    while (kind := _read(file, position, 1)) in (b"!", b","):
+        file.seek(position + (2 if kind == b"!" else 11 + palette_size(position + 9)))
+        while (length := file.read(1)) > b"\0":
+            file.read(length[0])
+        position = file.tell()
+        # Zeros end its blocks as well, so only what follows shows that the picture was whole.
+        if kind == b"," and length and _read(file, position, 2) != bytes(2):
+            whole = position
+        if re.match(b"\0[!,;]", _read(file, position, 2)):
+            position += 1  # some encoders end their blocks twice
+    if kind == b";" or whole == size:
+        return Layout(size, ending="whole")
+    return Layout(size, (Part(0, whole),), "cut")
 
 
 def _caf(file: BinaryIO, size: int) -> Layout:
@@ -326,33 +392,67 @@ def _mp3(file: BinaryIO, size: int, start: int, xing: re.Match[bytes]) -> Layout
     for position in _find(file, _ID3, max(start, stated)):
         if _xing(file, first := _after_tags(file, position)):
             starts.setdefault(first, position)
-    parts = _parts(list(starts.values()))
+    parts = parts_from(list(starts.values()))
     if stated and (end := start + stated) <= size:
-        if end < size and _before_zeros(file, size) <= end:  # FFmpeg would take them for audio
+        if end < size and before_zeros(file, size) <= end:  # FFmpeg would take them for audio
             return Layout(size, (Part(0, end),), "whole", padding=size - end)
         return Layout(size, parts, "whole")
-    tail = _tail(file, size, _HEAD)
-    ends = (found.start() + _mp3_frame_size(found[1]) for found in _MP3_FRAME.finditer(tail))
     # Transfers stop after whole blocks, and at some bit rates frames often end there too.
-    is_trimmed = _closing_tag(file, size) or (len(tail) in ends and size % _TRANSFER_BLOCK)
-    return Layout(size, parts, "open" if is_trimmed else "unknown")
+    ends_whole = _audio_frames(file, size) == Layout(size, ending="open") and size % _TRANSFER_BLOCK
+    return Layout(size, parts, "open" if _closing_tag(file, size) or ends_whole else "unknown")
 
 
-def _mp3_frame_size(header: bytes) -> int:
-    """From its second and third bytes. Reserved values give less than a header."""
-    version, (bit_rate, rest) = header[0] >> 3 & 3, divmod(header[1], 16)
-    if rest >> 2 == 3:
+def _audio_frames(file: BinaryIO, size: int) -> Layout:
+    """Of a raw stream. Its part ends with the last frame, as decoders take what follows for one."""
+    untagged = size - _closing_tag(file, size)
+    filled = before_zeros(file, untagged)
+    tail = _tail(file, filled, _AUDIO_TAIL)
+    for sync in _AUDIO_SYNC.finditer(tail):
+        edges = [sync.start()]
+        while length := _frame_size(tail[edges[-1] : edges[-1] + 6].ljust(6, b"\0")):
+            edges.append(edges[-1] + length)
+        if len(edges) > _FRAMES_IN_A_ROW and edges[-1] >= len(tail):
+            break
+    else:
+        return Layout(size)
+    zeros = edges[-1] - len(tail)  # with which the last frame ends
+    end = filled + zeros
+    usual = max(b - a - len(tail[a:b].rstrip(b"\0")) for a, b in pairwise(edges[:-1]))
+    if end > untagged or (end < untagged and zeros > usual + _OWN_ZEROS):
+        return Layout(size, ending="cut" if untagged == size else "unknown")
+    return Layout(size, (Part(0, end if end < size else None),), "open", padding=size - end)
+
+
+def _frame_size(header: bytes) -> int:
+    """From the first six bytes of a frame of raw audio. It is zero for other bytes."""
+    bits = int.from_bytes(header)
+    if not _AUDIO_SYNC.match(header):
         return 0
-    samples, kilobits = (1152, _MPEG1_KILOBITS) if version == 3 else (576, _MPEG2_KILOBITS)
-    sample_rate = (44100, 48000, 32000)[rest >> 2] >> (2, 0, 1, 0)[version]
-    padding = rest >> 1 & 1
-    return samples * 125 * kilobits[bit_rate] // sample_rate + padding
+    if header[0] == 0x56:  # LOAS
+        return 3 + (bits >> 24 & 0x1FFF)
+    if header[0] == 0x0B:
+        if header[5] >> 3 > 10:  # E-AC-3
+            return 2 + 2 * (bits >> 16 & 0x7FF)
+        rate, (bit_rate, odd) = header[4] >> 6, divmod(header[4] & 63, 2)
+        if rate == 3 or bit_rate >= len(_AC3_KILOBITS):
+            return 0
+        words = _AC3_KILOBITS[bit_rate] * 96_000 // (48000, 44100, 32000)[rate]
+        return 2 * (words + odd * (rate == 1))
+    version, layer, rate = header[1] >> 3 & 3, -(header[1] >> 1) & 3, header[2] >> 2 & 3
+    if not layer:  # ADTS
+        return bits >> 5 & 0x1FFF
+    if layer == 1 or rate == 3 or version == 1:
+        return 0
+    kilobits = _MPEG2_KILOBITS if version < 3 else (_LAYER2_KILOBITS, _LAYER3_KILOBITS)[layer - 2]
+    samples = 576 if version < 3 and layer == 3 else 1152
+    sample_rate = (44100, 48000, 32000)[rate] >> (2, 0, 1, 0)[version]
+    return samples * 125 * kilobits[header[2] >> 4] // sample_rate + (header[2] >> 1 & 1)
 
 
 def _flac(file: BinaryIO, size: int, start: int) -> Layout:
     """A cut hardly ever leaves a whole last frame, and only an encoder makes a short one."""
     later = (at for at in _find(file, b"fLaC", start + 1) if _read(file, at + 5, 3) == _STREAMINFO)
-    parts, header_size = _parts([0, *later]), start + 4
+    parts, header_size = parts_from([0, *later]), start + 4
     while len(block := _read(file, header_size, 4)) == 4 and any(block):
         header_size += 4 + int.from_bytes(block[1:])
         if block[0] & 0x80:  # the last
@@ -377,6 +477,12 @@ def _crc16(data: bytes) -> int:
     return crc
 
 
+def later_files(source: Source, position: int) -> Iterator[int]:
+    """Where, from that position on, the bytes recur with which the file begins."""
+    with source.open() as file:
+        yield from _find(file, file.read(4), position)
+
+
 def is_padding(source: Source, position: int) -> bool:
     """Whether an MPEG transport or program stream is intact there, and so only holds a bit rate."""
     with source.open() as file:
@@ -394,6 +500,15 @@ def _ending(file: BinaryIO, size: int, head: bytes) -> Ending:
                 return "unknown"  # never closed
             position += 8 + length
         return "cut" if position > size else "whole"
+    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+        return "cut" if int.from_bytes(head[4:8], "little") > size else "whole"
+    if head.startswith(_PNG) and b"acTL" in head:  # it is animated
+        position = 8
+        while (header := _read(file, position, 8))[4:].isalpha() and header[4:] != b"IEND":
+            position += 12 + int.from_bytes(header[:4])
+        return "whole" if header[4:] == b"IEND" else "cut"
+    if head.startswith(_DV):
+        return "cut" if size % _DIF_SEQUENCE_BYTES else "open"
     if head.startswith(_NUT):  # it ends with its index, and then that index's length
         length = int.from_bytes(_read(file, size - 12, 8))
         return "whole" if _read(file, size - length, 8) == _NUT_INDEX else "cut"

@@ -37,6 +37,7 @@ _HDR_ONLY = (11, 14, 15)  # Y'D'zD'x, ICtCp and IPT-C2
 _PRIMARIES = (1, 2, *range(4, 13), 22)
 _TRANSFERS = (1, 2, *range(4, 8), *range(11, 19))  # not linear or logarithmic
 _FULL_RANGE = 2
+_JPEG_END = b"\xff\xd9"
 _ICC_HEADER = 128  # bytes
 _ICC_REDS = {0.436: UNSPECIFIED, 0.515: DISPLAY_P3, 0.673: BT2020}  # by the X of red; sRGB first
 
@@ -47,6 +48,20 @@ def fraction(value: av.AVRational | None) -> Fraction | None:
 
 def has_alpha(frame: av.VideoFrame) -> bool:
     return frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
+
+
+def is_cut_jpeg(data: bytes) -> bool:
+    """FFmpeg fills in what is missing, and says so only when it is told to be strict."""
+    data = data.rstrip(b"\0")
+    if data.endswith(_JPEG_END):
+        return False
+    decoder = av.CodecContext.create("mjpeg", "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.options = {"err_detect": "explode"}
+    try:
+        return not decoder.decode(av.Packet(data))
+    except av.InvalidDataError:
+        return True
 
 
 def colour_of(frame: av.VideoFrame) -> Colour:

@@ -30,7 +30,8 @@ def measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None)
     if not steps:
         return stated if stated and _SLOWEST <= stated <= _FASTEST else Fraction(25)
     usual = steps[len(steps) // 4]
-    similar = [step for step in steps if usual * 2 <= step * 3 <= usual * 4 + 3]
+    # Rounding may add a tick, but where that doubles a step, as in AVI, a frame was dropped.
+    similar = [s for s in steps if usual * 2 <= s * 3 <= usual * 4 + 3 and s < 2 * usual]
     rate = 1 / (mean(map(Fraction, similar)) * tick)
     closest = min(_USUAL, key=lambda usual_rate: abs(usual_rate - rate))
     if is_constant(times):

@@ -1,6 +1,5 @@
 """Measures tracks from their packets, since what a file declares is often missing or wrong."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,7 +12,7 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from reelastic.media import late_tracks
-from reelastic.media.damage import RAW_AUDIO, Holes
+from reelastic.media.damage import Holes
 from reelastic.media.demux import Packet, is_numbered, part_of, read_packets, shifted, time_base
 from reelastic.media.opening import reopen_media
 from reelastic.media.probing.clock import Clock, Jump, longest_pause
@@ -32,7 +31,6 @@ _TAIL_SECONDS = (1, 10, 100)  # tried in turn, as a track may end early
 _INDEXED = ("mov", "matroska", "mxf", "wav", "flac")  # FLAC numbers its frames
 _INDEX_STRIDE = 8  # MP4 lists every frame, and a jump is longer than this many
 _SIZED = ("aac", "avi", "mxf")  # each packet states its size, so a short one shows a cut
-_PADDING_BYTES = 2  # by which audio frames differ at a constant bit rate
 # These count from zero, so a late first packet after as many bytes is the end of a hole.
 _FROM_ZERO = ("matroska", "flv", "flac", "ogg")
 
@@ -57,6 +55,11 @@ class Extent:
     longest_gop: int = 0
     shift: Shift | None = None  # of its first packets, which their times here include
     _gop: int = 0
+    # MPEG's streams need to stamp only some packets. From the first that lacks a stamp on:
+    _steps: list[float] = field(default_factory=list)  # a packet's share, between two stamps
+    _untimed: int = 0  # packets since the latest stamp
+    _decoded: int | None = None  # its decoding time
+    _delay: int = 0  # from decoding to showing
 
     def add(self, packet: Packet, in_head: bool = True) -> None:
         self._gop = 1 if packet.is_keyframe else self._gop + 1
@@ -74,9 +77,20 @@ class Extent:
         time = packet.pts if shown else packet.dts
         if time is None:
             self.untimed_ticks += length
+            if self._decoded is not None and self.last_end is not None:
+                self._untimed += 1
+                step = self._steps[-1] if self._steps else length
+                self.last = max(
+                    self.last, round(self._decoded + self._delay + self._untimed * step)
+                )
+                self.last_end = self._end_of_last = max(self.last_end, round(self.last + step))
             return
+        decoded = time if packet.dts is None else packet.dts
+        if self._decoded is not None and (self._untimed or self._steps):
+            self._steps[_HEAD_PACKETS:] = [(decoded - self._decoded) / (self._untimed + 1)]
+        self._decoded, self._untimed = decoded, 0
         if self.first is None:
-            self.first, self.last, self.shown = time, time, shown
+            self.first, self.last, self.shown, self._delay = time, time, shown, time - decoded
         self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + length
         self._end_of_last = end if time == self.last else self._end_of_last
@@ -93,11 +107,15 @@ class Extent:
     @property
     def rises(self) -> bool:
         """Whether the first packets' times say that no frame is stored out of order."""
-        return self.shown and all(a < b for a, b in pairwise(self._times))
+        is_timed = self.shown and not (self._untimed or self._steps)
+        return is_timed and all(a < b for a, b in pairwise(self._times))
 
     @property
     def times(self) -> list[int]:
         """Of the first frames, without the gaps left where reading stopped among reordered ones."""
+        if self._untimed or self._steps:
+            step = median(self._steps or [self.ticks / self.packets])
+            return [round(n * step) for n in range(min(self.packets, _HEAD_PACKETS))]
         times = sorted(self._times)
         stopped = len(times) < self.packets and len(times) > 2 * _DEEPEST_REORDERING
         return times[:-_DEEPEST_REORDERING] if stopped else times
@@ -250,8 +268,6 @@ class _Reading:
         }
         count = size = known = 0
         packet = None
-        frame_sizes: Counter[int] = Counter()  # of raw audio
-        is_raw = self._format in RAW_AUDIO
         for packet in self._packets(container, part):
             holes.add(packet)
             if len(holes.losses) > known:
@@ -261,8 +277,6 @@ class _Reading:
             index = packet.stream_index
             if (extent := found.extents.get(index)) is None:
                 continue
-            if is_raw and index in self._kinds:
-                frame_sizes[packet.size] += 1
             if index in rescaled:
                 packet.rescale_ts(rescaled[index])
             extent.add(packet, in_head=not tail)
@@ -275,9 +289,7 @@ class _Reading:
                     self._keep(holes, part)
                     return False
         self._keep(holes, None if tail else part)
-        found.ends_corrupt = packet is not None and (
-            packet.is_corrupt if self._format in _SIZED else _is_short(packet.size, frame_sizes)
-        )
+        found.ends_corrupt = packet is not None and packet.is_corrupt and self._format in _SIZED
         end = (
             (part.stop or self._layout.size) if self._format == "mov" else part.start + holes.reach
         )
@@ -321,12 +333,6 @@ class _Reading:
                 streams = [container.streams[each] for each in self._tracks]
                 return self._format == "flac" or not _index_shows_jump(streams)
         return False
-
-
-def _is_short(last: int, sizes: Counter[int]) -> bool:
-    """Whether the last frame lacks bytes that a constant bit rate gives every other."""
-    usual = [size for size, count in sizes.items() if count > 1]
-    return sizes[last] == 1 and bool(usual) and last < max(usual) - _PADDING_BYTES <= min(usual)
 
 
 def _without_padding(packet: Packet) -> Packet:

@@ -158,6 +158,8 @@ class Sampler:
         if packet is None:
             return False
         self._counts[packet.stream_index] += 1
+        if packet.has_sidedata("encryption_info"):
+            raise JobError(Fault.UNSUPPORTED, "It is protected by DRM; use a copy that is not.")
         queue = self._waiting.get(packet.stream_index)
         if queue is not None:
             has_room = len(queue) < _MOST_PACKETS and self._bytes < _LOOKAHEAD_BYTES

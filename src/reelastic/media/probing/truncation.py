@@ -2,21 +2,24 @@
 
 import struct
 from bisect import bisect_right
+from contextlib import suppress
 from fractions import Fraction
 from uuid import UUID
+from zlib import crc32
 
 import av
 from av.container import InputContainer
 from msgspec.structs import replace
 
-from reelastic.media.damage import RAW_AUDIO, RAW_VIDEO
-from reelastic.media.demux import time_base
-from reelastic.media.probing.layout import Layout
+from reelastic.media.damage import RAW_AUDIO, RAW_VIDEO, ZEROS
+from reelastic.media.demux import part_of, read_packets, time_base
+from reelastic.media.opening import MAX_PIXELS, open_media, reopen_media
+from reelastic.media.probing.layout import Layout, before_zeros, later_files, parts_from
 from reelastic.media.probing.scan import Scan, falls_short
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
 from reelastic.spec.sources import Source
-from reelastic.spec.timing import HEAVY_LOSS, Loss, TrackKind, judge_losses, merged, places
+from reelastic.spec.timing import HEAVY_LOSS, Loss, Part, TrackKind, judge_losses, merged, places
 
 # Seconds by which tracks may end before the length that their file declares:
 _ROUNDING = 0.1
@@ -26,10 +29,9 @@ _TRAILER_BYTES, _TRAILER_SECONDS = 8192, 1.0
 _INDEX_SECONDS = 0.25  # more than an index among the packets takes, at the file's bit rate
 _AVI_SEGMENT_BYTES = 10**9  # each of an AVI's segments ends with an index of all its frames
 
-# Recorders that cannot go back to the header leave a huge length in it.
-_OPEN_ENDED_WAV = 0x7F000000
-_OPEN_ENDED_WAV64 = 2**62
-_OPEN_ENDED_AVI = 2**30  # frames
+_OPEN_ENDED_AVI = 2**30  # frames, as left by a recorder that cannot go back to the header
+# These stop at the length in their header, and their signature opens nothing but a file.
+_STOPPING = ("aiff", "ape", "asf", "caf", "tta", "w64", "wav")
 _HEADER_BYTES = 2**16
 _ASF_FILE_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 _ASF_FIELDS = struct.Struct("<24xQ16xQ8xQI")  # file size, play duration, preroll, flags
@@ -44,12 +46,17 @@ def declared_length(container: InputContainer, source: Source, layout: Layout) -
         return None
     if layout.fragmented:
         return stated
-    if name in ("wav", "w64", "asf"):
+    if name == "asf":
         with source.open() as file:
-            header = file.read(_HEADER_BYTES)
-        return _asf_length(header, size) if name == "asf" else _wave_length(header, size, stated)
-    if name == "caf":  # FFmpeg shortens its length too
-        return stated * layout.declared_size / size or None
+            return _asf_length(file.read(_HEADER_BYTES), size)
+    if layout.declared_size and name in ("wav", "w64", "caf"):
+        return (
+            stated * layout.declared_size / size
+        )  # FFmpeg shortens it to the bytes that are there
+    if name == "caf" or (name in ("wav", "w64", "aiff") and layout.ending == "open"):
+        return None
+    if name == "wav":
+        return stated  # which stays as it is in RF64
     if name == "avi":
         counted = [s for s in container.streams.video if s.frames < _OPEN_ENDED_AVI]
         return max((s.frames * time_base(s) for s in counted), default=None)
@@ -57,19 +64,9 @@ def declared_length(container: InputContainer, source: Source, layout: Layout) -
         # An edit list or a last long frame may claim any length; only missing bytes prove a loss.
         last = [s.index_entries[-1] for s in container.streams if len(s.index_entries)]
         return stated if any(entry.pos + entry.size > size for entry in last) else None
-    # An Ogg file's length is only the time on its last page.
-    return stated if container.duration_estimation_method == "stream" and name != "ogg" else None
-
-
-def _wave_length(header: bytes, size: int, stated: Fraction) -> Fraction | None:
-    """FFmpeg shortens the stated length to the bytes that are there, except in RF64."""
-    if header.startswith(b"RIFF"):
-        stated_size, open_ended = int.from_bytes(header[4:8], "little"), _OPEN_ENDED_WAV
-    elif header.startswith(b"riff"):
-        stated_size, open_ended = int.from_bytes(header[16:24], "little"), _OPEN_ENDED_WAV64
-    else:
-        return stated
-    return stated * stated_size / size if stated_size < open_ended else None
+    # An Ogg file's length is only the time on its last page, and a GIF's that of its frames.
+    is_declared = container.duration_estimation_method == "stream" and name not in ("ogg", "gif")
+    return stated if is_declared else None
 
 
 def _asf_length(header: bytes, size: int) -> Fraction | None:
@@ -81,6 +78,47 @@ def _asf_length(header: bytes, size: int) -> Fraction | None:
     if flags & _ASF_BROADCAST or stated_size <= size:
         return None
     return Fraction(playing, 10**7) - Fraction(preroll, 1000)
+
+
+def without_padding(source: Source, demuxer: str, layout: Layout) -> Layout:
+    """For raw video. Zeros are padding if its last pictures are the same whatever follows them."""
+    with source.open() as file:
+        end = before_zeros(file, layout.size)
+    if layout.size - end < len(ZEROS):
+        return layout
+    part, last_gop = Part(0, end), list[bytes]()
+    with reopen_media(part_of(source, part), demuxer) as container:
+        headers = container.streams.video[0].cctx.extradata
+        for packet in read_packets(container, [0]):
+            last_gop[0 if packet.is_keyframe else len(last_gop) :] = [bytes(packet)]
+
+    def checksums(following: bytes) -> list[int]:
+        decoder = av.CodecContext.create(demuxer, "r")
+        assert isinstance(decoder, av.VideoCodecContext)
+        decoder.extradata, decoder.options = headers, {"max_pixels": str(MAX_PIXELS)}
+        packets = [*map(av.Packet, last_gop[:-1]), av.Packet(last_gop[-1] + following), None]
+        frames = (frame for packet in packets for frame in decoder.decode(packet))
+        return [
+            0 if f.decode_error_flags else crc32(f.to_ndarray(format="gray").tobytes())
+            for f in frames
+        ]
+
+    with suppress(av.InvalidDataError):
+        if last_gop and all(sums := checksums(b"")) and sums == checksums(b"\xa5" * 64):
+            return layout._replace(parts=(part,), padding=layout.size - end)
+    return layout
+
+
+def with_later_files(source: Source, demuxer: str, layout: Layout, found: Scan) -> Layout | None:
+    """If the demuxer has stopped at the end of one file, and others of its kind follow."""
+    if demuxer not in _STOPPING or layout.parts != (Part(),) or not found.unread_bytes:
+        return None
+    starts = [0]
+    for start in later_files(source, max(1, layout.size - layout.padding - found.unread_bytes)):
+        with suppress(av.FFmpegError), open_media(part_of(source, Part(start))) as container:
+            if container.format.name == demuxer:
+                starts.append(start)
+    return layout._replace(parts=parts_from(starts)) if starts[1:] else None
 
 
 def check_opening(layout: Layout) -> None:

@@ -11,11 +11,11 @@ from av.container import InputContainer
 from reelastic.media.demux import Damage, Packet, decode, read_packets, track_parts
 from reelastic.media.filters import Chain
 from reelastic.media.opening import MAX_PIXELS, reopen_media
-from reelastic.media.probing.picture import colour_of, fraction
-from reelastic.media.video.conversion import retag
+from reelastic.media.probing.picture import colour_of, fraction, orientation_of
+from reelastic.media.video.conversion import orienting, retag
 from reelastic.media.video.decoding import Decoded
 from reelastic.media.video.telecine import decimated
-from reelastic.spec.facts import UNSPECIFIED, FieldOrder, MediaFacts, Tiles, VideoFacts
+from reelastic.spec.facts import UNSPECIFIED, FieldOrder, MediaFacts, Orientation, Tiles, VideoFacts
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.sources import Source
 
@@ -49,8 +49,27 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
         pictures = _evenly_timed(pictures, video, 1 / (2 * video.pulldown), facts.seekable)
     if video.telecine and not fields:
         matched = _deinterlaced(pictures, video, fields, match=True)
-        return decimated(matched, video.start, video.telecine)
-    return _deinterlaced(pictures, video, fields)
+        pictures = decimated(matched, video.start, video.telecine)
+    else:
+        pictures = _deinterlaced(pictures, video, fields)
+    return _turned_alike(pictures) if len(facts.parts) > 1 else pictures
+
+
+def _turned_alike(pictures: Pictures) -> Pictures:
+    """Joined files may each have their own orientation, and the plan knows only the first's."""
+    first, chain, kind = None, None, None
+    for picture in pictures:
+        frame = picture.frame
+        own = orientation_of(frame)
+        first = first or own
+        if own != first:
+            if kind != (kind := (own, frame.width, frame.height, frame.format.name)) or not chain:
+                back = first if first.mirrored else Orientation(-first.rotation % 360)
+                chain = Chain(frame, [*orienting(own), *orienting(back)])
+            shape = picture.coded_pixel_aspect
+            shape = 1 / shape if (own.rotation - first.rotation) % 180 else shape
+            picture = Decoded(chain(frame), picture.time, shape)
+        yield picture
 
 
 def _retagged(pictures: Pictures, primaries: int) -> Pictures:
