@@ -91,8 +91,10 @@ def test_a_refused_form_says_why(admin, paused, form, message):
 def test_a_stream_gets_a_fitted_ladder_in_the_folder_that_was_named(service, admin, pipeline):
     folder, key = uuid4().hex, f"{uuid4().hex}.mp4"
     make_clip(service.bucket("in") / key, 1, size=(640, 360))
-    started = admin.post("/jobs/new", pipeline=pipeline, key=key, recipe="hls", prefix=folder)
-    job = service.wait(job_id(started))
+    form = {"pipeline": pipeline, "key": key, "recipe": "hls"}
+    assert "cannot hold" in admin.post("/jobs/new", **form, prefix=f"../{folder}").text
+    job = service.wait(job_id(admin.post("/jobs/new", **form, prefix=f".//{folder}")))
+    assert job["OutputKeyPrefix"] == f"{folder}/"
     assert (job["Status"], job["Output"]["Height"]) == ("Complete", 360)
     master = m3u8.load(str(service.bucket("out") / folder / key.replace(".mp4", ".m3u8")))
     heights = [each.stream_info.resolution[1] for each in master.playlists]
@@ -173,6 +175,7 @@ def test_half_a_playlist_is_made_whole_under_a_new_prefix(service, admin, pipeli
     failed = service.run(pipeline, **request)
     path = f"/jobs/{failed['Id']}/again"
 
+    assert admin.get(f"/jobs/{failed['Id']}").text.count("card trouble") == 1
     assert "give another prefix" in admin.post(path, prefix=request["OutputKeyPrefix"]).text
     job = service.wait(job_id(admin.post(path, prefix=offered_prefix(admin, failed))))
     assert job["Playlists"][0]["Status"] == "Complete"

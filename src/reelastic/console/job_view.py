@@ -11,7 +11,7 @@ from reelastic.console.rendering import url
 from reelastic.console.wording import plainly
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.spec.facts import Size
-from reelastic.spec.failures import Failure
+from reelastic.spec.failures import Failure, Fault
 from reelastic.spec.job import JobSpec, OutputSpec
 from reelastic.spec.result import JobRecord, ManifestResult, OutputResult, StoredFile
 from reelastic.spec.scope import Scope
@@ -126,7 +126,8 @@ class JobView:
         found: dict[str, Trouble] = {}
         for part in (*self.outputs, *self.manifests):
             own = [Trouble(each.text, []) for each in (part.made.warnings if part.made else ())]
-            if part.failure:
+            # A manifest that lacks an output has no cause of its own.
+            if part.failure and part.failure.kind != Fault.OUTPUT_MISSING:
                 number = self._api.error_number(part.failure)
                 own.append(Trouble(plainly(part.failure), [], number, self._api.errors[number]))
             for trouble in own:

@@ -14,6 +14,7 @@ from reelastic.frontends.elastictranscoder.rules.drafts import short_stem
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.uploads import largest_upload
 from reelastic.spec.result import JobRecord
+from reelastic.spec.scope import climbs
 
 _LONGEST_KEY, _LONGEST_PREFIX = 1024, 255
 _RECIPES = {
@@ -126,5 +127,7 @@ def _successor(visit: Visit, job: JobRecord) -> JobRecord | None:
 
 
 def _folder(prefix: str) -> str:
-    name = prefix.strip().strip("/")
-    return name and f"{name}/"
+    """In the one spelling that a browser leaves as it is."""
+    if climbs(prefix := prefix.strip()):
+        raise invalid("The output folder lies within the bucket, so it cannot hold “..”.")
+    return "".join(f"{part}/" for part in prefix.split("/") if part not in ("", "."))
