@@ -21,6 +21,7 @@ def run(monkeypatch, capsys):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["reelastic", *arguments])
+        monkeypatch.setattr("signal.signal", lambda *_: None)  # Ctrl-C stays pytest's
         with pytest.raises(SystemExit) as ended:
             main()
         return ended.value.code or capsys.readouterr().out

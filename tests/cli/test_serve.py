@@ -1,9 +1,11 @@
 import configparser
+import signal
 import socket
 import subprocess
 
 import pytest
 
+from tests.support import forks
 from tests.support.service import PROGRAM, Service
 
 
@@ -48,3 +50,13 @@ def test_a_port_that_is_taken_is_named_and_nothing_is_set_up(tmp_path):
 def test_a_worker_that_cannot_work_says_why(tmp_path, settings, words):
     message = refusal(Service(tmp_path, command="worker", **settings))
     assert words in message and "hush" not in message
+
+
+def test_ctrl_c_during_the_start_ends_it_with_no_traceback():
+    prelude = """
+import signal, reelastic.cli.commands
+signal.signal(signal.SIGINT, signal.default_int_handler)
+reelastic.cli.commands.run = lambda _: signal.raise_signal(signal.SIGINT)
+"""
+    ended = forks.run("serve", prelude=prelude)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGINT, "")

@@ -59,11 +59,13 @@ def test_each_input_is_a_job_and_a_bad_one_stops_no_other(folder):
     make_clip(folder / "My clip.mkv", 1)
     (folder / "bad.mp4").write_text("not a film")
     good = ["My clip.mp4", "upright{0}.mov"]
-    done = transcode("bad.mp4", "none.mp4", *good, "My clip.mkv")
+    (folder / "loop.mp4").symlink_to("loop.mp4")
+    done = transcode("bad.mp4", "none.mp4", "loop.mp4", *good, "My clip.mkv")
+    assert "loop.mp4 cannot be read" in done.stderr
     assert done.returncode == 1
     for text in ("bad.mp4: error 4000", "none.mp4 does not exist", "would both write"):
         assert text in done.stderr
-    assert done.stderr.splitlines()[-1].startswith("2 complete, 3 failed in ")
+    assert done.stderr.splitlines()[-1].startswith("2 complete, 4 failed in ")
     assert decode(folder / "out/My clip-web.mp4").numbers == list(range(15))
     upright = decode(folder / "out/upright{0}-web.mp4")
     assert (upright.size, len(upright.numbers), upright.level(440) > 0.2) == ((108, 192), 20, True)

@@ -55,3 +55,11 @@ def test_a_job_that_uses_up_the_quota_by_itself_fails(tmp_path, quota):
 
     with pytest.raises(JobError, match="disk is full"):
         guard.run(JOB, lambda: [disk_full().failure], list, lambda: None, [])
+
+
+def test_a_read_only_scratch_stops_a_start_and_holds_queued_jobs(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # modes do not bind root
+    with pytest.raises(PermissionError, match="scratch folder is read-only"):
+        scratch.Scratch(Settings(data=tmp_path)).create()
+    assert not scratch.Scratch(Settings(data=tmp_path)).has_room()
+    assert scratch.Scratch(Settings(data=tmp_path, workers=0)).has_room()

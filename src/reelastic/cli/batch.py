@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import sys
 import threading
 from collections import Counter
@@ -87,7 +88,7 @@ class Batch:
             if spec
             for start in _name_starts(spec)
         }
-        paths = (str(inputs[0].parent.resolve() / inputs[0].name) for inputs in jobs)
+        paths = (f"{os.path.realpath(first.parent)}/{first.name}" for first, *_ in jobs)
         return {
             number
             for number, path in enumerate(paths)
@@ -154,9 +155,14 @@ class Batch:
 
 
 def check_input(path: Path) -> None:
-    if not path.is_file():
-        problem = "is not a regular file" if path.exists() else "does not exist"
-        raise invalid(f"The input {path} {problem}.")
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise invalid(f"The input {path} is not a regular file.")
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise invalid(f"The input {path} does not exist.") from None
+    except OSError as error:
+        raise invalid(f"The input {path} cannot be read: {error.strerror}.") from None
     whole = path.resolve() / path.name  # a link's own name counts too
     if str(whole).encode(errors="replace") != bytes(whole):
         raise invalid(f"The path of {path} is not valid UTF-8; rename it.")
@@ -197,7 +203,7 @@ def _progress_bar(jobs: Jobs) -> Iterator[Callable[[int], Callable[[float], None
     from rich.markup import escape
     from rich.progress import Progress
 
-    sizes = [1 + sum(path.stat().st_size for path in each if path.is_file()) for each in jobs]
+    sizes = [1 + sum(path.stat().st_size for path in each if os.path.isfile(path)) for each in jobs]
     done = [0.0] * len(jobs)
     title = f"{len(jobs)} files" if len(jobs) > 1 else " + ".join(path.name for path in jobs[0])
     # Lines for a terminal go above the bar; those for a pipe must stay in it.

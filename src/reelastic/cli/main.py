@@ -3,12 +3,18 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot show
+    # KeyboardInterrupt prints a traceback, and one that comes during an import can be lost. Only
+    # these two have drafts to remove; the commands that wind down take the signal over.
+    tidies = sys.argv[1:2] in (["backup"], ["restore"])
+    if not tidies and signal.getsignal(signal.SIGINT) == signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.argv[1:2] != ["transcode"]:
         _run()
         return

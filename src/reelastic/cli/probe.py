@@ -30,7 +30,9 @@ _RANGES = {PQ: "PQ", HLG: "HLG"}
 
 
 def probe(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Media files.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Media files.", readable=False)
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON for each.")] = False,
 ) -> None:
     """Show each file's tracks, which of them a job would use, and what is wrong with it."""

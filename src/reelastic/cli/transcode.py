@@ -39,7 +39,8 @@ def _length(text: str) -> Fraction:
 
 def transcode(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Media files. Each is a job.")
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Media files. Each is a job.", readable=False),
     ],
     presets: Annotated[
         list[str] | None,

@@ -89,8 +89,10 @@ def _revocations(database: Path) -> list[tuple[int, str]]:
 @contextmanager
 def _private_file(folder: Path) -> Iterator[Path]:
     """Readable by its owner alone from its first moment."""
-    folder.stat()  # so that an error names the folder, not a temporary file
-    descriptor, name = tempfile.mkstemp(dir=folder, prefix=".reelastic~")
+    try:
+        descriptor, name = tempfile.mkstemp(dir=folder, prefix=".reelastic~")
+    except OSError as error:
+        raise SettingError(f"{folder}: {error.strerror}") from None
     os.close(descriptor)
     try:
         yield Path(name)

@@ -56,6 +56,8 @@ class Scratch:
 
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
+        if self._is_read_only():
+            raise PermissionError(errno.EACCES, "The scratch folder is read-only", str(self._root))
 
     def folder(self, job: JobSpec) -> Path:
         """Where this machine works on the job. Only our own user may enter."""
@@ -103,7 +105,11 @@ class Scratch:
                     shutil.rmtree(attempt, ignore_errors=True)
 
     def has_room(self, wanted: int = ROOM_BYTES) -> bool:
-        return not any(_shortfall(folder, wanted) for folder in self._disks)
+        """A disk that turns read-only has none either, or it would fail every queued job."""
+        return not (self._is_read_only() or any(_shortfall(each, wanted) for each in self._disks))
+
+    def _is_read_only(self) -> bool:
+        return self._root in self._disks and not os.access(_existing(self._root), os.W_OK)
 
     def suspect_quota(self) -> None:
         """After a write has found no room. A quota then counts until it leaves enough again."""

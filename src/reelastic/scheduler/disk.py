@@ -88,7 +88,7 @@ class DiskGuard:
             if room:
                 log.info("The disk has room again")
             else:
-                log.warning("The disk is full; queued jobs wait until it has room")
+                log.warning("The disk is full or read-only; queued jobs wait until it has room")
         if room or (not self._waiters and self._scratch.has_room(LAST_BYTES)):
             self._stuck_since = None
             return
