@@ -57,7 +57,7 @@ class Batch:
             jobs = [each for number, each in enumerate(jobs) if number not in earlier]
             specs = [each for number, each in enumerate(specs) if number not in earlier]
         specs = list(self._without_clashes(jobs, specs))
-        with _progress_bar(jobs) as advance, ThreadPoolExecutor(at_once) as threads:
+        with _progress_bar(jobs, specs) as advance, ThreadPoolExecutor(at_once) as threads:
 
             def one(number: int) -> Outcome:
                 spec = specs[number]
@@ -194,7 +194,7 @@ def _summary(output: OutputResult) -> str:
 
 
 @contextlib.contextmanager
-def _progress_bar(jobs: Jobs) -> Iterator[Callable[[int], Callable[[float], None]]]:
+def _progress_bar(jobs: Jobs, specs: Specs) -> Iterator[Callable[[int], Callable[[float], None]]]:
     """Gives each job, by its number, a way to report. Jobs count by the size of their inputs."""
     if not sys.stderr.isatty():
         yield lambda number: lambda fraction: None
@@ -203,7 +203,10 @@ def _progress_bar(jobs: Jobs) -> Iterator[Callable[[int], Callable[[float], None
     from rich.markup import escape
     from rich.progress import Progress
 
-    sizes = [1 + sum(path.stat().st_size for path in each if os.path.isfile(path)) for each in jobs]
+    sizes = [
+        1 + sum(path.stat().st_size for path in each) if spec else 1
+        for each, spec in zip(jobs, specs, strict=True)
+    ]
     done = [0.0] * len(jobs)
     title = f"{len(jobs)} files" if len(jobs) > 1 else " + ".join(path.name for path in jobs[0])
     # Lines for a terminal go above the bar; those for a pipe must stay in it.

@@ -54,6 +54,7 @@ def restore(settings: Settings, backup: Path) -> Path | None:
         key = _take_master_key(settings, copy)
         # Whatever jobs were publishing then has since become files that they must leave alone.
         copy.execute("DELETE FROM reservations")
+        copy.execute("DELETE FROM workers")  # or their jobs would wait until they are missed
         copy.executemany(_REVOKE, _revocations(database))
         copy.close()
         with folder_lock(database.parent), _not_in_use(database):
