@@ -85,6 +85,8 @@ def test_an_input_that_is_missing_or_no_media(bench):
     bench.fails(1404, opening + "Can't read input stream: [Failed to read data: HeadObject", path)
     path.write_text("No film at all. " * 100)
     bench.fails(1010, opening + "No parser found for container]]", path)
+    path.with_suffix(".m3u8").write_text("#EXTM3U\n#EXTINF:2,\na.mp4\n#EXT-X-ENDLIST\n")
+    bench.fails(1010, "Playlists are not read", path.with_suffix(".m3u8"))
 
 
 @causes(1020, 1021)

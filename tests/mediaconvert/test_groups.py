@@ -139,6 +139,28 @@ def test_cmaf_s_languages_share_a_group_for_each_format(converter):
     assert groups == ["program_audio_0", "program_audio_1", "program_audio_2"] * 2
 
 
+def test_a_stream_has_no_timecode_track_and_its_loudness_log_no_number(converter):
+    picture = video("MPD")
+    picture["videoDescription"]["timecodeTrack"] = "ENABLED"
+    logged = {"algorithmControl": "MEASURE_ONLY", "loudnessLogging": "LOG"}
+    sound = audio("MPD", description={"audioNormalizationSettings": logged})
+    given = source("clip.mp4", inputClippings=[{"endTimecode": "00:00:00:05"}])
+    group = streaming_group("dashIso", picture, sound, **SEGMENTED)
+    converter.converted(job_settings([given], group))
+    assert (converter.outputs / "clip_vinit.mp4").read_bytes().count(b"trak") == 1
+    assert "clip_a_loudness.csv" in converter.files()
+
+
+def test_a_manifest_of_captions_alone_is_refused(converter):
+    selectors = {"en": {"sourceSettings": {"sourceType": "EMBEDDED"}}}
+    text = {"captionSelectorName": "en", "destinationSettings": {"destinationType": "WEBVTT"}}
+    captions = audio("M3U8", "_c", audioDescriptions=None, captionDescriptions=[text])
+    extra = {"manifestNameModifier": "_m", "selectedOutputs": ["_c"]}
+    group = streaming_group("hls", video("M3U8"), captions, additionalManifests=[extra])
+    with pytest.raises(BadSetting, match="selectedOutputs: Needs an output with video or audio"):
+        converter.translate(job_settings([source("a", captionSelectors=selectors)], group))
+
+
 def test_hls_in_one_file_with_iframes_pids_and_a_long_last_segment(converter):
     own = {"pmtPid": 0x120, "videoPid": 0x220, "audioPids": [0x320], "programNumber": 7}
     muxed = video("M3U8", audioDescriptions=[aac()], **hls(iFrameOnlyManifest="INCLUDE"))

@@ -103,9 +103,11 @@ def test_prores_has_its_profile_its_timecode_and_aiff_audio(converter):
         ("apch", "yuv422p10le", True): master("422_HQ", interlaceMode="TOP_FIELD"),
         ("ap4h", "yuv444p12le", False): master("4444", chromaSampling="PRESERVE_444_SAMPLING"),
     }
+    levels = {"maxContentLightLevel": 900, "maxFrameAverageLightLevel": 300}
+    hdr = source("a.mp4", videoSelector={"colorSpace": "HDR10", "hdr10Metadata": levels})
     start = {"source": "SPECIFIEDSTART", "start": "10:00:00:00"}
     group = file_group(*masters.values())
-    converter.converted(job_settings("a.mp4", group, timecodeConfig=start))
+    converter.converted(job_settings([hdr], group, timecodeConfig=start))
     for expected, asked in masters.items():
         whole = decode(path := converter.outputs / f"a{asked['nameModifier']}.mov")
         with av.open(str(path)) as container:
@@ -113,6 +115,7 @@ def test_prores_has_its_profile_its_timecode_and_aiff_audio(converter):
             frame = whole.frames[0]
             assert (picture.cctx.codec_tag, frame.format.name, frame.interlaced_frame) == expected
             assert (picture.metadata["timecode"], sound.cctx.name) == ("10:00:00:00", "pcm_s24le")
+        assert (frame.color_trc, hdr_metadata_of(frame).light_levels) == (PQ, (900, 300))
         assert whole.numbers == [0, 1, 2]
     with pytest.raises(BadSetting, match="AIFF needs the container MOV"):
         raw = output("RAW", videoDescription=None, audioDescriptions=aiff)

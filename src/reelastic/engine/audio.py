@@ -13,6 +13,7 @@ from reelastic.spec.facts import InputOverrides, MediaFacts
 from reelastic.spec.failures import Failure, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.locations import Location
+from reelastic.spec.names import Names
 from reelastic.spec.plan import Cut, OutputPlan
 from reelastic.spec.sources import Source, Sources
 from reelastic.spec.tasks import Artifact, TaskResult
@@ -80,7 +81,12 @@ def loudness_logs(output: OutputPlan, results: Sequence[TaskResult]) -> Iterator
     for number, name in enumerate(output.audio, 1):
         for result in results:
             if piece := result.pieces.get(loudness_log(name)):
-                own = output.names.playlist.format() or output.names.media_key()
                 track = f".{number}" if len(output.audio) > 1 else ""
-                key = f"{posixpath.splitext(own)[0]}_loudness{track}.csv"
+                key = f"{_stem(output.names)}_loudness{track}.csv"
                 yield Artifact(key, piece.paths[0], "text/csv", "log")
+
+
+def _stem(names: Names) -> str:
+    if names.init:
+        return posixpath.splitext(names.init.format())[0].removesuffix("init")
+    return posixpath.splitext(names.playlist.format() or names.media_key())[0]

@@ -35,6 +35,7 @@ _MATROSKA_CODECS = {
     "hevc": b"V_MPEGH/ISO/HEVC",
     "av1": b"V_AV1",
     "mpeg2video": b"V_MPEG2",
+    "prores": b"V_PRORES",
     "vp8": b"V_VP8",
     "vp9": b"V_VP9",
 }

@@ -1,6 +1,7 @@
 """Lays a job's settings over its template's, and each output over its preset."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from reelastic.frontends.mediaconvert.stored import Document
@@ -21,6 +22,20 @@ def merged(base: Any, own: Any) -> Any:
 def outputs_of(document: Document) -> Iterator[Document]:
     for group in document.get("outputGroups", ()):
         yield from group.get("outputs", ())
+
+
+def files_of(given: Mapping[str, Any]) -> Iterator[str]:
+    """The addresses of an input's media and captions, its own file first."""
+    audio = (given.get(name, {}).values() for name in ("audioSelectors", "dynamicAudioSelectors"))
+    captions = (
+        each.get("sourceSettings", {}) for each in given.get("captionSelectors", {}).values()
+    )
+    addresses = (
+        given.get("fileInput"),
+        *(each.get("externalAudioFileInput") for each in chain(*audio)),
+        *(each.get("fileSourceSettings", {}).get("sourceFile") for each in captions),
+    )
+    return filter(None, addresses)
 
 
 def settings_member(group: Document) -> str | None:

@@ -7,6 +7,7 @@ import msgspec
 
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.mediaconvert import errors
+from reelastic.frontends.mediaconvert.merging import files_of
 from reelastic.frontends.mediaconvert.names import arn, queue_name
 from reelastic.frontends.mediaconvert.stored import Accepted, Document, accepted, echo
 from reelastic.outbound import url_location
@@ -81,8 +82,8 @@ def error_of(job: JobRecord, request: Accepted) -> Document:
 
 
 def input_addresses(document: Document) -> list[str]:
-    """Without a URL's password and query. That of black video is empty."""
-    given = [each.get("fileInput", "") for each in document["inputs"]]
+    """Without a URL's password and query. Black video goes by its audio's or captions' file."""
+    given = [next(files_of(each), "videoGenerator") for each in document["inputs"]]
     return [url_location(url).address if url.startswith("http") else url for url in given]
 
 

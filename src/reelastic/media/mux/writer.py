@@ -102,6 +102,7 @@ def _describe_video(stream: av.VideoStream, encode: VideoEncode) -> None:
     """Not every piece can hold these: VP8 in NUT has no place for its colours."""
     stream.time_base = 1 / encode.rate  # MXF takes its edit rate from this
     if encode.timecode_track:
+        stream.cctx.framerate = encode.rate
         stream.metadata["timecode"] = str(encode.timecode_track)
     stream.cctx.sample_aspect_ratio = encode.pixel_aspect
     stream.cctx.colorspace = encode.colour_tags.matrix

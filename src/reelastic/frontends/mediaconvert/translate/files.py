@@ -19,6 +19,8 @@ from reelastic.frontends.mediaconvert.translate.video import capture_spec, is_ca
 from reelastic.spec.job import ManifestSpec, OutputSpec
 from reelastic.spec.names import Names, literal
 
+_WITH_TIMECODE_TRACK = ("mp4", "mov", "mxf")
+
 
 class Group(ABC):
     containers: ClassVar[Sequence[str]]  # the first is the default
@@ -67,6 +69,8 @@ class Group(ABC):
         if not (video or audio or node.value.get("captionDescriptions")):
             raise node.error("Needs a videoDescription, audioDescriptions or captionDescriptions")
         chosen = choose_container(node, self.containers, video, audio)
+        if video and chosen.container not in _WITH_TIMECODE_TRACK:
+            video = replace(video, timecode_track=False)  # as MediaConvert passes it over
         node.unused("outputSettings")  # only HLS groups heed them
         output = OutputSpec(
             destination=self.naming.destination,

@@ -1,13 +1,11 @@
 """A job's inputs."""
 
 import re
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import MAXYEAR, UTC, date, datetime
 from fractions import Fraction
-from itertools import chain
-from typing import Any
 
+from reelastic.frontends.mediaconvert.merging import files_of
 from reelastic.frontends.mediaconvert.translate import pictures
 from reelastic.frontends.mediaconvert.translate.reader import (
     HINT,
@@ -159,20 +157,6 @@ def _black(node: Node) -> Black | None:
     if own.value.keys() & {"framerateNumerator", "framerateDenominator"}:
         rate = specified_rate(own)
     return Black(size, rate, Fraction(own.need("duration"), 1000))
-
-
-def files_of(given: Mapping[str, Any]) -> Iterator[str]:
-    """The addresses of an input's media and captions, its own file first."""
-    audio = (given.get(name, {}).values() for name in ("audioSelectors", "dynamicAudioSelectors"))
-    captions = (
-        each.get("sourceSettings", {}) for each in given.get("captionSelectors", {}).values()
-    )
-    addresses = (
-        given.get("fileInput"),
-        *(each.get("externalAudioFileInput") for each in chain(*audio)),
-        *(each.get("fileSourceSettings", {}).get("sourceFile") for each in captions),
-    )
-    return filter(None, addresses)
 
 
 def _colour(selector: Node) -> ColourOverride:

@@ -8,7 +8,8 @@ from itertools import chain
 from posixpath import splitext
 from typing import NamedTuple
 
-from reelastic.frontends.mediaconvert.translate.inputs import files_of, s3_address
+from reelastic.frontends.mediaconvert.merging import files_of
+from reelastic.frontends.mediaconvert.translate.inputs import s3_address
 from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Job, Node, Rules, each
 from reelastic.outbound import url_location
 from reelastic.spec.locations import Destination, Encryption, EncryptionMode

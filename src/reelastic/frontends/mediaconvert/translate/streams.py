@@ -176,6 +176,9 @@ class StreamingGroup(Group):
                 reason = "Is the nameModifier of no output in this group"
                 raise node.error(reason, f"selectedOutputs/{number}")
         members = [n for name in selected for n, each in enumerate(modifiers) if each == name]
+        tracks = ("videoDescription", "audioDescriptions")
+        if not any(self.nodes[n].value.get(name) for n in members for name in tracks):
+            raise node.error("Needs an output with video or audio", "selectedOutputs")
         modifier = self.naming.expanded(node.need("manifestNameModifier"))
         return modifier, list(dict.fromkeys(members))
 
