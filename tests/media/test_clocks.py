@@ -17,7 +17,14 @@ from reelastic.settings import Settings
 from reelastic.spec.facts import InputOverrides
 from reelastic.spec.sources import LocalFile
 from tests.support.clocks import RATE, dropouts, flashes, recording, zeroed
-from tests.support.media import decode, make_clip, number_in
+from tests.support.media import (
+    add_video,
+    decode,
+    encode_pictures,
+    make_clip,
+    number_in,
+    numbered_picture,
+)
 from tests.support.presets import WAV, WEB
 
 CONTAINERS = ["mkv", "webm", "flv", "ts", "m4s"]
@@ -122,6 +129,20 @@ def test_a_jump_of_the_clock_is_closed_and_reported(chunking, tmp_path, kind, la
     assert len(result.frames) <= 129
     assert_in_sync(result, 5)
     assert said in warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("a.mp4", 25), ("a.mp4", 26), ("a.mp4", 27), ("a.avi", 25)]
+)
+def test_a_jump_that_the_encoder_saw(tmp_path, name, first):
+    """B-frames then lie on both sides of it, and AVI fills it with entries in its index."""
+    times = [Fraction(n, RATE) + 700 * (n >= first) for n in range(50)]
+    options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0:keyint=99"}
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = add_video(container, (48, 32), options=options if name == "a.mp4" else None)
+        container.mux(encode_pictures(stream, [numbered_picture(0, (48, 32))] * 50, times))
+    facts = facts_of(tmp_path / name)
+    assert (facts.duration, len(facts.warnings)) == (pytest.approx(2, abs=0.05), 1)
 
 
 def test_clips_of_jumping_inputs_are_stitched_by_the_mended_time(chunking, tmp_path):

@@ -362,6 +362,17 @@ def test_unread_bytes_between_reordered_frames_are_no_gap(tmp_path):
     assert (facts_of(clip).audio, facts_of(clip).losses) == ((), ())
 
 
+@pytest.mark.parametrize(
+    "head",
+    [b"\x1a\x45\xdf\xa3\x01\xfe" + bytes(20), b"caff\0\1\0\0desc\x7f" + b"\xff" * 20],
+    ids=["matroska", "caf"],
+)
+def test_a_length_that_no_disk_can_seek_to(tmp_path, head):
+    (tmp_path / "a").write_bytes(head)
+    with pytest.raises(JobError, match="known format"):
+        facts_of(tmp_path / "a")
+
+
 def test_a_cut_caf_file_is_refused(tmp_path):
     clip = make_clip(tmp_path / "a.caf", 2, audio="pcm_s16le", **AUDIO)
     assert facts_of(clip).warnings == ()

@@ -154,7 +154,8 @@ def shifted(packets: Iterable[Packet], shifts: Sequence[Shift], part: Part) -> I
         by_stream.setdefault(shift.stream, []).append(shift)
     positions: dict[int, int] = {}
     for packet in packets:
-        index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
+        is_guessed = packet.pts is None or (packet.stream and is_numbered(packet.stream))
+        index, stamp = packet.stream_index, packet.dts if is_guessed else packet.pts
         if (position := position_of(packet)) is not None:
             positions[index] = position
         if stamp is not None:

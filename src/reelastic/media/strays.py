@@ -117,7 +117,7 @@ def _times(track: Recent, packets: Sequence[Packet]) -> list[float]:
     return [(packet.pts or 0) * track.tick for packet in packets]
 
 
-def _usual_step(times: Iterable[float]) -> float:
+def usual_step(times: Iterable[float]) -> float:
     return median([b - a for a, b in pairwise(sorted(set(times)))] or [0])
 
 
@@ -125,14 +125,14 @@ def _mend_first(track: Recent, packet: Packet, later: Sequence[Packet]) -> bool:
     first, *times = _times(track, [packet, *later])
     if len(times) < track.earlier + 2 or max(times) >= first or min(times) >= first - STEP:
         return False
-    _move(track, [packet], min(times) - _usual_step(times) - first, later[0])
+    _move(track, [packet], min(times) - usual_step(times) - first, later[0])
     return True
 
 
 def _mend_run(track: Recent, packets: Sequence[Packet], ended: bool) -> bool:
     """The first packet is out of line. Looks for the one that is in line again."""
     times = _times(track, packets)
-    step = _usual_step([*track.times, *times[: 2 * _MOST_EARLIER]])
+    step = usual_step([*track.times, *times[: 2 * _MOST_EARLIER]])
     for count, (last, time) in enumerate(pairwise(times), 1):
         leeway = STEP + (count / 8 + track.later / 2) * step
         expected = abs(time - track.top - (count + 1) * step) <= leeway

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from av.stream import Stream
 
 from reelastic.media.demux import position_of
-from reelastic.media.strays import STEP, Packet, Recent
+from reelastic.media.strays import STEP, Packet, Recent, usual_step
 from reelastic.spec.timing import Loss, Shift
 
 # All in seconds.
@@ -122,7 +122,7 @@ class Clock:
             track.epochs.append(_Epoch(track.position, False, in_step, track.position))
             recent.times.clear()
         length = (packet.duration or 0) * recent.tick or min(recent.stride, _SHORTEST_GAP)
-        if length > _SHORTEST_GAP and length > 4 * recent.stride:
+        if length > _SHORTEST_GAP and length > 4 * usual_step(recent.times):
             length = track.length  # in MP4 a gap is one very long packet
         track.length = length
         recent.add(time)

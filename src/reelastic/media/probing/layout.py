@@ -234,14 +234,14 @@ def _matroska(file: BinaryIO, size: int) -> Layout:
             ending = "cut" if end > size else "whole"
             break
         starts.append(end)
-    return Layout(size, parts_from(starts), ending, header_size=_first_cluster(file))
+    return Layout(size, parts_from(starts), ending, header_size=_first_cluster(file, size))
 
 
-def _first_cluster(file: BinaryIO) -> int:
+def _first_cluster(file: BinaryIO, size: int) -> int:
     position = 0
     while (element := _element(_read(file, position, 16), 0)) and element[0] != _CLUSTER:
         kind, content, length = element
-        position += content + (0 if kind == _SEGMENT else length or 0)
+        position = min(size, position + content + (0 if kind == _SEGMENT else length or 0))
     return position
 
 
@@ -357,7 +357,7 @@ def _gif(file: BinaryIO, size: int) -> Layout:
 
 def _caf(file: BinaryIO, size: int) -> Layout:
     position = 8
-    while len(header := _read(file, position, 12)) == 12:
+    while position < size and len(header := _read(file, position, 12)) == 12:
         length = int.from_bytes(header[4:], signed=True)
         if length < 0:
             break  # never closed

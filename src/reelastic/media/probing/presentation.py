@@ -197,7 +197,7 @@ def _with_still(video: VideoFacts, track: _Track) -> VideoFacts:
     if track.demuxer in STILL_DEMUXERS and video.codec == "mjpeg":
         with reopen_media(track.source, track.demuxer) as container:
             if picture.is_cut_jpeg(bytes(next(read_packets(container, [video.index])))):
-                raise JobError(Fault.TRUNCATED, "Its picture is cut off; upload it again.")
+                raise JobError(Fault.TRUNCATED, "It ends inside its picture; upload it again.")
     if track.demuxer not in STILL_DEMUXERS or video.last_frame <= video.start:
         return video
     # Cameras append previews, gain maps and clips to a photo. In a video, like follows like.

@@ -92,19 +92,19 @@ def without_padding(source: Source, demuxer: str, layout: Layout) -> Layout:
         for packet in read_packets(container, [0]):
             last_gop[0 if packet.is_keyframe else len(last_gop) :] = [bytes(packet)]
 
-    def checksums(following: bytes) -> list[int]:
+    def checksums(*last: bytes) -> list[int]:
         decoder = av.CodecContext.create(demuxer, "r")
         assert isinstance(decoder, av.VideoCodecContext)
-        decoder.extradata, decoder.options = headers, {"max_pixels": str(MAX_PIXELS)}
-        packets = [*map(av.Packet, last_gop[:-1]), av.Packet(last_gop[-1] + following), None]
+        decoder.extradata = headers
+        decoder.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
+        packets = [*map(av.Packet, (*last_gop[:-1], *last)), None]
         frames = (frame for packet in packets for frame in decoder.decode(packet))
-        return [
-            0 if f.decode_error_flags else crc32(f.to_ndarray(format="gray").tobytes())
-            for f in frames
-        ]
+        return [crc32(frame.to_ndarray(format="gray").tobytes()) for frame in frames]
 
-    with suppress(av.InvalidDataError):
-        if last_gop and all(sums := checksums(b"")) and sums == checksums(b"\xa5" * 64):
+    with suppress(av.InvalidDataError, IndexError):
+        # A decoder reads on past a cut, and finds zeros there unless it is given other bytes.
+        sums = checksums(last_gop[-1])
+        if sums != checksums() and sums == checksums(last_gop[-1] + b"\xff" * 64):
             return layout._replace(parts=(part,), padding=layout.size - end)
     return layout
 
@@ -270,7 +270,8 @@ def _cut_end(
                 "it declares; the output ends there."
             )
     # A stray or a restart spoils the declared length, which leaves the unread bytes to tell.
-    spoiled = bool(declared and (found.strays or found.shifts)) and ending == "whole"
+    restarts = any(jump.length < 0 for jump in found.jumps)
+    spoiled = bool(declared and (found.strays or restarts)) and ending == "whole"
     if declared and not (layout.fragmented or spoiled):
         return None
     if len(found.parts) < len(layout.parts):

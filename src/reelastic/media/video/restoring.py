@@ -47,11 +47,9 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
         pictures = _woven(pictures, video)
     if video.pulldown:
         pictures = _evenly_timed(pictures, video, 1 / (2 * video.pulldown), facts.seekable)
-    if video.telecine and not fields:
-        matched = _deinterlaced(pictures, video, fields, match=True)
-        pictures = decimated(matched, video.start, video.telecine)
-    else:
-        pictures = _deinterlaced(pictures, video, fields)
+    pictures = _deinterlaced(pictures, video, fields and not video.telecine)
+    if video.telecine:
+        pictures = decimated(pictures, video.start, video.telecine)
     return _turned_alike(pictures) if len(facts.parts) > 1 else pictures
 
 
@@ -232,14 +230,12 @@ def _evenly_timed(pictures: Pictures, video: VideoFacts, field: Fraction, exact:
         yield picture._replace(time=time)
 
 
-def _deinterlaced(
-    pictures: Pictures, video: VideoFacts, fields: bool, match: bool = False
-) -> Pictures:
-    """With `match`, only fields that have no partner from the same moment are interpolated."""
+def _deinterlaced(pictures: Pictures, video: VideoFacts, fields: bool) -> Pictures:
     mode = "send_field" if fields else "send_frame"
-    which = "all" if video.deinterlace == "all" and not match else "interlaced"
+    which = "all" if video.deinterlace == "all" and not video.telecine else "interlaced"
     parity = _PARITIES.get(video.field_order or "", "auto")
-    steps = [f"fieldmatch=order={parity}:combmatch=full"] * match
+    # Of film, only fields that find no partner from the same moment are left to interpolate.
+    steps = [f"fieldmatch=order={parity}:combmatch=full"] if video.telecine else []
     steps.append(f"bwdif=mode={mode}:parity={parity}:deint={which}")
     chain: Chain | None = None
     shape = None
