@@ -111,6 +111,11 @@ def test_a_limited_key_is_shown_only_links_that_work(service, some_jobs, actions
                 assert pages[-1].status_code == 200 or gone, (page.url, link)
 
 
+def test_a_key_that_is_limited_to_files_is_offered_their_buckets(service):
+    visitor = signed_in(service, new_key(service, [], (), parse_scope([], ["up/a", "down/a"])))
+    assert re.findall(r'Bucket" value="([^"]+)"', visitor.get("/jobs/new").text) == ["up", "down"]
+
+
 def test_each_new_pipeline_is_offered_buckets_of_its_own(admin):
     pages = (admin.get("/pipelines/new").text for _ in range(2))
     offered = [name for page in pages for name in re.findall(r'Bucket" value="([^"]+)"', page)]

@@ -165,6 +165,13 @@ class Visit(Guest):
         blind = (a for a in APIS.values() if not (self.can(a, "list_queues") or a.default_queue))
         return self.key.pipelines is None and any(self.can(api, "create_job") for api in blind)
 
+    @property
+    def usual_buckets(self) -> tuple[str, str]:
+        """The input and output bucket that a form for a queue suggests."""
+        if (scope := self.key.scope) and scope.write:
+            return scope.write[0].bucket, scope.write[-1].bucket
+        return ("input", "output") if self.context.settings.storage == "local" else ("", "")
+
     @cached_property
     def sections(self) -> list[str]:
         """Those that the key can open."""
