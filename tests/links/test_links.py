@@ -331,6 +331,7 @@ def test_an_upload_appears_whole_within_its_limit_and_replaces_nothing_unasked(s
     assert requests.put(url, LARGE + b"!").status_code == 413
     assert requests.put(url, iter([LARGE, b"!"])).status_code == 413
     assert requests.put(url, b"").status_code == 400
+    assert requests.put(url, files={"file": BODY}).status_code == 400
     assert requests.put(url.replace("a.mp4", "b.mp4"), BODY).status_code == 403
     broken, incoming = connect(url), store.service.data / "incoming"
     broken.request("PUT", urlsplit(url).path, LARGE[:-1], {"Content-Length": len(LARGE)})
@@ -347,6 +348,19 @@ def test_an_upload_appears_whole_within_its_limit_and_replaces_nothing_unasked(s
     assert store.files() == {"in/a.mp4": LARGE}
     assert requests.put(store.uploader("in/a.mp4", overwrite=True), BODY).ok
     assert store.files() == {"in/a.mp4": BODY}
+
+
+def test_an_upload_is_told_of_a_key_that_cannot_be_and_of_a_server_that_stops(start_service):
+    hurried = "from reelastic.cli import serve; serve._REPLY_SECONDS = 0"
+    store = Store(start_service(workers=0, prelude=hurried))
+    store.write("file")
+    for key in ("file/a.mp4", "x" * 300):
+        assert requests.put(store.uploader(key), BODY).status_code == 400
+    slow = connect(url := store.uploader("a.mp4"))
+    slow.request("PUT", urlsplit(url).path, BODY[:-1], {"Content-Length": len(BODY)})
+    eventually(lambda: list(store.service.data.glob("incoming/*")))
+    store.service.process.terminate()
+    assert slow.getresponse().status == 503
 
 
 def test_an_upload_leaves_room_on_the_disk(tmp_path, monkeypatch):

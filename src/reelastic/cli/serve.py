@@ -19,6 +19,7 @@ from reelastic.settings import SettingError, Settings, load_settings
 
 _BACKLOG = 2048
 _REPLY_SECONDS = 2  # for the requests that are under way at the end
+_CLOSING_SECONDS = 2  # then, to refuse the rest and store the counts
 # A load balancer answers 502 if we close an idle connection as it sends a request, so it must be
 # the one to close: AWS's does after 60 s, and Google's after 600.
 IDLE_SECONDS = 620
@@ -91,7 +92,7 @@ def _start_api(listener: socket.socket, lifetime: Lifetime) -> Callable[[], None
 
     def stop() -> None:
         server.should_exit = True
-        thread.join(2 * _REPLY_SECONDS)
+        thread.join(_REPLY_SECONDS + _CLOSING_SECONDS)
 
     # Off the main thread it leaves the signals to us, and keeps answering while jobs drain.
     thread = threading.Thread(target=run, name="api", daemon=True)

@@ -76,6 +76,8 @@ class SessionMiddleware:
             return response
         except ClientDisconnect:
             return Response(status_code=400)
+        except asyncio.CancelledError:  # the server is stopping
+            return JSONResponse({"message": Refusal.UNAVAILABLE.message}, 503)
         except Exception as error:
             return await run_in_threadpool(self._refuse, guest, error)
 

@@ -1,5 +1,6 @@
 """Decides whether a link holds now, and words the refusal if it does not."""
 
+import asyncio
 import logging
 import time
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from reelastic.service.context import Context
 from reelastic.service.links import Link, check_signature, read_token
 from reelastic.service.uploads import NoRoom
 from reelastic.spec.failures import Fault, JobError
+from reelastic.storage.folder import UNUSABLE_KEY
 
 log = logging.getLogger(__name__)
 
@@ -52,19 +54,23 @@ class Refused(Exception):
         return msgspec.json.encode({"message": self.message})
 
 
-def refusal_of(error: Exception) -> Refused:
+def refusal_of(error: BaseException) -> Refused:
     """Logs a fault of the server's, and never the link."""
     if isinstance(error, Refused):
         return error
     if isinstance(error, JobError) and error.failure.kind in _STORAGE_REFUSALS:
         status, message = _STORAGE_REFUSALS[error.failure.kind]
         return Refused(status, f"{message} {error.failure.cause}" if status == 403 else message)
+    if isinstance(error, JobError) and error.failure.cause in UNUSABLE_KEY:
+        return Refused(400, error.failure.cause)
     if isinstance(error, NoRoom):
         return Refused(507, error.message)
     if isinstance(error, JobError | ApiError):
         cause = error.failure.cause if isinstance(error, JobError) else error.cause
         log.warning("The storage failed a link: %s", cause)
         return Refused(503, f"The storage failed. {cause}")
+    if isinstance(error, asyncio.CancelledError):  # the server is stopping
+        return Refused(503, Refusal.UNAVAILABLE.message)
     if isinstance(error, DatabaseError):
         log.warning("The database failed: %s", error)
         return Refused(503, Refusal.UNAVAILABLE.message)

@@ -72,7 +72,7 @@ class Links:
                     raise Refused(405, "Read with GET. Upload with PUT, the file being the body.")
         except ClientDisconnect:
             return
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             refusal = refusal_of(error)
             response = Response(refusal.body, refusal.status, JSON_HEADERS | {"Allow": _METHODS})
         response.headers.update(HEADERS)
@@ -98,6 +98,8 @@ class Links:
         token, _, file = request.scope["path"].removeprefix(ROOT).partition("/")
         link = await self._access.admit(token, "upload")
         key, announced = key_in(link, file), int(request.headers.get("content-length", 0))
+        if request.headers.get("content-type", "").startswith("multipart/form-data"):
+            raise Refused(400, "Send the file itself as the body, not a form.")
         limit = min(link.max_bytes or 0, largest_upload(self._settings))
         _check_size(announced, limit)
         await self._run(lambda: self._check_target(link, announced))  # before the wait

@@ -34,6 +34,7 @@ MARKS_FOLDER = ".reelastic~marks"  # beside the buckets
 
 _LEAVES = "A key may not hold `..` or follow a link out of its bucket."
 _CLASH = "In a folder bucket one name cannot be both a file and a folder; choose another key."
+UNUSABLE_KEY = (_CLASH, disk_cause(OSError(errno.ENAMETOOLONG, "")))  # causes that no retry mends
 _DENIED = "The user that the service runs as lacks permission on the file or its folder."
 _TRANSIENT = {errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT}  # on network shares
 
