@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+import msgspec
+
 
 class Refusal(Enum):
     INVALID = auto()
@@ -111,6 +113,17 @@ class ApiError(Exception):
 
 def invalid(message: str) -> ApiError:
     return ApiError(Refusal.INVALID, message)
+
+
+def decode_body(body: bytes) -> object:
+    try:
+        return msgspec.json.decode(body or b"{}")
+    except msgspec.DecodeError as error:
+        raise ApiError(Refusal.UNREADABLE, f"The body cannot be read: {error}.") from None
+    except UnicodeDecodeError:
+        raise ApiError(Refusal.UNREADABLE, "The body is not UTF-8.") from None
+    except RecursionError:
+        raise ApiError(Refusal.UNREADABLE, "The body is nested too deeply.") from None
 
 
 class ApiCode(NamedTuple):

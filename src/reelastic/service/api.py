@@ -3,10 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-import msgspec
-
 from reelastic.db.keys import AccessKey
-from reelastic.refusals import ApiError, ErrorReply, Refusal
+from reelastic.refusals import ApiError, ErrorReply
 from reelastic.service.context import Context
 
 
@@ -56,14 +54,3 @@ def each_alone(answer: Callable[[Any], object], items: Sequence[Any]) -> list[An
         except ApiError as refusal:
             results.append(refusal)
     return results
-
-
-def decode_body(body: bytes) -> object:
-    try:
-        return msgspec.json.decode(body or b"{}")
-    except msgspec.DecodeError as error:
-        raise ApiError(Refusal.UNREADABLE, f"The body cannot be read: {error}.") from None
-    except UnicodeDecodeError:
-        raise ApiError(Refusal.UNREADABLE, "The body is not UTF-8.") from None
-    except RecursionError:
-        raise ApiError(Refusal.UNREADABLE, "The body is nested too deeply.") from None

@@ -23,13 +23,14 @@ from reelastic.db.queues import Queue
 from reelastic.frontends.mediaconvert import errors, names
 from reelastic.frontends.mediaconvert.direct import fitted_ladder
 from reelastic.frontends.mediaconvert.merging import outputs_of, settings_member
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import action
 from reelastic.frontends.mediaconvert.operations import queues
 from reelastic.frontends.mediaconvert.operations.common import not_found
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES, Saved
 from reelastic.frontends.mediaconvert.operations.submission import create_jobs
 from reelastic.frontends.mediaconvert.render import input_addresses
-from reelastic.frontends.mediaconvert.stored import Document, accepted, unseal
+from reelastic.frontends.mediaconvert.stored import accepted, unseal
 from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service.api import Request
 from reelastic.service.context import Context

@@ -7,17 +7,17 @@ from urllib.parse import urlsplit
 
 from reelastic.frontends.mediaconvert import model
 from reelastic.frontends.mediaconvert.api_errors import error_reply
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import action
 from reelastic.frontends.mediaconvert.operations import jobs, queues, tags
 from reelastic.frontends.mediaconvert.operations.probing import Prober
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES
 from reelastic.frontends.mediaconvert.operations.submission import create_jobs
 from reelastic.frontends.mediaconvert.shapes import checked
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
-from reelastic.refusals import invalid
+from reelastic.refusals import decode_body, invalid
 from reelastic.service import rights
-from reelastic.service.api import Api, Batched, Request, Route, Single, decode_body
+from reelastic.service.api import Api, Batched, Request, Route, Single
 from reelastic.service.context import Context
 
 

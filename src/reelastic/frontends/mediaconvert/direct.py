@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_presets
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.shapes import checked, wire_form
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.frontends.mediaconvert.system import preset_from_name, system_presets
 from reelastic.frontends.mediaconvert.translate.job import translate
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting

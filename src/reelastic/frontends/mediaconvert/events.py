@@ -7,6 +7,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 import msgspec
 
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import arn, name_in, queue_name
 from reelastic.frontends.mediaconvert.render import (
     PHASES,
@@ -16,7 +17,7 @@ from reelastic.frontends.mediaconvert.render import (
     warning_counts,
     warnings_of,
 )
-from reelastic.frontends.mediaconvert.stored import Accepted, Document, accepted
+from reelastic.frontends.mediaconvert.stored import Accepted, accepted
 from reelastic.frontends.mediaconvert.tracks import input_detail
 from reelastic.notify.message import Notification, timestamp
 from reelastic.notify.routes import rule_topic

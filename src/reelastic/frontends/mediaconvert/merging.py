@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from reelastic.frontends.mediaconvert.stored import Document
+from reelastic.frontends.mediaconvert.model import Document
 
 
 def merged(base: Any, own: Any) -> Any:

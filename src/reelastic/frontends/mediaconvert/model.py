@@ -5,6 +5,8 @@ from typing import Any
 
 API_VERSION = "2017-08-29"
 
+Document = dict[str, Any]
+
 
 @cache
 def service_model() -> Any:

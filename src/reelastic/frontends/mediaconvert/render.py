@@ -8,8 +8,9 @@ import msgspec
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.mediaconvert import errors
 from reelastic.frontends.mediaconvert.merging import files_of
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import arn, queue_name
-from reelastic.frontends.mediaconvert.stored import Accepted, Document, accepted, echo
+from reelastic.frontends.mediaconvert.stored import Accepted, accepted, echo
 from reelastic.outbound import url_location
 from reelastic.settings import Settings
 from reelastic.spec.ladder import fitted_indexes

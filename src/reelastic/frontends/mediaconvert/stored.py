@@ -8,14 +8,13 @@ import msgspec
 
 from reelastic.db.keys import AccessKey
 from reelastic.db.tables import DamagedRecord, decoded
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.outbound import url_location
 from reelastic.settings import Settings
 from reelastic.spec.result import JobRecord
 from reelastic.spec.values import Value
 from reelastic.storage.master_key import derive_key
 from reelastic.storage.sealed_urls import SEALED, has_secret, seal_url, unseal_url
-
-Document = dict[str, Any]
 
 _SECRET = "staticKeyValue"
 _MARK = f'"{_SECRET}"'.encode()

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from reelastic.frontends.mediaconvert.stored import Document
+from reelastic.frontends.mediaconvert.model import Document
 
 CREATED_AT = 1511740800  # 2017-11-27
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from reelastic.frontends.mediaconvert.stored import Document
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.spec.headers import Headers, TrackHeader
 
 _FORMATS = {

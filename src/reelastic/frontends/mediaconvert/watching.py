@@ -7,12 +7,12 @@ from pathlib import Path
 
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.mediaconvert.merging import merged, settings_member
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.operations.common import not_found
 from reelastic.frontends.mediaconvert.operations.saved import TEMPLATES
 from reelastic.frontends.mediaconvert.operations.submission import create_jobs
 from reelastic.frontends.mediaconvert.shapes import checked, wire_form
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.api import Request

@@ -9,8 +9,7 @@ from reelastic.frontends.elastictranscoder.wire.messages import CreatePipelineRe
 from reelastic.frontends.elastictranscoder.wire.operations import Operation
 from reelastic.frontends.elastictranscoder.wire.pipeline import Role
 from reelastic.frontends.elastictranscoder.wire.shapes import Shape, unwrap
-from reelastic.refusals import invalid
-from reelastic.service.api import decode_body
+from reelastic.refusals import decode_body, invalid
 
 S = TypeVar("S", bound=Shape)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from reelastic.db.keys import AccessKey
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import Kind, action, arn
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.refusals import ApiError, Refusal, invalid
 from reelastic.service import rights
 from reelastic.service.context import Context

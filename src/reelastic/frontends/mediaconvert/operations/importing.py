@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from reelastic.db import queues
 from reelastic.frontends.mediaconvert import model
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import queue_id
 from reelastic.frontends.mediaconvert.operations.queues import (
     add_queue,
@@ -16,7 +17,6 @@ from reelastic.frontends.mediaconvert.operations.queues import (
 )
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES
 from reelastic.frontends.mediaconvert.shapes import checked, wire_form
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.context import Context

@@ -8,6 +8,7 @@ from reelastic.db.keys import AccessKey
 from reelastic.db.paging import Window
 from reelastic.db.search import search_jobs as search
 from reelastic.frontends.mediaconvert.frontend import MediaConvert
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import NAME, name_in, queue_id, queue_name
 from reelastic.frontends.mediaconvert.operations.common import (
     BAD_TOKEN,
@@ -17,7 +18,6 @@ from reelastic.frontends.mediaconvert.operations.common import (
     require,
 )
 from reelastic.frontends.mediaconvert.render import job_reply
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.api import Request, each_alone
 from reelastic.service.context import Context

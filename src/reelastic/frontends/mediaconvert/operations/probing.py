@@ -12,8 +12,8 @@ from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.sandbox import calls
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.engine.scratch import Scratch
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.operations.common import require
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.frontends.mediaconvert.tracks import probe_result
 from reelastic.frontends.mediaconvert.translate.inputs import location
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting, Node

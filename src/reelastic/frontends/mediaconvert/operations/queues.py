@@ -6,6 +6,7 @@ from reelastic.db import jobs, queues
 from reelastic.db.database import lock
 from reelastic.db.queues import Queue
 from reelastic.db.tables import decoded
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import (
     DEFAULT_QUEUE,
     NAME,
@@ -25,7 +26,6 @@ from reelastic.frontends.mediaconvert.operations.common import (
     require,
     updated,
 )
-from reelastic.frontends.mediaconvert.stored import Document
 from reelastic.refusals import invalid
 from reelastic.service.api import Request
 from reelastic.service.context import Context

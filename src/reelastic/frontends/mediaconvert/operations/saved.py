@@ -10,6 +10,7 @@ from reelastic.db import presets
 from reelastic.db.database import lock
 from reelastic.db.paging import Window
 from reelastic.db.tables import decoded
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import NAME, Kind, arn, check_name, name_in
 from reelastic.frontends.mediaconvert.operations.common import (
     check_running,
@@ -22,7 +23,7 @@ from reelastic.frontends.mediaconvert.operations.common import (
     require,
     updated,
 )
-from reelastic.frontends.mediaconvert.stored import Document, seal, shown_to, unseal
+from reelastic.frontends.mediaconvert.stored import seal, shown_to, unseal
 from reelastic.frontends.mediaconvert.system import (
     preset_from_name,
     system_presets,

@@ -13,6 +13,7 @@ from reelastic.db import jobs, queues
 from reelastic.db.jobs import Entry
 from reelastic.db.keys import AccessKey
 from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_presets
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import (
     DEFAULT_QUEUE,
     NAME,
@@ -31,7 +32,7 @@ from reelastic.frontends.mediaconvert.operations.common import (
 from reelastic.frontends.mediaconvert.operations.queues import DEFAULT_ID, add_default
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES, Saved
 from reelastic.frontends.mediaconvert.render import input_addresses, job_reply
-from reelastic.frontends.mediaconvert.stored import Accepted, Document, seal
+from reelastic.frontends.mediaconvert.stored import Accepted, seal
 from reelastic.frontends.mediaconvert.translate.checking import check_settings
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import ApiError, invalid

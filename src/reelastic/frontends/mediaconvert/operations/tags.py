@@ -8,12 +8,13 @@ from sqlalchemy import Connection
 
 from reelastic.db import jobs
 from reelastic.db.database import lock
+from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import Kind, arn, parse_arn, queue_id
 from reelastic.frontends.mediaconvert.operations.common import check_tags, require
 from reelastic.frontends.mediaconvert.operations.jobs import permitted_job
 from reelastic.frontends.mediaconvert.operations.queues import locked_queue, resource_of, save_queue
 from reelastic.frontends.mediaconvert.operations.saved import PRESETS, TEMPLATES
-from reelastic.frontends.mediaconvert.stored import Document, accepted
+from reelastic.frontends.mediaconvert.stored import accepted
 from reelastic.refusals import invalid
 from reelastic.service.api import Request
 from reelastic.service.context import Context
