@@ -6,7 +6,7 @@ import os
 import pytest
 
 from reelastic.engine import scratch
-from reelastic.engine.failures import disk_full
+from reelastic.engine.failures import attempt, disk_full
 from reelastic.scheduler.disk import TRIES, DiskGuard
 from reelastic.settings import MIB, Settings
 from reelastic.spec.failures import Fault, JobError
@@ -55,6 +55,14 @@ def test_a_job_that_uses_up_the_quota_by_itself_fails(tmp_path, quota):
 
     with pytest.raises(JobError, match="disk is full"):
         guard.run(JOB, lambda: [disk_full().failure], list, lambda: None, [])
+
+
+def test_a_lack_of_room_is_logged_with_no_traceback(caplog):
+    def write():
+        raise EXCEEDED
+
+    assert attempt(write).cause == disk_full().failure.cause
+    assert [record.exc_info for record in caplog.records] == [None]
 
 
 def test_a_read_only_scratch_stops_a_start_and_holds_queued_jobs(tmp_path, monkeypatch):

@@ -57,5 +57,9 @@ def attempt(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | 
     except JobError as error:
         return error.failure
     except Exception as error:
-        log.exception("A job's stage failed")
-        return _internal(error).failure
+        failure = _internal(error).failure
+        if failure.kind == Fault.INTERNAL:
+            log.exception("A job's stage failed")
+        else:
+            log.warning("A job's stage ran out of room: %s", error)
+        return failure
