@@ -113,6 +113,16 @@ def test_text_tracks_keep_italics_and_top_placement(tmp_path, codec, packet):
     assert styled(found.track.cues) == ["⤒⟦a, é⟧\nb < c"]
 
 
+def test_webvtt_under_matroskas_own_codec_id(tmp_path):
+    """FFmpeg knows only WebM's, so an SRT track is renamed, in the room that its title had."""
+    tracks = [("eng", [(0, 1, "plain")]), ("fre", [(1, 2, "<i>a</i> &lt; b")])]
+    clip = subtitled_clip(tmp_path / "a.mkv", tracks, codec="subrip")
+    before, _, after = clip.read_bytes().rpartition(b"\x86\x8bS_TEXT/UTF8")
+    before = before.replace(b"\x53\x6e\x86In fre", b"\x53\x6e\x84Fren")
+    clip.write_bytes(before + b"\x86\x8dS_TEXT/WEBVTT" + after)
+    assert [styled(found.track.cues) for found in find(clip)] == [["plain"], ["⟦a⟧ < b"]]
+
+
 def test_ass_styles_drawings_and_layers(tmp_path):
     header = (
         b"[Script Info]\nPlayResY: 720\n\n[V4+ Styles]\nFormat: Name, Italic, Alignment\n"

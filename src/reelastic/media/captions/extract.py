@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import takewhile
 
 import av
+from av.container import InputContainer
 from av.sidedata.sidedata import Type
 from av.stream import DataStream, Stream
 from av.subtitles.stream import SubtitleStream
@@ -38,6 +39,8 @@ _INTERLEAVING = 30  # seconds by which a file's tracks may be stored apart
 
 # MPEG-2 user data in the forms of DVD, SCTE 20 and Dish, which FFmpeg's decoder converts to A/53.
 _OTHER_FORMS = re.compile(rb"\x00\x00\x01\xb2(?:CC\x01\xf8|\x03[\x01\x81]|\x05\x02)")
+_SUBTITLE_CODEC_ID = re.compile(rb"\x86[\x81-\xfe](?=S_[A-Z]{3}|D_WEBVTT)")  # in Matroska
+_CLUSTER, _TRACK_HEADER_BYTES = b"\x1f\x43\xb6\x75", 2**20
 # These keep no presentation times, and FFmpeg may guess them in the order of decoding.
 _UNTIMED = {"avi", "asf", "h264", "hevc", "mpegvideo"}
 
@@ -47,7 +50,12 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
     source = with_all_tracks(source, facts)
     with open_media(part_of(source, facts.parts[0]), facts.container) as container:
         subtitles = sorted(container.streams.subtitles, key=preference)
-        texts = {s.index: _text_stream(s) for s in subtitles if _codec(s) in _TEXT_CODECS}
+        webvtt = _matroska_webvtt(source, container)
+        texts = {
+            s.index: _text_stream(s, webvtt.get(s.index))
+            for s in subtitles
+            if _codec(s) in _TEXT_CODECS or s.index in webvtt
+        }
         if len(texts) > MAX_TRACKS:
             raise too_many_tracks(len(texts))
         closed: dict[int, Pictures] = {
@@ -68,7 +76,10 @@ def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCa
                     damaged.append(time)
             elif time is not None:
                 texts[packet.stream_index].packets.append(_text_packet(packet, time))
-        listed = tuple((s.index, _codec(s) or "unknown") for s in container.streams.subtitles)
+        listed = tuple(
+            (s.index, "webvtt" if s.index in webvtt else _codec(s) or "unknown")
+            for s in container.streams.subtitles
+        )
         unsupported = tuple(
             (s.language or UNDETERMINED, _codec(s) or "unknown")
             for s in subtitles
@@ -109,8 +120,22 @@ def _packets(
             yield packet, time
 
 
-def _text_stream(stream: SubtitleStream) -> TextStream:
-    codec, header = _codec(stream), stream.cctx.extradata or b""
+def _matroska_webvtt(source: Source, container: InputContainer) -> dict[int, bytes]:
+    """Tracks that FFmpeg cannot name, as mkvmerge writes them, each with the bytes after its ID."""
+    subtitles = container.streams.subtitles
+    if not container.format.name.startswith("matroska") or all(s.cctx for s in subtitles):
+        return {}
+    with source.open() as file:
+        _, *entries = _SUBTITLE_CODEC_ID.split(file.read(_TRACK_HEADER_BYTES))
+    return {
+        stream.index: entry.partition(_CLUSTER)[0]
+        for stream, entry in zip(subtitles, entries, strict=False)
+        if entry.startswith(b"S_TEXT/WEBVTT") and not stream.cctx
+    }
+
+
+def _text_stream(stream: SubtitleStream, webvtt: bytes | None) -> TextStream:
+    codec, header = ("webvtt", webvtt) if webvtt else (_codec(stream), stream.cctx.extradata or b"")
     flags = int.from_bytes(header[:4]) if codec == "mov_text" else 0  # FFmpeg passes over them
     return TextStream(
         index=stream.index,
@@ -127,6 +152,8 @@ def _text_packet(packet: Packet, time: Fraction) -> TextPacket:
     settings = b""
     if packet.has_sidedata("webvtt_settings"):
         settings = bytes(packet.get_sidedata("webvtt_settings"))
+    elif packet.has_sidedata("matroska_block_additional"):  # its ID, and then the first line
+        settings = bytes(packet.get_sidedata("matroska_block_additional"))[8:].partition(b"\n")[0]
     duration = Fraction((packet.duration or 0) * packet.time_base)
     return TextPacket(time, duration, bytes(packet), settings.decode(errors="replace"))
 

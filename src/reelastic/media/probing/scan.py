@@ -79,7 +79,7 @@ class Extent:
             self.untimed_ticks += length
             if self._decoded is not None and self.last_end is not None:
                 self._untimed += 1
-                step = self._steps[-1] if self._steps else length
+                step = median(self._steps[-5:] or [length])  # one of them may hold a pause
                 self.last = max(
                     self.last, round(self._decoded + self._delay + self._untimed * step)
                 )
