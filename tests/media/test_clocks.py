@@ -145,6 +145,11 @@ def test_a_jump_that_the_encoder_saw(tmp_path, name, first):
     assert (facts.duration, len(facts.warnings)) == (pytest.approx(2, abs=0.05), 1)
 
 
+def test_slides_an_hour_apart_have_a_rate(tmp_path):
+    clip = make_clip(tmp_path / "a.mkv", times=[0, 3600], audio=None)
+    assert facts_of(clip).video.rate == 1
+
+
 def test_clips_of_jumping_inputs_are_stitched_by_the_mended_time(chunking, tmp_path):
     clips = [recording(tmp_path / "a.mp4", shift(900, 1)), recording(tmp_path / "b.mp4")]
     span = {"TimeSpan": {"StartTime": "3", "Duration": "1"}}

@@ -10,11 +10,12 @@ import av
 import pytest
 from mutagen.id3 import APIC, ID3
 
+from reelastic.media.demux import part_of
 from reelastic.media.images import UnreadableImage, read_image
 from reelastic.media.probing.layout import layout_of
 from reelastic.spec.failures import JobError
 from reelastic.spec.sources import LocalFile
-from reelastic.spec.timing import Loss, judge_losses
+from reelastic.spec.timing import Loss, Part, judge_losses
 from tests.media.test_clocks import assert_in_sync, assert_whole, convert, facts_of, quick
 from tests.support.clocks import recording, zeroed
 from tests.support.media import add_audio, encode_sound, make_clip, make_image, mux, tone
@@ -371,6 +372,22 @@ def test_a_length_that_no_disk_can_seek_to(tmp_path, head):
     (tmp_path / "a").write_bytes(head)
     with pytest.raises(JobError, match="known format"):
         facts_of(tmp_path / "a")
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.m2v", "mpeg2video"), ("a.ivf", "libvpx")])
+def test_a_large_hole_in_a_stream_that_may_pad_its_frames(tmp_path, name, codec):
+    padding = dict.fromkeys(("b", "minrate", "maxrate", "bufsize"), "2000000")
+    options = padding if codec == "mpeg2video" else {"g": "5", "deadline": "realtime"}
+    clip = make_clip(tmp_path / name, 2, video=codec, audio=None, options=options)
+    assert facts_of(clip).duration == 2
+    with pytest.raises(JobError, match="only zeros"):
+        facts_of(zeroed(clip, 0.4, 0.9))
+
+
+def test_a_part_is_empty_at_any_place_past_its_end(tmp_path):
+    with part_of(LocalFile(make_image(tmp_path / "a.png")), Part(8)).open() as file:
+        file.seek(2**62)
+        assert file.read(8) == b""
 
 
 def test_a_cut_caf_file_is_refused(tmp_path):

@@ -69,7 +69,7 @@ class _PartReader(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        self._file.seek(self._part.start + self._position)
+        self._file.seek(self._part.start + min(self._position, self._size))
         data = bytearray(self._file.read(max(0, min(len(buffer), self._size - self._position))))
         for start, patch in self._patches:
             for at, byte in enumerate(patch, start - self._position):
@@ -108,6 +108,9 @@ def _demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]
             continue
         except av.EOFError:
             pass
+        except MemoryError:
+            if container.format.name != "ivf":  # which asks for any size that a damaged frame has
+                raise
         return
 
 

@@ -118,6 +118,7 @@ def _probe(
         if video and container.format.name in RAW_VIDEO and layout.parts == (Part(),):
             layout = truncation.without_padding(source, container.format.name, layout)
         found = scan(whole, container.format.name, layout, indices, copy)
+        truncation.check_zeros(source, container.format.name, layout.size, found)
         if joined := truncation.with_later_files(whole, container.format.name, layout, found):
             return _probe(whole, joined, demuxer, overrides, settings, copy, also, chosen)
         for kind, used in (("video", video), ("audio", audio)):

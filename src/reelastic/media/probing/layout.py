@@ -483,6 +483,21 @@ def later_files(source: Source, position: int) -> Iterator[int]:
         yield from _find(file, file.read(4), position)
 
 
+def longest_zeros(source: Source) -> range:
+    """To within a block, the longest run of zeros that other bytes follow."""
+    longest, start, position = range(0), 0, 0
+    with source.open() as file:
+        size = max(_TRANSFER_BLOCK, file.seek(0, os.SEEK_END) // _HEAD)
+        while block := _read(file, position, min(size, _BLOCK)):
+            if block.count(0) < len(block):
+                longest, start = (
+                    max(longest, range(start, position), key=len),
+                    position + len(block),
+                )
+            position += len(block)
+    return longest
+
+
 def is_padding(source: Source, position: int) -> bool:
     """Whether an MPEG transport or program stream is intact there, and so only holds a bit rate."""
     with source.open() as file:

@@ -38,7 +38,7 @@ def measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None)
         # The times are rounded to ticks, so a short track tells its rate only this well.
         precision = rate * max(Fraction(1, sum(similar)), Fraction(1, 1000))
         guesses = [stated if stated in _USUAL else None, closest, stated]
-        exact = rate.limit_denominator(1001)
+        exact = rate.limit_denominator(1001) or rate
         rate = next((each for each in guesses if each and abs(each - rate) <= precision), exact)
     elif rate < SLOWEST_MOTION:
         # Slides change at any moment, and so slow a rate would shift some and skip others.

@@ -14,7 +14,13 @@ from msgspec.structs import replace
 from reelastic.media.damage import RAW_AUDIO, RAW_VIDEO, ZEROS
 from reelastic.media.demux import part_of, read_packets, time_base
 from reelastic.media.opening import MAX_PIXELS, open_media, reopen_media
-from reelastic.media.probing.layout import Layout, before_zeros, later_files, parts_from
+from reelastic.media.probing.layout import (
+    Layout,
+    before_zeros,
+    later_files,
+    longest_zeros,
+    parts_from,
+)
 from reelastic.media.probing.scan import Scan, falls_short
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
@@ -32,6 +38,8 @@ _AVI_SEGMENT_BYTES = 10**9  # each of an AVI's segments ends with an index of al
 _OPEN_ENDED_AVI = 2**30  # frames, as left by a recorder that cannot go back to the header
 # These stop at the length in their header, and their signature opens nothing but a file.
 _STOPPING = ("aiff", "ape", "asf", "caf", "tta", "w64", "wav")
+_PADDED_FRAMES = ("dts", "dv", "ivf", "jpeg_pipe", "m4v", "mjpeg", "mpegvideo", "truehd")
+_FEW_FRAMES = 8  # of which one may be a quarter of a file
 _HEADER_BYTES = 2**16
 _ASF_FILE_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 _ASF_FIELDS = struct.Struct("<24xQ16xQ8xQI")  # file size, play duration, preroll, flags
@@ -119,6 +127,20 @@ def with_later_files(source: Source, demuxer: str, layout: Layout, found: Scan) 
             if container.format.name == demuxer:
                 starts.append(start)
     return layout._replace(parts=parts_from(starts)) if starts[1:] else None
+
+
+def check_zeros(source: Source, demuxer: str, size: int, found: Scan) -> None:
+    """In a stream whose frames may be padded, only a run that no frame could hold is a hole."""
+    if demuxer not in _PADDED_FRAMES or all(
+        e.packets < _FEW_FRAMES for e in found.extents.values()
+    ):
+        return
+    if len(zeros := longest_zeros(source)) > size * HEAVY_LOSS:
+        raise JobError(
+            Fault.DAMAGED,
+            f"The input has only zeros for {len(zeros)} bytes from byte {zeros.start} on, which is "
+            f"over a quarter of {size}; upload it again.",
+        )
 
 
 def check_opening(layout: Layout) -> None:
