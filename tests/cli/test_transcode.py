@@ -137,6 +137,7 @@ def test_a_stream_with_no_preset_is_a_ladder_that_fits(folder):
     assert max(map(int, sizes)) == 640
     assert len(set(sizes)) == len(sizes)
     assert transcode("a.mp4", "--playlist", "hls", "--skip-existing").stderr[:9] == "1 skipped"
+    assert "Pass --overwrite, or" in transcode("a.mp4", "--playlist=dash", "--skip-existing").stderr
 
 
 def test_probe_describes_each_file_or_its_error(folder):

@@ -144,7 +144,8 @@ class Batch:
     def _explained(self, failure: Failure) -> str:
         number = self._recipe.error_number(failure)
         if failure.kind == Fault.EXISTS and not failure.cause:
-            remedy = "Pass --overwrite or --skip-existing, or choose another --out."
+            options = "--overwrite" if self._skip_existing else "--overwrite or --skip-existing"
+            remedy = f"Pass {options}, or choose another --out."
             taken = self._out / failure.fields["key"]
             return f"error {number}: {taken} already exists.\n  {remedy}"
         # There are no buckets here: name the files as the user knows them.
