@@ -304,6 +304,16 @@ def test_interpolation_mixes_neighbours_also_across_chunks(tmp_path):
     assert [result.rgb(n)[32, 32, 1] for n in range(60)] == pytest.approx(expected, abs=9)
 
 
+@pytest.mark.parametrize("rates", [(10, 50), (50, 10)])
+def test_a_capture_near_a_join_of_two_frame_rates_is_made_once(converter, rates):
+    for rate in rates:
+        make_clip(converter.inputs / f"{rate}.mp4", 0.2, rate=rate, audio=None)
+    inputs = [source(f"{rate}.mp4") for rate in rates]
+    every = captures(framerateNumerator=100, framerateDenominator=18, maxCaptures=2)
+    converter.converted(job(inputs, video(), every))
+    assert converter.files() == ["v0.mp4", "v1.0000000.jpg", "v1.0000001.jpg"]
+
+
 def captures(width=None, **fields):
     codec = {"codec": "FRAME_CAPTURE", "frameCaptureSettings": fields}
     return video(width, codecSettings=codec)

@@ -42,10 +42,11 @@ class _Feed:
         elif writer.blends:
             self._slack /= MIX_STEPS
         self._offset = cut.start - cut.position + self._slack
-        self.next = max(writer.first, self._slots_before(cut.start))
-        self.stop = writer.stop
-        if not is_last:
-            self.stop = min(writer.stop, self._slots_before(cut.start + cut.duration))
+        first, stop = map(self._slots_before, (cut.start, cut.start + cut.duration))
+        if writer.timely:  # its slack differs from cut to cut, and they must agree on each join
+            first, stop = (math.ceil(time / writer.step) for time in (cut.position, cut.end))
+        self.next = max(writer.first, first)
+        self.stop = writer.stop if is_last else min(writer.stop, stop)
         self.deadline = self._deadline()
 
     def _deadline(self) -> Fraction:
