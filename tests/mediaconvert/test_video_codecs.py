@@ -102,6 +102,7 @@ def test_prores_has_its_profile_its_timecode_and_aiff_audio(converter):
         ("apco", "yuv422p10le", False): master("422_PROXY"),
         ("apch", "yuv422p10le", True): master("422_HQ", interlaceMode="TOP_FIELD"),
         ("ap4h", "yuv444p12le", False): master("4444", chromaSampling="PRESERVE_444_SAMPLING"),
+        ("ap4x", "yuv422p12le", False): master("4444_XQ"),
     }
     levels = {"maxContentLightLevel": 900, "maxFrameAverageLightLevel": 300}
     hdr = source("a.mp4", videoSelector={"colorSpace": "HDR10", "hdr10Metadata": levels})

@@ -17,7 +17,7 @@ ENCODERS: dict[str, tuple[str, Callable[[ChunkSettings], Options]]] = {
     "vp8": ("libvpx", vpx.vp8_options),
     "vp9": ("libvpx-vp9", vpx.vp9_options),
     "mpeg2": ("mpeg2video", mpeg2.options),
-    "prores": ("prores_ks", prores.options),
+    "prores": ("prores_aw", prores.options),
 }
 
 # FFmpeg's AVFieldOrder. TB and BT are what its own tool declares for interleaved fields.
@@ -31,7 +31,10 @@ def add_encoder(container: OutputContainer, chunk: ChunkSettings) -> av.VideoStr
     output its frames carry their field order.
     """
     spec = chunk.spec
-    stream = cast(av.VideoStream, container.add_stream(ENCODERS[spec.codec][0], rate=spec.rate))
+    name = ENCODERS[spec.codec][0]
+    if spec.profile in prores.FULL_CHROMA and spec.pixel_format != "yuv444p10le":
+        name = "prores_ks"  # several times slower, but it takes 4:2:2 in those profiles
+    stream = cast(av.VideoStream, container.add_stream(name, rate=spec.rate))
     stream.time_base = 1 / spec.rate
     _set_up(stream.cctx, chunk)
     return stream
