@@ -312,6 +312,14 @@ def test_clips_cut_a_dub_too(converter):
     assert decode(run(converter, [given])[0]).beep_times == pytest.approx([0.3, 0.7], abs=0.005)
 
 
+def test_a_clip_of_audio_alone_has_its_last_frame(converter):
+    make(converter.inputs / "a.wav", track(400, codec="pcm_s16le"))
+    one = {"startTimecode": "00:00:00:03", "endTimecode": "00:00:00:03"}
+    group = file_group(sound(codec("WAV", sampleRate=48000), container="RAW"))
+    converter.converted(job_settings([source("a.wav", inputClippings=[one])], group))
+    assert decode(converter.outputs / "a.wav").sound.shape[-1] == 48000 // 30
+
+
 def test_a_dub_that_cannot_be_used_is_named(converter, languages):
     converter.add(b"not audio" * 100, "bad.wav")
     for key, kind in (("bad.wav", Fault.UNRECOGNISED), ("gone.wav", Fault.NOT_FOUND)):

@@ -208,6 +208,15 @@ def test_a_turned_picture_in_422_takes_overlays(converter):
     assert colours(result.rgb(), (8, 8), (30, 30), (100, 8)) == [GREEN, BLUE, RED]
 
 
+def test_444_video_takes_overlays(converter):
+    make_image(converter.inputs / "green.png", (16, 16), (*GREEN, 255))
+    own = {"codecProfile": "APPLE_PRORES_4444", "chromaSampling": "PRESERVE_444_SAMPLING"}
+    asked = overlaid(image("green.png"), codecSettings={"codec": "PRORES", "proresSettings": own})
+    master = output("MOV", videoDescription=asked, audioDescriptions=None)
+    converter.converted(job_settings(quarters(converter), file_group(master)))
+    assert colours(decode(converter.outputs / "a.mov").rgb(), (8, 8), (30, 30)) == [GREEN, RED]
+
+
 def test_an_inputs_overlay_is_scaled_and_cut_with_its_picture(converter):
     key = film(converter, "a.mp4", [np.zeros((108, 192), np.uint8)] * 2)
     make_image(converter.inputs / "white.png", (40, 40), (*WHITE, 255))

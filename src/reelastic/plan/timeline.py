@@ -84,7 +84,7 @@ def make_timeline(
 
 def _in_seconds(clip: Clip, source: InputSpec, facts: MediaFacts, number: int) -> Clip:
     origin = input_timecode(source, facts)
-    zero, frame = (facts.video.start, 1 / origin.rate) if facts.video else (Fraction(0), 0)
+    zero, frame = facts.video.start if facts.video else Fraction(0), 1 / origin.rate
     first = seconds_until(clip.first, origin) if clip.first else Fraction(0)
     length = facts.duration - zero
     last = seconds_until(clip.last, origin) + frame if clip.last else length

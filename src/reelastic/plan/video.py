@@ -109,8 +109,6 @@ def _check_encodable(encode: VideoEncode) -> None:
             f"The output would be {width}x{height}; its codec needs {least.width}x{least.height}."
         )
         raise JobError(Fault.INVALID, cause)
-    if "444" in encode.pixel_format and any(layout.marks for layout in encode.layouts):
-        raise JobError(Fault.INVALID, "Images cannot be laid over 4:4:4 video; use 4:2:2.")
     most = int(_MOST_MPEG2_BITS * width * height * encode.rate)
     if encode.codec == "mpeg2" and encode.rate_mode == "cbr" and encode.bit_rate > most:
         cause = f"MPEG-2 cannot pad {width}x{height} to over {most} bit/s; use a lower bit rate."

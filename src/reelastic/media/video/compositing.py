@@ -21,6 +21,7 @@ _OVERLAY_FORMATS = {
     "yuv422p": "yuv422",
     "yuv420p10le": "yuv420p10",
     "yuv422p10le": "yuv422p10",
+    "yuv444p10le": "yuv444p10",
 }
 _FIELD_MODES = {"progressive": "prog", "top": "tff", "bottom": "bff"}
 
