@@ -190,10 +190,65 @@ def test_a_resumed_job_that_fails_removes_what_it_had_not_finished(jobs):
     spec, reservations = jobs.spec(Input=CLIP, Output=segmented(jobs)), crashing(1)
     with pytest.raises(Superseded):
         run(jobs, spec, reservations)
+    (jobs.outputs / "a00002.ts").unlink()  # the crash came before it
     assert jobs.files()
     Folders(jobs).remove_input()
     assert [each.kind for each in run(jobs, spec, reservations).failures] == [Fault.NOT_FOUND]
     assert jobs.files() == []
+
+
+@pytest.mark.parametrize(
+    "since", ["a.m3u8", "all.m3u8", "a.m3u8 b.m3u8 all.m3u8", "a later job", "another master key"]
+)
+def test_a_database_that_went_back_to_its_publishing_costs_a_job_no_file(jobs, since):
+    place, known = Folders(jobs), Watching()
+    with_old_stream(place)
+    spec = replace(stream(jobs, UserMetadata=OVERWRITE), atomic=True)
+    run(jobs, spec, known)
+    if since == "a later job":
+        run(jobs, jobs.spec(Input=CLIP, Output=SOUND | {"Key": "a.m3u8"}, UserMetadata=OVERWRITE))
+    elif since == "another master key":
+        os.setxattr(jobs.outputs / "a.m3u8", "user.reelastic.receipt", b"unreadable")
+    else:
+        for key in since.split():
+            (jobs.outputs / key).rename(jobs.outputs / f"moved-{key}")
+    place.remove_input()
+    before = place.state()
+    failures = run(jobs, spec, known).failures
+    assert failures
+    assert place.state() == before
+    assert since == "all.m3u8" or "so they stay: a" in failures[0].cause
+
+
+def test_finished_files_whose_names_need_the_plan_stay(jobs):
+    spec, known = jobs.spec(Input=CLIP, Output=segmented(jobs)), Watching()
+    run(jobs, spec, known)
+    before = Folders(jobs).state()
+    Folders(jobs).remove_input()
+    names = replace(spec.outputs[0].names, playlist="{width}.m3u8")
+    assert run(
+        jobs, replace(spec, outputs=(replace(spec.outputs[0], names=names),)), known
+    ).failures
+    assert Folders(jobs).state() == before
+
+
+def test_a_crash_between_the_parts_of_an_s3_overwrite_is_undone(jobs, s3):
+    def fence():
+        if not s3.server.read(s3.outputs, "a.mp3").startswith(b"old"):
+            raise Superseded
+
+    s3.server.client("s3").put_bucket_versioning(
+        Bucket=s3.outputs, VersioningConfiguration={"Status": "Enabled"}
+    )
+    s3.write("a.mp3", b"old")
+    before, known = with_old_stream(s3), Watching(fence)
+    spec = replace(stream(jobs, SOUND, UserMetadata=OVERWRITE), atomic=True)
+    with pytest.raises(Superseded):
+        run(jobs, spec, known)
+    s3.remove_input()
+    known.fence = lambda: None
+    assert run(jobs, spec, known).failures
+    assert s3.state() == before
 
 
 def with_old_stream(place):
@@ -360,16 +415,18 @@ def test_a_days_segments_and_many_warnings_fit_in_a_receipt(jobs):
     assert "more warnings" in short.output.warnings[-1].text
 
 
-@pytest.mark.parametrize("crashed", [True, False], ids=["crash", "restore"])
-def test_a_manifest_is_never_written_for_other_bytes_than_are_stored(jobs, crashed):
+@pytest.mark.parametrize("case", ["crash", "restore", "taken"])
+def test_a_manifest_is_never_written_for_other_bytes_than_are_stored(jobs, case):
     spec, known, place = stream(jobs), Watching(), Folders(jobs)
     run(jobs, spec, known)
     (jobs.outputs / "all.m3u8").unlink()
+    if case == "taken":
+        place.write("all.m3u8", b"theirs")
     good = (jobs.outputs / "a00001.ts").read_bytes()
     place.write("a00001.ts", b"as another machine encoded it")
     before = place.state()
-    result = run(jobs, spec, known if crashed else None)
-    if crashed:
+    result = run(jobs, spec, None if case == "restore" else known)
+    if case == "crash":
         assert (result.failures, place.state()["a00001.ts"][0]) == ([], good)
     else:
         assert (codes(jobs.shown(spec, result)), place.state()) == ([None, None, 3002], before)

@@ -52,9 +52,6 @@ def restore(settings: Settings, backup: Path) -> Path | None:
     database.parent.mkdir(parents=True, exist_ok=True)
     with _private_copy(backup, database.parent) as (draft, copy):
         key = _take_master_key(settings, copy)
-        # Whatever jobs were publishing then has since become files that they must leave alone.
-        copy.execute("DELETE FROM reservations")
-        copy.execute("DELETE FROM workers")  # or their jobs would wait until they are missed
         copy.executemany(_REVOKE, _revocations(database))
         copy.close()
         with folder_lock(database.parent), _not_in_use(database):

@@ -12,7 +12,6 @@ from sqlalchemy import Connection, Engine, Table, exc, func, select, text
 from reelastic.db import schema
 from reelastic.db.engines import TIMEOUT_SECONDS, database_url, make_engine, sqlite_path
 from reelastic.db.scrubbing import needs_scrubbing, scrub
-from reelastic.db.tables import installation, reservations
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
 
@@ -22,10 +21,6 @@ _LOCK_NOT_AVAILABLE, _DEADLOCK, _DISK_FULL = "55P03", "40P01", "53100"
 _NO_SORTING = text(
     "SELECT set_config(name, 'off', true)"
     " FROM unnest(ARRAY['enable_sort', 'enable_incremental_sort', 'jit']) AS name"
-)
-# A restored table is in another cluster, or has another number in the same one.
-_IDENTITY = text(
-    "SELECT system_identifier || '/' || 'reservations'::regclass::oid FROM pg_control_system()"
 )
 
 
@@ -105,27 +100,7 @@ def open_database(settings: Settings) -> Database:
             needed = needs_scrubbing(connection)
         if needed:
             scrub(sqlite_path(settings))
-    else:
-        _notice_restore(database)
     return database
-
-
-def _notice_restore(database: Database) -> None:
-    """Forgets the names that a dump's jobs were writing, as `reelastic restore` does in SQLite.
-
-    A job that fails removes its files under them, and those may have been finished since.
-    """
-    stored = select(installation.c.value).filter_by(name="identity")
-    with database.reading() as connection:
-        identity = connection.scalar(_IDENTITY)
-        if connection.scalar(stored) == identity:
-            return
-    with database.writing() as connection:
-        lock(connection, "reservations")
-        if connection.scalar(stored) not in (None, identity):
-            connection.execute(reservations.delete())
-        connection.execute(installation.delete().filter_by(name="identity"))
-        connection.execute(installation.insert().values(name="identity", value=identity))
 
 
 def _upgrade(database: Database, settings: Settings) -> None:

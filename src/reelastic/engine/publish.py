@@ -1,6 +1,7 @@
 """The publish stage: puts files into their buckets, media first, and nothing of a failed part.
 
-A part is an output or a manifest. One that an earlier run of the job finished is left alone.
+A part is an output or a manifest. One that an earlier run of the job finished is left alone. Only
+the buckets can tell that: the database may have gone back to a time when the job was publishing.
 """
 
 from collections import defaultdict
@@ -12,7 +13,14 @@ from uuid import uuid4
 
 from reelastic.engine.context import AT_ONCE, JobContext
 from reelastic.engine.failures import attempt
-from reelastic.engine.receipts import Published, Receipt, find_published, published_keys, seal
+from reelastic.engine.receipts import (
+    Published,
+    Receipt,
+    find_published,
+    last_files,
+    published_keys,
+    seal,
+)
 from reelastic.engine.uploads import Name, Owner, PendingUpload, Uploads, conflicts
 from reelastic.engine.withdrawal import Withdrawal, fenced
 from reelastic.spec.failures import Failure, Fault
@@ -62,11 +70,13 @@ class Publication:
     """Safe to repeat: an object remembers the job that wrote it."""
 
     def __init__(self, job: JobContext, plan: Plan | None, reservations: Reservations) -> None:
-        self._job = job
+        self._job, self._plan = job, plan
+        self._replacing: set[Name] = set()
+        self._withdrawal = Withdrawal(job, reservations.fence, self._replacing)
         self._reservations = reservations
         self._may_run_again = not isinstance(reservations, NoReservations)
         found = find_published(job, plan) if self._may_run_again else {}
-        self.keys = published_keys(found)
+        self.keys, self._found = published_keys(found), bool(found)
         self._finished = {o: each for o, each in found.items() if isinstance(each, Published)}
         self._failures = {o: each for o, each in found.items() if isinstance(each, Failure)}
         # Storage did not answer for these, so they may be finished.
@@ -79,7 +89,6 @@ class Publication:
         self._receipts: dict[Owner, Receipt] = {}
         self._last: dict[Name, Owner] = {}  # the file with which each part is complete
         self._kept: set[Name] = set()  # neither written nor removed
-        self._replacing: set[Name] = set()
         self._staged: set[Name] = set()
         self._touched: set[Name] = set()
 
@@ -106,9 +115,10 @@ class Publication:
         self._receipts = {o: receipt(o, self._sizes) for o in uploads if self._stands(o)}
         self._step(self._attach_receipts)
         self._earlier = self._reservations.reserve(sorted(self._wanted()))
+        spared = self._maybe_finished()
         self._step(self._inspect)
         self._write()
-        self._clean_up(uploads)
+        self._clean_up(uploads, spared)
         return {
             **self._failures,
             **{owner: each for owner, each in self._receipts.items() if self._stands(owner)},
@@ -118,13 +128,32 @@ class Publication:
     # What earlier runs left
 
     def _reopen_interrupted(self, published: Set[Owner]) -> None:
-        """Of parts that stand or fall together, none is finished if a crash came between them."""
+        """Of parts that stand or fall together, none is finished if a crash came between them.
+
+        A missing part does not prove that, since its owner may have moved it.
+        """
         spec = self._job.spec
         for parts in [set(_parts(spec))] if spec.atomic else _streams(spec):
-            for owner in parts & self._finished.keys() if not parts <= published else ():
-                part = self._finished[owner]
-                if part.name in self._earlier and (spec.atomic or part.replaced):
-                    del self._finished[owner]
+            finished = {o: each for o, each in self._finished.items() if o in parts}
+            if finished and not parts <= published and self._was_interrupted():
+                for owner, part in finished.items():
+                    if part.name in self._earlier and (spec.atomic or part.replaced):
+                        del self._finished[owner]
+
+    def _was_interrupted(self) -> bool:
+        """A run that ends leaves nothing staged."""
+        return not self._unknown and self._withdrawal.has_staged(self._earlier)
+
+    def _maybe_finished(self) -> Set[Name]:
+        """The files of earlier runs, if one came as far as its last files and so may have ended."""
+        own = self._withdrawal.own(self._earlier)
+        if not own or self._was_interrupted():
+            return frozenset()
+        if self._found or any(marks.receipt for marks in own.values()):
+            return own.keys()
+        names = last_files(self._job.spec, self._plan)
+        last = {(bucket, self._job.bucket(bucket).canonical(key)) for _, (bucket, key) in names}
+        return own.keys() if self._earlier - last <= own.keys() else frozenset()
 
     def _take_failures(self, failures: Mapping[Owner, Failure]) -> None:
         """A finished output cannot fail, but a manifest that needs it made again can."""
@@ -143,6 +172,8 @@ class Publication:
 
     def _keep_finished(self) -> None:
         """A manifest describes the bytes that were packaged now, so the stored must be the same."""
+        if self._finished:  # nothing is made again for a manifest whose name is taken
+            self._step(self._inspect, "manifest")
         for group in self._groups:
             owner = group.owners[0]
             waiting = list(filter(self._stands, self._manifests_awaiting(owner)))
@@ -239,8 +270,11 @@ class Publication:
     def _inspect(self, group: _Group) -> Failure | None:
         """Finds what stands under the names, before anything is written."""
         spec, bucket = self._job.spec, self._bucket(group)
-        # After a crash, the conditional writes alone tell ours from others'.
-        files = [f for f in self._files(group) if spec.overwrite or f.name not in self._earlier]
+        files = self._files(group)
+
+        def is_ours(file: PendingUpload, writer: str | None) -> bool:
+            """Where files cannot name their writer, only equal bytes show an earlier run."""
+            return writer == spec.id if writer else bucket.holds(file.upload)
 
         def inspect() -> None:
             present = bucket.present([file.upload.key for file in files])
@@ -251,7 +285,8 @@ class Publication:
                 if marks.writer == spec.id and file.name not in self._earlier:
                     forgotten.append(file)  # it may be finished, though no receipt says so
                 elif not spec.overwrite:
-                    raise bucket.error(Fault.EXISTS, file.upload.key)
+                    if not (file.name in self._earlier and is_ours(file, marks.writer)):
+                        raise bucket.error(Fault.EXISTS, file.upload.key)
                 elif marks.writer != spec.id or marks.replaced:
                     self._replacing.add(file.name)
             self._kept.update(file.name for file in forgotten)
@@ -298,19 +333,16 @@ class Publication:
         self._touched.update(names)
         bucket.put(uploads, self._job.spec.id, overwrite=self._job.spec.overwrite)
 
-    def _clean_up(self, uploads: Uploads) -> None:
-        """Of a part that may be finished, what an earlier run wrote stays."""
-        earlier = set(self._earlier)
-        if self._unknown:
-            known = (files for owner, files in uploads.items() if owner not in self._unknown)
-            earlier &= {file.name for files in known for file in files}
-        unwanted = (self._touched | earlier) - self._wanted() - self._kept
-        withdrawal = Withdrawal(self._job, self._reservations.fence, uploads, self._replacing)
-        last = self._last.keys() | withdrawal.with_receipts(unwanted - self._touched)
-        left = withdrawal.withdraw(unwanted, last)
-        withdrawal.unstage((self._staged | earlier) - left)
-        if left:
-            self._failures = withdrawal.naming(left, self._failures)
+    def _clean_up(self, uploads: Uploads, spared: Set[Name]) -> None:
+        withdrawal = self._withdrawal
+        unwanted = (self._touched | self._earlier) - self._wanted() - self._kept
+        spared &= unwanted
+        untouched = withdrawal.own(unwanted - spared - self._touched)
+        last = self._last.keys() | {name for name, marks in untouched.items() if marks.receipt}
+        left = withdrawal.withdraw(unwanted - spared, uploads, last)
+        withdrawal.unstage((self._staged | self._earlier) - left - spared)
+        if left or spared:
+            self._failures = withdrawal.naming(left, spared, uploads, self._failures)
 
 
 def _parts(spec: JobSpec) -> list[Owner]:

@@ -70,7 +70,7 @@ def find_published(job: JobContext, plan: Plan | None = None) -> dict[Owner, Pub
             return Published(receipt, (name[0], bucket.canonical(key)), bool(marks.replaced))
         return None
 
-    names = dict(_last_files(job.spec, plan))
+    names = dict(last_files(job.spec, plan))
     found = job.each(lambda name: attempt(look, name), list(names.values()), AT_ONCE)
     return {owner: each for owner, each in zip(names, found, strict=True) if each}
 
@@ -80,7 +80,7 @@ def published_keys(found: Mapping[Owner, Published | Failure]) -> dict[str, Data
     return {key.name: key for part in parts for key in part.receipt.keys}
 
 
-def _last_files(spec: JobSpec, plan: Plan | None) -> Iterator[tuple[Owner, Name]]:
+def last_files(spec: JobSpec, plan: Plan | None) -> Iterator[tuple[Owner, Name]]:
     planned = {output.index: output.names for output in plan.outputs} if plan else {}
     for index, output in enumerate(spec.outputs):
         names = planned.get(index, output.names)

@@ -26,36 +26,41 @@ def fenced(fence: Callable[[], None], items: Sequence[T]) -> Iterator[Sequence[T
 
 
 class Withdrawal:
-    def __init__(
-        self, job: JobContext, fence: Callable[[], None], uploads: Uploads, replacing: Set[Name]
-    ) -> None:
-        """`replacing` are the names under which another writer's files stood."""
-        self._job, self._fence, self._uploads, self._replacing = job, fence, uploads, replacing
+    def __init__(self, job: JobContext, fence: Callable[[], None], replacing: Set[Name]) -> None:
+        """`replacing` holds the names under which another writer's files are found."""
+        self._job, self._fence, self._replacing = job, fence, replacing
 
-    def with_receipts(self, names: Set[Name]) -> set[Name]:
-        return {name for name, marks in self._own(names).items() if marks.receipt}
+    def has_staged(self, names: Set[Name]) -> bool:
+        batches = self._batches(names)
+        return any(attempt(b.has_staged, keys, self._job.spec.id) is True for b, keys in batches)
 
-    def withdraw(self, names: Set[Name], last: Set[Name]) -> set[Name]:
+    def withdraw(self, names: Set[Name], uploads: Uploads, last: Set[Name]) -> set[Name]:
         """Returns those that stay. `last` are the files with which a part is complete.
 
         Files that name others go first, and if one must stay, so must those that it names.
         """
-        playlists = {f.name for files in self._uploads.values() for f in files if f.is_playlist}
+        playlists = {f.name for files in uploads.values() for f in files if f.is_playlist}
         left: set[Name] = set()
         for turn in (names & last, (names & playlists) - last, names - playlists - last):
-            left |= self._own(turn).keys() if left else self._remove(turn)
+            left |= self.own(turn).keys() if left else self._remove(turn)
         return left
 
     def unstage(self, names: Set[Name]) -> None:
         for bucket, keys in self._batches(names):
             attempt(bucket.unstage, keys, self._job.spec.id)
 
-    def naming(self, left: Set[Name], failures: Mapping[Owner, Failure]) -> dict[Owner, Failure]:
+    def naming(
+        self,
+        left: Set[Name],
+        spared: Set[Name],
+        uploads: Uploads,
+        failures: Mapping[Owner, Failure],
+    ) -> dict[Owner, Failure]:
         """The failures, each with those of its files that stay."""
-        spec, own = self._job.spec, self._own(left)
+        spec, own = self._job.spec, self.own(left | spared)
         log.warning("These files stay as this job wrote them: %s", ", ".join(map("/".join, own)))
-        owned = {owner: {file.name for file in files} for owner, files in self._uploads.items()}
-        for owner in (owner for owner in self._uploads if owner.kind == "manifest"):
+        owned = {owner: {file.name for file in files} for owner, files in uploads.items()}
+        for owner in (owner for owner in uploads if owner.kind == "manifest"):
             for number in spec.manifests[owner.number].outputs:  # they give its cause
                 owned.setdefault(Owner("output", number), set()).update(owned[owner])
         orphans = own.keys() - set[Name]().union(*owned.values())  # of a run that crashed
@@ -63,6 +68,10 @@ class Withdrawal:
         for owner, failure in failures.items():
             # The first failure may be all that is reported of an atomic job.
             its = own.keys() if spec.atomic else (owned.get(owner, set()) | orphans) & set(own)
+            if earlier := [name for name in its if name in spared]:
+                sentence = "An earlier run of this job may have finished these files, so they stay"
+                failure = failure.adding(f"{sentence}: {_listed(earlier)}.")
+            its -= spared
             if changed := [name for name in its if own[name].replaced]:
                 sentence = "These files were already replaced, and could not be put back"
                 failure = failure.adding(f"{sentence}: {_listed(changed)}.")
@@ -72,7 +81,7 @@ class Withdrawal:
             named[owner] = failure
         return named
 
-    def _own(self, names: Set[Name]) -> dict[Name, Marks]:
+    def own(self, names: Set[Name]) -> dict[Name, Marks]:
         """Those that this job has written, or may have where storage does not say."""
         writer = self._job.spec.id
         own: dict[Name, Marks] = {}

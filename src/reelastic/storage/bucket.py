@@ -129,6 +129,10 @@ class Bucket(ABC):
         """
 
     @abstractmethod
+    def has_staged(self, keys: Sequence[str], writer: str) -> bool:
+        """Whether there is anything for `unstage` to free."""
+
+    @abstractmethod
     def unstage(self, keys: Sequence[str], writer: str) -> None:
         """Frees what `stage` set aside for these keys, also in a process that has crashed."""
 

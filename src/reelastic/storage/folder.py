@@ -124,6 +124,13 @@ class FolderBucket(Bucket):
         with self._faults(uploads[0].key if uploads else "", WRITING):
             each(sync_folder, list(folders))
 
+    def has_staged(self, keys: Sequence[str], writer: str) -> bool:
+        for key in keys:
+            with contextlib.suppress(JobError, OSError):
+                if self._old_file(self._target(key), writer).kept():
+                    return True
+        return False
+
     def unstage(self, keys: Sequence[str], writer: str) -> None:
         for key in keys:
             with contextlib.suppress(JobError, OSError):

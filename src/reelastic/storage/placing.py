@@ -72,12 +72,12 @@ class OldFile:
         self._target = target
         self._names = [folder / f".reelastic~old~{digest}" for folder in (outside, target.parent)]
 
-    def _kept(self) -> Path | None:
+    def kept(self) -> Path | None:
         return next(filter(os.path.lexists, self._names), None)
 
     def keep(self) -> Path:
         """Returns the folder to sync. What an earlier try kept is the older file, and stays."""
-        if kept := self._kept():
+        if kept := self.kept():
             return kept.parent
         for name in self._names:
             with contextlib.suppress(OSError):
@@ -95,7 +95,7 @@ class OldFile:
 
     def restore(self) -> bool:
         """False if none was kept. A rename takes no room, so it works on a full disk."""
-        if not (kept := self._kept()):
+        if not (kept := self.kept()):
             return False
         if not os.path.lexists(self._target) or _identity(kept) != _identity(self._target):
             kept.replace(self._target)

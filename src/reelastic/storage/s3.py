@@ -155,6 +155,9 @@ class S3Bucket(Bucket):
 
         _each_upload(stage, uploads)
 
+    def has_staged(self, keys: Sequence[str], writer: str) -> bool:
+        return any(key in keys for key, _ in self._api.open_uploads(_shared_start(keys)))
+
     def unstage(self, keys: Sequence[str], writer: str) -> None:
         staged = [self._staged.pop(key) for key in keys if key in self._staged]
         each(Uploader.abort, staged)

@@ -85,13 +85,18 @@ class S3Api:
             None if version == "null" else version,
         )
 
-    def abort_uploads(self, prefix: str, wanted: Callable[[str], bool]) -> None:
-        """Ends multipart uploads that a crash left open, as far as the role may."""
+    def open_uploads(self, prefix: str) -> list[tuple[str, str]]:
+        """The key and ID of each multipart upload, as far as the role may list them."""
         with contextlib.suppress(*aws.FAULTS):
             pages = self.pages("list_multipart_uploads", Prefix=prefix)
-            for upload in [upload for page in pages for upload in page.get("Uploads", [])]:
-                if wanted(upload["Key"]):
-                    self.abort(upload["Key"], upload["UploadId"])
+            return [(u["Key"], u["UploadId"]) for page in pages for u in page.get("Uploads", [])]
+        return []
+
+    def abort_uploads(self, prefix: str, wanted: Callable[[str], bool]) -> None:
+        """Ends those that a crash left open."""
+        for key, upload_id in self.open_uploads(prefix):
+            if wanted(key):
+                self.abort(key, upload_id)
 
     def abort(self, key: str, upload_id: str) -> None:
         with contextlib.suppress(*aws.FAULTS):
