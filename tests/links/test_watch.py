@@ -170,6 +170,8 @@ def test_a_template_in_a_file_is_checked_at_the_start_and_old_files_can_be_skipp
     arguments = ("old", "--template", file, "--destination", "out/web", "--settle", "0")
     file.write_text(json.dumps({"Name": "web", "Queue": "none", "Settings": sdk_form(template())}))
     assert "queue could not be found" in run(api.service, *arguments).stderr
+    file.write_text('{"JobTemplate": "web"}')
+    assert run(api.service, *arguments).stderr.startswith(f"Error: {file}: /JobTemplate: ")
     exported = {"JobTemplate": {"Name": "web", "Settings": sdk_form(template("s3://x/mp4/"))}}
     file.write_text(json.dumps(exported), encoding="utf-16")
     assert "no bucket typo" in run(api.service, *arguments, "--destination", "typo").stderr

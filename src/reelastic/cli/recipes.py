@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from reelastic.frontends.elastictranscoder import errors
 from reelastic.frontends.elastictranscoder.rules.drafts import draft_job, short_stem
-from reelastic.refusals import ApiError, invalid
-from reelastic.service.saved_replies import objects_in, replies_in
+from reelastic.refusals import invalid
+from reelastic.service.saved_replies import read_saved
 from reelastic.settings import Settings
 from reelastic.spec.audio import Loudness
 from reelastic.spec.encodes import Effort
@@ -129,7 +128,7 @@ def _presets(options: Options, settings: Settings) -> Maker:
     from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline, PipelineOutputConfig
 
     found = (
-        _from_file(Path(name), "Preset", partial(preset_from, settings=settings))
+        read_saved(Path(name), partial(preset_from, settings=settings))
         if name.lower().endswith(".json")
         else find_preset(name, settings)
         for name in options.presets
@@ -160,7 +159,7 @@ def _ladder(options: Options, settings: Settings) -> Maker:
 def _job_file(file: Path, settings: Settings) -> Maker:
     from reelastic.frontends.mediaconvert.direct import local_spec, settings_from
 
-    document = _from_file(file, "Job", settings_from)
+    document = read_saved(file, settings_from)
 
     def beside_the_file(location: Location) -> Location:
         """Overlays, captions and the like are found by their keys, in the file's own folder."""
@@ -174,16 +173,3 @@ def _job_file(file: Path, settings: Settings) -> Maker:
         return found
 
     return make
-
-
-def _from_file(file: Path, kind: str, read: Callable[[dict[str, Any]], Any]) -> Any:
-    """The one thing in a file, which may be a whole reply of the AWS CLI."""
-    try:
-        replies = replies_in(file.read_bytes())
-        if len(replies) > 1:
-            raise invalid(f"It has {len(replies)} objects; give one.")
-        wrappers = (kind.lower(), "jobtemplate")
-        inner = [value for name, value in replies[0].items() if name.lower() in wrappers]
-        return read(objects_in(inner[0])[0] if inner and isinstance(inner[0], dict) else replies[0])
-    except ApiError as error:
-        raise invalid(f"{file}: {error}") from None

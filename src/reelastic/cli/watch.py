@@ -9,10 +9,12 @@ import typer
 from reelastic import logs
 from reelastic.cli.installation import Data, open_context
 from reelastic.cli.signals import on_signals
+from reelastic.frontends.mediaconvert.direct import request_from
 from reelastic.frontends.mediaconvert.names import name_in
-from reelastic.frontends.mediaconvert.watching import WatchTemplate, read_template
+from reelastic.frontends.mediaconvert.watching import WatchTemplate
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.arrivals import open_arrivals
+from reelastic.service.saved_replies import read_saved
 from reelastic.service.scopes import parse_scope
 from reelastic.service.watching import Watcher
 from reelastic.settings import Settings
@@ -57,7 +59,7 @@ def watch(
     if not template:
         raise invalid("Give --template a job template's name, or a .json file.")
     source, is_file = _folder(where), template.lower().endswith(".json")
-    members = read_template(Path(template)) if is_file else {"jobTemplate": template}
+    members = read_saved(Path(template), request_from) if is_file else {"jobTemplate": template}
     members |= {member: value for member, value in (("role", role), ("queue", queue)) if value}
     name = name or (Path(template).stem if is_file else name_in(template, "jobTemplate"))
     with open_context(data) as context:

@@ -2,9 +2,13 @@
 
 import json
 import re
-from typing import Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
 
-from reelastic.refusals import invalid
+from reelastic.refusals import ApiError, invalid
+
+T = TypeVar("T")
 
 NOT_A_REPLY = (
     "Expected the JSON reply of ListPipelines, ReadPipeline, ListPresets or ReadPreset; or of "
@@ -12,6 +16,7 @@ NOT_A_REPLY = (
 )
 
 _VALUE_START = re.compile(r"\S")
+_WRAPPERS = ("preset", "job", "jobtemplate")
 
 
 def replies_in(content: bytes) -> list[dict[str, Any]]:
@@ -28,6 +33,19 @@ def replies_in(content: bytes) -> list[dict[str, Any]]:
     if not replies:
         raise invalid(NOT_A_REPLY)
     return replies
+
+
+def read_saved(file: Path, read: Callable[[dict[str, Any]], T]) -> T:
+    """The one preset, job or template in a file, which may be a whole reply of the AWS CLI."""
+    try:
+        saved, *others = replies_in(file.read_bytes())
+        if others:
+            raise invalid(f"It has {len(others) + 1} objects; give one.")
+        # A job names the template that it was made from.
+        wrapped = (v for name, v in saved.items() if name.lower() in _WRAPPERS)
+        return read(next((each for each in wrapped if isinstance(each, dict)), saved))
+    except ApiError as error:
+        raise invalid(f"{file}: {error}") from None
 
 
 def objects_in(value: Any) -> list[dict[str, Any]]:

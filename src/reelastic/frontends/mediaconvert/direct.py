@@ -16,16 +16,29 @@ from reelastic.spec.job import JobSpec
 from reelastic.spec.locations import Location
 from reelastic.spec.times import now_millis
 
+_FROM_FILE = ("settings", "role", "queue", "priority", "userMetadata", "statusUpdateInterval")
 _DEFAULT_AUDIO = {"audioSelectors": {"Audio Selector 1": {"defaultSelection": "DEFAULT"}}}
 
 
-def settings_from(saved: Document) -> Document:
-    """From a job, a template or the settings alone, as they are exported. Raises ApiError."""
-    given = saved.get("Settings") or saved.get("settings") or saved
+def request_from(saved: Document) -> Document:
+    """CreateJob's members, from an exported job or template, or settings alone. Raises ApiError."""
+    whole = {"Settings", "settings"} & saved.keys()
+    members = wire_form("CreateJobRequest", saved if whole else {"settings": saved})
+    given = {name: members[name] for name in _FROM_FILE if members.get(name) is not None}
+    return checked_request({"role": ""} | given)
+
+
+def checked_request(members: Document) -> Document:
     try:
-        document: Document = checked("JobSettings", wire_form("JobSettings", given))
+        document: Document = checked("CreateJobRequest", members)
     except BadSetting as error:
         raise invalid(str(error)) from None
+    return document
+
+
+def settings_from(saved: Document) -> Document:
+    """With system presets filled in. Raises ApiError."""
+    document = request_from(saved)["settings"]
     presets = {}
     for named in {output["preset"] for output in outputs_of(document) if "preset" in output}:
         name = name_in(named, "preset")

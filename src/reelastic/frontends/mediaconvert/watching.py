@@ -1,40 +1,22 @@
 """The job that `reelastic watch` makes for a file, from a job template."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from reelastic.db.keys import AccessKey
+from reelastic.frontends.mediaconvert.direct import checked_request
 from reelastic.frontends.mediaconvert.merging import merged, settings_member
 from reelastic.frontends.mediaconvert.model import Document
 from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.operations.common import not_found
 from reelastic.frontends.mediaconvert.operations.saved import TEMPLATES
 from reelastic.frontends.mediaconvert.operations.submission import create_jobs
-from reelastic.frontends.mediaconvert.shapes import checked, wire_form
-from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.api import Request
 from reelastic.service.context import Context
 from reelastic.spec.scope import Area
 
 _OPERATOR = AccessKey("watch", "")  # whoever runs the command has the database
-_FROM_FILE = ("settings", "role", "queue", "priority", "userMetadata", "statusUpdateInterval")
-
-
-def read_template(path: Path) -> Document:
-    """CreateJob's members, from a template or a job as it is exported, or from settings alone."""
-    try:
-        saved = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise invalid(f"{path} is not JSON: {error}.") from None
-    if isinstance(saved, dict):
-        saved = saved.get("JobTemplate") or saved.get("Job") or saved
-        saved = saved if {"Settings", "settings"} & saved.keys() else {"settings": saved}
-        members = wire_form("CreateJobRequest", saved)
-        return _checked({"role": ""} | {n: members[n] for n in _FROM_FILE if n in members})
-    raise invalid(f"{path} holds no job template.")
 
 
 @dataclass(frozen=True)
@@ -59,7 +41,7 @@ class WatchTemplate:
             if not each.keys() & {"fileInput", "videoGenerator"}
         )
         own = {"inputs": [*[{}] * next(open_places, 0), source], "outputGroups": groups}
-        members = _checked(merged(self.members, {"settings": own}))
+        members = checked_request(merged(self.members, {"settings": own}))
         [result] = create_jobs(context, [Request(_OPERATOR, members, {})])
         if isinstance(result, ApiError):
             raise result
@@ -112,11 +94,3 @@ def _folder_of(key: str) -> str:
 
 def _literal(text: str) -> str:
     return text.replace("$", "$$")
-
-
-def _checked(members: Document) -> Document:
-    try:
-        document: Document = checked("CreateJobRequest", members)
-    except BadSetting as error:
-        raise invalid(str(error)) from None
-    return document
