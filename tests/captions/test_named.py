@@ -91,7 +91,7 @@ def test_each_sidecar_is_an_output_with_its_own_name(converter):
 
 
 def test_styles_pass_only_when_asked(converter):
-    film = [(1, 2, "⤒⟦One⟧"), (1, 2, "⤒Two")]
+    film = [(1, 2, "⟦One⟧"), (1, 2, "Two"), (2, 3, "⤒Up")]
     look = {"fontColor": "YELLOW", "backgroundColor": "BLACK", "fontWeight": "BOLD"}
     wanted = {
         "plain": described("WEBVTT"),
@@ -103,7 +103,11 @@ def test_styles_pass_only_when_asked(converter):
     inputs = [captioned("clip.mp4", from_film(converter, *film))]
     converter.converted(job_settings(inputs, file_group(*outputs)))
     found = {p.stem[4:]: styled(parse(p.read_text()).cues) for p in converter.outputs.glob("*.vtt")}
-    assert found == {"plain": ["One", "Two"], "kept": ["⤒⟦One⟧", "⤒Two"], "merged": ["⤒⟦One⟧\nTwo"]}
+    assert found == {
+        "plain": ["One", "Two", "Up"],
+        "kept": ["⟦One⟧", "Two", "⤒Up"],
+        "merged": ["⟦One⟧\nTwo", "⤒Up"],
+    }
     span = '<span tts:color="#ffff00ff" tts:backgroundColor="#000000ff" tts:fontWeight="bold">One<'
     assert span in (converter.outputs / "clipset.ttml").read_text()
 

@@ -113,6 +113,8 @@ def test_text_that_only_looks_like_markup_is_kept(text, webvtt):
         (r"\h\hthree\hfour", "three four"),
         (r"A:\NHello", "A:\nHello"),
         (r"{\p1}m 0 0 l 9 9{\p0}a{\pbo2\clip(m 0 0 l 1 1)\iclip(1,2,3,4)}b", "ab"),
+        ("<c.english><c.bg_transparent>a</c.bg_transparent></c.english>", "a"),
+        (r"<b>a<\b>b", "ab"),
         ("<ruby>山<rt>やま</rt></ruby>に行く", "山に行く"),
         ("<ruby>漢<rp>(</rp><rt>かん</rt><rp>)</rp>字<rt>じ</ruby>だ", "漢字だ"),
         ("<color=#fff>a<blink>b</blink><!-- c --></ font>{c:$0000ff}", "ab"),
@@ -212,6 +214,16 @@ def test_webvtt_notes_styles_identifiers_and_tags_are_not_text():
         "last one\n00:03.000 --> 00:04.000\nNOTE this\n"
     )
     assert read(text) == [(1, 2, "a <b>"), (3, 4, "NOTE this")]
+
+
+def test_a_drawing_that_lost_its_override_is_not_text():
+    drawing = '<font size="20">m 0 0 l 100.5 0 b 9 -9 0 9 1 1</font>'
+    assert read(SRT.replace("1984", drawing)) == [CUES[0], CUES[2]]
+
+
+def test_rows_that_are_cues_of_their_own_keep_their_order():
+    rows = (f"00:01.000 --> 00:02.000 line:{line}%\n{line}\n\n" for line in ("85.5", "79.5", "9.5"))
+    assert read("WEBVTT\n\n" + "".join(rows)) == [(1, 2, "79.5\n85.5"), (1, 2, "9.5")]
 
 
 def test_webvtt_may_have_no_cues():

@@ -15,6 +15,7 @@ def document(body, parameters=""):
 
 
 CLEAN = document('<div><p begin="1s" end="2s">\n a <span>&lt;b&gt;</span><br/> é </p></div>')
+ITT = 'ttp:timeBase="smpte" ttp:frameRateMultiplier="999 1000" ttp:dropMode="dropNTSC"'
 NTSC = 'ttp:frameRate="30" ttp:frameRateMultiplier="1000 1001"'
 
 
@@ -51,11 +52,18 @@ def test_dialects_read_alike(text):
         ("00:00:01:05", 'ttp:frameRate="25"', 1.2),
         ("00:10:00:00", f'{NTSC} ttp:timeBase="smpte"', 600.6),
         ("00:10:00:00", f'{NTSC} ttp:timeBase="smpte" ttp:dropMode="dropNTSC"', 599.9994),
+        ("00:10:00:00", f'{ITT} ttp:frameRate="30"', 599.9994),
+        ("00:10:00:00", f'{ITT} ttp:frameRate="24"', 600.6),
     ],
 )
 def test_time_expressions(time, parameters, seconds):
     text = document(f'<div><p begin="{time}" dur="1s">a</p></div>', parameters)
     assert read(text) == near([(seconds, seconds + 1, "a")])
+
+
+def test_paragraphs_with_the_same_times_are_lines_of_one_caption():
+    rows = "".join(f'<p begin="1s" end="2s">{text}</p>' for text in "ab")
+    assert read(document(f"<div>{rows}</div>")) == near([(1, 2, "a\nb")])
 
 
 def test_times_nest_and_sequences_follow_on():
@@ -160,7 +168,7 @@ def divs(*languages):
 @pytest.mark.parametrize(
     ("languages", "wanted", "used"),
     [
-        (["de", "en", "", "en-GB"], "eng", ["in en", "in"]),
+        (["de", "en", "", "en-GB"], "eng", ["in en\nin"]),
         (["de", "en-GB"], "en", ["in en-GB"]),
         (["pt-PT", "pt-BR"], "pt-br", ["in pt-BR"]),
         (["de", ""], "en", ["in"]),

@@ -3,9 +3,10 @@
 import heapq
 from collections.abc import Callable
 from fractions import Fraction
+from operator import itemgetter
 from typing import NamedTuple
 
-from reelastic.captions.text import MAX_SHOWN
+from reelastic.captions.text import MAX_SHOWN, stacked
 from reelastic.spec.captions import Cue
 from reelastic.spec.times import Timecode
 
@@ -35,10 +36,11 @@ class Collector:
     def __init__(self, source: str, name_place: Callable[[int], str] = "Line {}".format) -> None:
         self.counting: Timecode | None = None
         self._source, self._name_place = source, name_place
-        self._cues: list[tuple[int, Cue]] = []
+        self._cues: list[tuple[int, Cue, float | None]] = []
         self._faults: list[tuple[int, str]] = []
 
-    def add(self, place: int, cue: Cue) -> None:
+    def add(self, place: int, cue: Cue, row: float | None = None) -> None:
+        """Cues that have a `row`, and the same times, are lines of one caption in that order."""
         if not cue.text:
             return
         if cue.end < cue.start:
@@ -48,7 +50,7 @@ class Collector:
         elif len(cue.text) > MAX_SHOWN:
             self.fault(place, TOO_LONG)
         else:
-            self._cues.append((place, cue))
+            self._cues.append((place, cue, row))
 
     def fault(self, place: int, problem: str) -> None:
         self._faults.append((place, problem))
@@ -68,10 +70,10 @@ class Collector:
         return Parsed(cues, warning, self.counting)
 
     def _those_that_fit(self) -> tuple[Cue, ...]:
-        kept: list[Cue] = []
+        captions: dict[object, list[tuple[float, Cue]]] = {}
         shown: list[tuple[Fraction, int]] = []
         characters = 0
-        for place, cue in sorted(self._cues, key=lambda entry: entry[1].start):
+        for place, cue, row in sorted(self._cues, key=lambda entry: entry[1].start):
             while shown and shown[0][0] <= cue.start:
                 characters -= heapq.heappop(shown)[1]
             if characters + len(cue.text) > MAX_SHOWN:
@@ -79,5 +81,8 @@ class Collector:
                 continue
             heapq.heappush(shown, (cue.end, len(cue.text) + 1))
             characters += len(cue.text) + 1
-            kept.append(cue)
-        return tuple(kept)
+            # Players stack separate cues upwards, which would reverse the lines.
+            key = len(captions) if row is None else (cue.start, cue.end, cue.top)
+            captions.setdefault(key, []).append((row or 0, cue))
+        lines = ([cue for _, cue in sorted(rows, key=itemgetter(0))] for rows in captions.values())
+        return tuple(stacked(cues[0].start, cues[0].end, cues) for cues in lines)

@@ -14,7 +14,7 @@ from reelastic.spec.captions import Span
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _TOKEN = re.compile(
-    r"(?P<tag><(?P<lead> ?/? ?)(?P<name>[A-Za-z][A-Za-z0-9]*+)(?P<rest>[^<>]*+)>)"
+    r"(?P<tag><(?P<lead> ?[/\\]? ?)(?P<name>[A-Za-z][A-Za-z0-9]*+)(?P<rest>[^<>]*+)>)"
     r"|\{\*?(?P<overrides>\\[^{}]*)\}"
     r"|\{(?P<off>/?)(?P<switch>[bius])\}|\{[Yy]:(?P<styles>[bius, ]+)\}"
     r"|(?P<path>(?<!\w)[A-Za-z]:\\(?!N[^a-z])[^\s<{]*)"
@@ -22,7 +22,10 @@ _TOKEN = re.compile(
     r"|(?P<escape>\\[Nh]|\\n(?=[\w<{-]))"
     r"|<\d+:\d[\d:.,]*>|<!--[^<>]*-->|\{(?:=\d+)+\}|\{[CcFfPSs]:[^{} ][^{}]*\}"
 )
-_CLOSING_TAG = re.compile(r"< ?/ ?([a-z][a-z0-9]*) ?>", _FLAGS)
+# Netflix repeats the classes in an end tag, and people type its slash the wrong way.
+_CLOSING_TAG = re.compile(r"< ?(?:/ ?|\\(?=[biu]>))([a-z][a-z0-9]*)(?:\.[\w.-]+)? ?>", _FLAGS)
+# FFmpeg converts ASS without the override that says so, and leaves a drawing's commands.
+_DRAWING = re.compile(r"\s*m(?: +-?[\d.]+){2} +[lb](?:\s+(?:[mnlbspc]|-?[\d.]+)){4,}+\s*")
 _CLASSES = re.compile(r"(?:\.[\w-]*)*+ ?/?")
 _ATTRIBUTE = re.compile(r"(?:\s+[\w:-]+\s*)?=")
 _KNOWN_TAG = re.compile(r"[biusvcp]|br|font|span|div|em|strong|strike|su[bp]|lang|ruby|r[btp]")
@@ -166,7 +169,7 @@ def read_tags(text: str, webvtt: WebVttHeader | None = None) -> Styled:
             name, rest = token["name"].lower(), token["rest"]
             styled = _CSS_ITALICS.search(rest) or classes & set(rest.split(" ")[0].split(".")[1:])
             italic = (name in ("i", "em") or bool(styled)) and not rest.endswith("/")
-            pen.tag(name, "/" in token["lead"], italic)
+            pen.tag(name, bool(token["lead"].strip()), italic)
         elif token["overrides"]:
             pen.override(token["overrides"])
         elif "i" in (token["switch"] or token["styles"] or ""):
@@ -174,6 +177,8 @@ def read_tags(text: str, webvtt: WebVttHeader | None = None) -> Styled:
         elif token["escape"]:
             pen.write(" " if token["escape"] == r"\h" else "\n")
     pen.write(_unescaped(text[written:]))
+    if _DRAWING.fullmatch("".join(part for part, _ in pen.spans)):
+        pen.spans.clear()
     return pen.finish()
 
 
@@ -196,7 +201,8 @@ def _unescaped(text: str) -> str:
 
 def read_plain(text: str) -> Styled:
     """Text that should have no markup, but has it for certain where it was copied from SRT."""
-    return read_tags(text) if _LEFT_OVER.search(text) else Styled([(text, False)])
+    is_marked_up = _LEFT_OVER.search(text) or _DRAWING.fullmatch(text)
+    return read_tags(text) if is_marked_up else Styled([(text, False)])
 
 
 def read_ass(text: str, style_name: str, header: AssHeader) -> Styled:
@@ -217,14 +223,18 @@ def read_ass(text: str, style_name: str, header: AssHeader) -> Styled:
     return pen.finish()
 
 
+def row_of(settings: str) -> float | None:
+    """How far down the picture a WebVTT cue's `line` puts it, from 0 to 1."""
+    line = _LINE_SETTING.search(settings)
+    if not line or "vertical:" in settings:  # then lines count across the picture
+        return None
+    number = float(line[1])
+    return number / 100 if line[2] else number / _WEBVTT_LINES + (number < 0)
+
+
 def settings_say_top(settings: str, header: WebVttHeader | None) -> bool:
     """Whether a WebVTT cue's settings put it in the upper half of the picture."""
-    if not settings or "vertical:" in settings:  # then lines count across the picture
-        return False
-    if line := _LINE_SETTING.search(settings):
-        number = float(line[1])
-        if line[2]:
-            return number < 50
-        return (number if number >= 0 else _WEBVTT_LINES + number) < _WEBVTT_LINES / 2
+    if (row := row_of(settings)) is not None:
+        return row < 1 / 2
     region = _REGION_SETTING.search(settings)
     return bool(region and header and region[1] in header.top_regions)

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from reelastic.captions.read.collector import Collector, Unreadable
-from reelastic.captions.read.markup import WebVttHeader, read_tags, settings_say_top
+from reelastic.captions.read.markup import WebVttHeader, read_tags, row_of, settings_say_top
 from reelastic.captions.text import make_cue
 
 # A writer that rounds each field by itself leaves 60 seconds, or 1000 milliseconds.
@@ -50,7 +50,7 @@ def read(text: str, found: Collector) -> None:
         cue = make_cue(start, end, spans, top or settings_say_top(settings, header))
         if header is None or cue not in seen:
             seen.add(cue)
-            found.add(line, cue)
+            found.add(line, cue, row_of(settings))
 
 
 def _entries(text: str, webvtt: bool) -> Iterator[_Entry]:

@@ -258,7 +258,7 @@ def read(text: str, language: str, found: Collector) -> None:
     lines = [line for tag, line, _ in reader.cues if tag in used]
     cues = close_open_ends([cue for tag, _, cue in reader.cues if tag in used])
     for line, cue in zip(lines, cues, strict=True):
-        found.add(line, cue)
+        found.add(line, cue, row=0)  # paragraphs are laid out downwards
 
 
 def _with_valid_paragraphs(document: str, line: int, found: Collector) -> str:

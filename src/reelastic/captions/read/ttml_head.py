@@ -18,6 +18,7 @@ Attributes = dict[str, str]  # by their names without a prefix
 _LOOSE_CLOCK = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d?)(\.\d+|:\d\d+)?(?:\.\d+)?")
 _BARE_SECONDS = re.compile(r"\d+(\.\d+)?")
 _LONGEST_TIME = 32
+_DROPPING_RATE = Fraction(30000, 1001)  # only its multiples have frames to drop
 
 PLACING = ("origin", "extent", "position", "displayAlign")
 _USED = ("fontStyle", "ruby", "display", "visibility", *PLACING)
@@ -32,13 +33,14 @@ class Clock:
     def __init__(self, parameters: Mapping[str, str], counts_millis: bool = False) -> None:
         numerator, denominator = re.split("[ :]+", parameters.get("frameRateMultiplier", "1 1"))
         rate = _number(parameters.get("frameRate", "30")) * int(numerator) / int(denominator)
+        if rate == round(rate) * Fraction(999, 1000):  # 29.97, as Apple's iTT files write NTSC
+            rate = round(rate) * Fraction(1000, 1001)
         ticks = rate * int(parameters.get("subFrameRate", 1)) if "frameRate" in parameters else 1
         if "tickRate" in parameters:
             ticks = _number(parameters["tickRate"])
         if min(rate, ticks) <= 0:
             raise ValueError
-        # Only NTSC rates have frames to drop.
-        drop = parameters.get("dropMode", "nonDrop") if rate.denominator == 1001 else "nonDrop"
+        drop = "nonDrop" if rate % _DROPPING_RATE else parameters.get("dropMode", "nonDrop")
         self._context = TemporalAttributeParsingContext(
             rate, ticks, TimeBase(parameters.get("timeBase", "media")), DropMode(drop)
         )
