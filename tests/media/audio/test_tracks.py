@@ -37,6 +37,9 @@ def keeping_channels(transcoder):
         ("a.mp4", {}, {"flags": DEFAULT}, 600),
         ("a.mkv", {"flags": COMMENT | DEFAULT}, {}, 600),
         ("a.mkv", {"title": "Director's Commentary"}, {}, 600),
+        ("a.mkv", {"title": "Audiokommentar"}, {}, 600),
+        ("a.mkv", {"title": "Game (no commentary)"}, {}, 400),
+        ("a.mp4", {"handler_name": "Commentary"}, {}, 600),
         ("a.ts", {"flags": DESCRIPTION, "language": "eng"}, {"language": "eng"}, 600),
         ("a.ts", {"language": "qad"}, {"language": "fra"}, 600),
         ("a.mp4", {"flags": DEFAULT}, {"flags": DESCRIPTION | DEFAULT}, 400),
@@ -89,8 +92,12 @@ def test_enabled_tracks_play_together(transcoder, tmp_path, microphone):
     assert not detail(transcoder)
 
 
-def test_a_track_named_as_a_microphone_is_mixed_in(transcoder, tmp_path):
-    tracks = track(400, 400, flags=DEFAULT, title="Desktop"), track(700, 700, title="Mic/Aux")
+@pytest.mark.parametrize(
+    ("first", "second"), [("Desktop", "Mic/Aux"), ("Desktop", "mikrofon_1"), ("Mic", "Desktop")]
+)
+def test_a_track_named_as_a_microphone_is_mixed_in(transcoder, tmp_path, first, second):
+    language = "eng" if first == "Desktop" else "und"
+    tracks = track(400, 400, title=first, language=language), track(700, 700, title=second)
     clip = make(tmp_path / "a.mkv", *tracks)
     assert heard(decode(transcoder.convert(clip, WAV))) == [[400, 700]] * 2
 
@@ -265,6 +272,11 @@ def test_every_channel_reaches_every_output_as_the_matrix_says(layout):
         matrix = np.array(Route().matrix(frame.layout, channels))
         assert block.to_ndarray() == pytest.approx(matrix, abs=1e-6)
         assert matrix.sum(axis=0).min() > 0.3
+
+
+def test_a_downmix_beside_its_surround_channels_is_not_added_to_them():
+    both, surround = (av.AudioLayout(name) for name in ("FL+FR+FC+LFE+BL+BR+DL+DR", "5.1"))
+    assert Route().matrix(both, 2) == [[*row, 0, 0] for row in Route().matrix(surround, 2)]
 
 
 def distortion(samples, frequency, rate):

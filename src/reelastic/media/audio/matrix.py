@@ -97,7 +97,9 @@ class Route(NamedTuple):
         elif not is_part and channels == 1 and len(inputs) == 2:
             folds = [{"FC": 0.5}, {"FC": 0.5}]  # so the reverse keeps the level too
         else:
-            folds = [_fold(speaker, outputs) for speaker in inputs]
+            # Masters carry a downmix beside their surround channels: the same sound again.
+            repeats = ("DL", "DR") if "FL" in inputs else ()
+            folds = [{} if speaker in repeats else _fold(speaker, outputs) for speaker in inputs]
         return [[self.gain * fold.get(output, 0) for fold in folds] for output in outputs]
 
 

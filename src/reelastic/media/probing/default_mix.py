@@ -21,6 +21,7 @@ from reelastic.media.probing.tracks import (
     Sampled,
     Tracks,
     is_secondary,
+    is_titled,
     language_of,
     left_out,
     number_of,
@@ -44,7 +45,7 @@ _TITLED_SPEAKERS = {
     "rt": "DR",
 }
 _DOWNMIX_SIDES = {"DL": "FL", "DR": "FR"}
-_MICROPHONE = re.compile(r"\bmic(rophone)?\b", re.IGNORECASE)
+_MICROPHONE = re.compile(r"\bmi(c|[ck]r[oó](ph|f)on[eo]?)\d*\b")
 # A `tkhd` box's track ID and alternate group, by its version (ISO/IEC 14496-12).
 _TRACK_HEADERS = (struct.Struct(">12xI18xH"), struct.Struct(">20xI22xH"))
 _HANDOVER = Fraction(1)  # seconds for which a track may overlap the one that replaces it
@@ -80,7 +81,13 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
 
 def _around_first(source: Source, tracks: Sequence[Sampled]) -> list[Mixed]:
     """The first track, and those that belong with it. A dub or a commentary never does."""
-    peers = [track for track in tracks if _role(track) == _role(tracks[0])]
+    role = _role(tracks[0])
+    peers = [
+        track
+        for track in tracks
+        if _role(track) == role
+        or (_role(track) == (None, False) and _is_microphone([track.stream]))
+    ]
     versions = _versions(source, sorted(peers, key=lambda track: track.stream.index))
     versions.sort(key=lambda version: min(peers.index(each.track) for each in version))
     return _heard(source, versions) if len(versions) > 1 else versions[0]
@@ -91,6 +98,10 @@ def _role(track: Sampled) -> tuple[str | None, bool]:
 
     language = language_of(track.stream)  # "ger", "deu" and "de" are one language
     return language and standardize_tag(language), is_secondary(track.stream)
+
+
+def _is_microphone(streams: Sequence[Stream]) -> bool:
+    return any(is_titled(stream, _MICROPHONE) for stream in streams)
 
 
 def _frame(track: Sampled) -> av.AudioFrame:
@@ -176,7 +187,7 @@ def _heard(source: Source, versions: Sequence[Version]) -> list[Mixed]:
 def _played_together(source: Source, versions: Sequence[Version]) -> list[Version]:
     """MP4 and MOV play every enabled track, but one of each alternate group.
 
-    Other formats play one track, so only its title shows that another is a microphone's.
+    Other formats play one track, so only a title shows that a microphone goes with another.
     """
     best, *others = versions
     is_mp4 = _streams(best)[0].container.format.name.startswith("mov")
@@ -188,8 +199,8 @@ def _played_together(source: Source, versions: Sequence[Version]) -> list[Versio
         is_alternate = bool({groups.get(stream.id) for stream in streams} & taken - {0})
         enabled = is_mp4 and any(stream.disposition & Disposition.default for stream in streams)
         is_downmix = speakers_of(_frame(version[0].track).layout)[0] in _DOWNMIX_SIDES
-        is_microphone = any(_MICROPHONE.search(title_of(stream) or "") for stream in streams)
-        if is_microphone or (enabled and not is_alternate and not is_downmix):
+        accompanies = all(_is_microphone(_streams(each)) for each in together)
+        if _is_microphone(streams) or accompanies or (enabled and not (is_alternate or is_downmix)):
             together.append(version)
     return together
 

@@ -23,8 +23,9 @@ _SECONDARY = (
     | Disposition.clean_effects
     | Disposition.dependent
 )
-_SECONDARY_TITLE = re.compile(r"commentary|audio descri|descriptive|described", re.IGNORECASE)
-_FORCED_TITLE = re.compile(r"(?<!non-)(?<!non )\bforced\b|^signs\b", re.IGNORECASE)
+_SECONDARY_TITLE = re.compile(r"[ck]omm?enta|audio.?des[ck]ri|descriptive|described")
+_FORCED_TITLE = re.compile(r"\bforced\b|^signs\b|^songs\W+(and )?signs\b")
+_DENIED = re.compile(r"\b(no|non|not|without|w/o|ohne|sans|sin)[ -]\w+( description)?")
 _DESCRIPTION_LANGUAGES = ("nar", "qad")  # how European broadcasters mark audio description
 _LANGUAGE = re.compile(r"(?!und)[a-z]{2,3}(-[a-z0-9]{1,8}){0,4}", re.IGNORECASE | re.ASCII)
 _IMAGE_BRANDS = re.compile("avi[fs]|mif1|msf1")
@@ -73,16 +74,21 @@ def preference(stream: Stream) -> tuple[bool, ...]:
 
 def is_forced(stream: Stream) -> bool:
     """Whether subtitles have only the signs and the lines in a foreign language."""
-    title = title_of(stream) or ""
-    return bool(stream.disposition & Disposition.forced or _FORCED_TITLE.search(title))
+    return bool(stream.disposition & Disposition.forced) or is_titled(stream, _FORCED_TITLE)
 
 
 def is_secondary(stream: Stream) -> bool:
     return bool(
         stream.disposition & _SECONDARY
-        or _SECONDARY_TITLE.search(title_of(stream) or "")
+        or is_titled(stream, _SECONDARY_TITLE)
         or stream.language in _DESCRIPTION_LANGUAGES
     )
+
+
+def is_titled(stream: Stream, words: re.Pattern[str]) -> bool:
+    """Players show an MP4 track's handler as its title. "No commentary" is not commentary."""
+    title = title_of(stream) or stream.metadata.get("handler_name", "")
+    return bool(words.search(_DENIED.sub("", title.lower().replace("_", " "))))
 
 
 def title_of(stream: Stream) -> str | None:
@@ -96,6 +102,7 @@ def language_of(stream: Stream) -> str | None:
     if not stream.container.streams.video:  # MP3, FLAC and WAV tag the file
         tags = {name.lower(): value for name, value in stream.container.metadata.items()} | tags
     tag = tags.get("language", "").split(",")[0]  # a transport stream may list several
+    tag = tag.replace("_", "-")
     if not _LANGUAGE.fullmatch(tag):
         return None
     from langcodes import tag_is_valid  # slow to load, and most tracks have no tag
