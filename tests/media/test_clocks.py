@@ -205,6 +205,19 @@ def test_joined_files_are_whole_and_in_sync(chunking, tmp_path, kind):
     assert_in_sync(result, 4)
 
 
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("a.mxf", {"video": "mpeg2video", "audio": "pcm_s16le"}),
+        ("a.apng", {"video": "apng", "audio": None, "pix_fmt": "rgb24"}),
+    ],
+)
+def test_joined_files_whose_demuxer_knows_only_the_first(tmp_path, name, fields):
+    clip = make_clip(tmp_path / name, 1, size=(48, 32), **fields)
+    clip.write_bytes(clip.read_bytes() * 3)
+    assert facts_of(clip).duration == pytest.approx(3, abs=0.01)
+
+
 def test_joined_files_may_differ_in_their_formats(transcoder, tmp_path):
     second = {"size": (96, 54), "rate": 50, "sample_rate": 22050, "first_number": 25}
     parts = [make_clip(tmp_path / "a.mp4", 1, flashes=[0.4], **each) for each in ({}, second)]
@@ -242,7 +255,13 @@ def test_joined_files_each_have_their_rotation(transcoder, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "codec"),
-    [("a.wav", "pcm_s16le"), ("a.flac", "flac"), ("a.aiff", "pcm_s16be"), ("a.caf", "pcm_s16le")],
+    [
+        ("a.wav", "pcm_s16le"),
+        ("a.flac", "flac"),
+        ("a.aiff", "pcm_s16be"),
+        ("a.caf", "pcm_s16le"),
+        ("a.wv", "wavpack"),
+    ],
 )
 def test_joined_audio_files(transcoder, tmp_path, name, codec):
     clip = make_clip(tmp_path / name, 1, video=None, audio=codec, flashes=[0.5])

@@ -158,7 +158,7 @@ def test_a_download_that_was_never_filled(tmp_path, kind):
 @pytest.mark.parametrize(
     "kind", ["ts", "m2ts", "nut", "vob", "ogg", "flv", "mkv", "live", "m4s", "avi", "flac", "mp3"]
 )
-def test_zeros_after_a_whole_file_are_no_cut(tmp_path, kind):
+def test_zeros_or_text_after_a_whole_file_are_no_cut(tmp_path, kind):
     if kind == "live":
         clip = recording(tmp_path / "a.webm", live="1")
     elif kind in ("m2ts", "nut"):
@@ -167,8 +167,9 @@ def test_zeros_after_a_whole_file_are_no_cut(tmp_path, kind):
     else:
         clip = clip_of(tmp_path, kind, 5)
     data, whole = clip.read_bytes(), facts_of(clip)
-    for zeros in (1, 4096 - len(data) % 4096, 2**20 + 100):
-        clip.write_bytes(data + bytes(zeros))
+    zeros = map(bytes, (1, 4096 - len(data) % 4096, 2**20 + 100))
+    for trailer in (*zeros, b"\r\n--boundary--\r\n"):
+        clip.write_bytes(data + trailer)
         padded = facts_of(clip)
         assert (padded.warnings, padded.losses) == ((), ())
         assert padded.duration == pytest.approx(whole.duration, abs=0.001)

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import subprocess
 from fractions import Fraction
 
 import av
@@ -22,6 +23,7 @@ from tests.support.media import (
     numbered_picture,
     tone,
 )
+from tests.support.needs import need_program
 from tests.support.presets import WAV, WEB
 
 
@@ -218,3 +220,25 @@ def test_a_constant_rate_stays_so_when_probing_stops_among_reordered_frames(tmp_
     options = {"x264-params": "bframes=6:b-adapt=0:keyint=infinite:scenecut=0"}
     clip = make_clip(tmp_path / "a.mp4", 335, size=(16, 16), rate=18, audio=None, options=options)
     assert probe(Metered(clip.read_bytes()), InputOverrides(), Settings()).video.rate == 18
+
+
+@pytest.mark.parametrize(("display_width", "size"), [(32, (192, 108)), (24, (288, 108))])
+def test_a_matroska_crop_under_the_whole_pictures_display_size(
+    transcoder, tmp_path, display_width, size
+):
+    fields = {"sample_aspect_ratio": Fraction(2), "container_options": {"write_crc32": "0"}}
+    clip = make_clip(tmp_path / "a.mkv", 0.2, audio=None, **fields)
+    # PixelCropRight takes the place of DisplayUnit.
+    data = clip.read_bytes().replace(b"\x54\xb2\x81\x03", b"\x54\xdd\x81\x60", 1)
+    clip.write_bytes(data.replace(b"\x54\xb0\x81\x20", b"\x54\xb0\x81%c" % display_width, 1))
+    assert decode(transcoder.convert(clip)).size == size
+
+
+def test_frames_that_theora_repeats_at_its_end_are_kept(transcoder, tmp_path):
+    still = ["-f", "lavfi", "-i", "color=red:32x32:d=2", "-g", "64", "-page_duration", "1"]
+    command = [need_program("ffmpeg"), "-v", "error", *still, tmp_path / "a.ogv"]
+    subprocess.run(command, check=True)
+    with av.open(str(tmp_path / "a.ogv")) as container:
+        sizes = [packet.size for packet in container.demux() if packet.pts is not None]
+    assert not any(sizes[-20:])
+    assert len(decode(transcoder.convert(tmp_path / "a.ogv")).frames) == len(sizes)

@@ -99,10 +99,11 @@ def part_of(source: Source, part: Part) -> Source:
 
 def _demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]:
     retries = (container.size or 0) // _RESYNC_BYTES if container.format.name in _RESYNCING else 0
+    repeating = [s.index for s in streams if s.name == "theora"]  # an empty packet repeats a frame
     for _ in range(retries + 1):
         try:
             for packet in container.demux(*streams):
-                if packet.size:
+                if packet.size or (packet.pts is not None and packet.stream_index in repeating):
                     yield packet
         except (av.InvalidDataError, av.PatchWelcomeError, av.BlockingIOError):
             continue
@@ -258,6 +259,8 @@ def decode(
     for packet in chain(packets, [None]):
         damage.packets += 1
         if packet is not None:
+            if not packet.size:
+                continue  # it would end the decoding
             watch.sent(packet)
         try:
             frames = stream.decode(packet)

@@ -357,6 +357,7 @@ def telecined(path, moments, top_first=True):
         picture[top_first::2] = numbered_picture(n, (96, 64))[top_first::2]
     with av.open(path, "w") as container:
         stream = add_video(container, (96, 64), NTSC, field_order=2 if top_first else 3)
+        container.metadata["timecode"] = "01:00:00:28"
         mux(container, encode_pictures(stream, pictures, [n / NTSC for n in range(len(pictures))]))
     return path
 
@@ -364,7 +365,9 @@ def telecined(path, moments, top_first=True):
 @pytest.mark.parametrize(("top_first", "skipped"), [(True, 0), (False, 2), (True, 10)])
 def test_pulldown_that_is_baked_into_frames_is_removed(chunking, tmp_path, top_first, skipped):
     moments = [n for n in range(60) for _ in range(2 + n % 2)][skipped:]
-    result = decode(chunking.convert(telecined(tmp_path / "a.mkv", moments, top_first)))
+    clip = telecined(tmp_path / "a.mkv", moments, top_first)
+    assert str(facts_of(clip).timecode) == "01:00:00:28"  # which counts the video's frames
+    result = decode(chunking.convert(clip))
     assert result.numbers == sorted(set(moments))
     assert result.times[1] == pytest.approx(float(1 / FILM))
     rows = [frame.to_ndarray(format="gray")[8:10] > 128 for frame in result.frames]

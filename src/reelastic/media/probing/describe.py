@@ -75,6 +75,12 @@ def video_facts(
     visible = picture.visible_part(stream, coded)
     coded_aspect = picture.fraction(stream.cctx.sample_aspect_ratio) or Fraction(1)
     pixel_aspect = picture.fraction(stream.sample_aspect_ratio) or coded_aspect
+    # mkvmerge adds a crop and leaves the display size of the whole picture, which would stretch it.
+    whole = coded_aspect * Fraction(coded.width, coded.height)
+    stretch = pixel_aspect * Fraction(visible.width, visible.height) / whole
+    is_cropped = (visible.width, visible.height) != (coded.width, coded.height)
+    if is_cropped and abs(stretch - 1) < 0.01 and "matroska" in stream.container.format.name:
+        pixel_aspect = coded_aspect
     if shape := overrides.display_aspect:
         pixel_aspect = shape * visible.height / visible.width
     stated = picture.fraction(stream.guessed_rate)

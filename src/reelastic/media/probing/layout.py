@@ -41,6 +41,7 @@ _TS_BYTES, _NULL_PACKET = 188, b"G\x1f\xff"
 _STUFFED = re.compile(rb"G..[\x30-\x3f](?:\0|.[\0\x40]\xff|\x01\0)", re.DOTALL)
 _LARGEST_FILL = 2**16 + 204  # of a last block, as on a tape or a disc
 _OWN_ZEROS = 4  # with which a whole file may end, as in a length or a checksum
+_TEXT, _OWN_TEXT = bytes(range(32, 127)) + b"\t\r\n", 16  # and bytes that are text by chance
 _FLAC_FRAME = re.compile(rb"\xff[\xf8\xf9]")
 _LARGEST_FLAC_FRAME = 2**17
 _ID3, _ID3V1_BYTES = b"ID3", 128
@@ -54,6 +55,7 @@ _LAYER2_KILOBITS = (0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320
 _LAYER3_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 _AC3_KILOBITS = (*_LAYER3_KILOBITS[1:-1], 384, 448, 512, 576, 640)
+_MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")  # the key of its first partition
 _W64 = b"riff\x2e\x91\xcf\x11"
 # Recorders that cannot go back to the header leave a huge length in it.
 _OPEN_ENDED, _OPEN_ENDED_W64 = 0x7F000000, 2**62
@@ -72,7 +74,7 @@ class Layout(NamedTuple):
     fragmented: bool = False
     is_mp4: bool = False
     header_size: int = 0  # with any cover art, fonts and index, as far as it is intact
-    padding: int = 0  # zeros after a whole last packet
+    padding: int = 0  # zeros or text after a whole last packet
 
 
 def layout_of(source: Source) -> Layout:
@@ -82,7 +84,7 @@ def layout_of(source: Source) -> Layout:
         if layout.ending != "cut" or _AUDIO_SYNC.match(_read(file, _after_tags(file, 0), 2)):
             return layout
         # Zeros after a whole last packet are padding. Those that begin inside one are a cut.
-        for end in _unpadded_sizes(file, size, head):
+        for end in _sizes_before_text(file, size) or _unpadded_sizes(file, size, head):
             if (unpadded := _layout(file, end, head)).ending in ("whole", "open") or (
                 unpadded.fragmented and unpadded.ending != "cut"
             ):
@@ -99,6 +101,8 @@ def _layout(file: BinaryIO, size: int, head: bytes) -> Layout:
         return _ogg(file, size)
     if head.startswith(_FLV):
         return _flv(file, size)
+    if head.startswith(_MXF_HEADER):
+        return _mxf(file, size)
     if head.startswith(b"caff"):
         return _caf(file, size)
     if head.startswith(b"GIF8"):
@@ -127,6 +131,14 @@ def before_zeros(file: BinaryIO, size: int) -> int:
         if kept:
             break
     return size
+
+
+def _sizes_before_text(file: BinaryIO, size: int) -> range:
+    """Where a file may have ended before an uploader added lines, such as a form's boundary."""
+    tail = _tail(file, size, _HEAD)
+    text = tail[len(tail.rstrip(_TEXT)) :]
+    start = size - len(text)
+    return range(start, start + min(text.rfind(b"\n") + 1, _OWN_TEXT))
 
 
 def _unpadded_sizes(file: BinaryIO, size: int, head: bytes) -> range:
@@ -295,6 +307,18 @@ def _flv(file: BinaryIO, size: int) -> Layout:
     length = int.from_bytes(_read(file, size - 4, 4))
     stated = int.from_bytes(_read(file, size - 3 - length, 3)) + 11
     return Layout(size, parts_from(starts), "open" if length == stated else "cut")
+
+
+def _mxf(file: BinaryIO, size: int) -> Layout:
+    """A closed file's header gives the place of its footer, so only that is searched."""
+    starts = [0]
+    while len(pack := _read(file, starts[-1] + 16, 48)) == 48:
+        fields = pack[1 + (pack[0] - 0x80 if pack[0] > 0x80 else 0) :]
+        footer = min(int.from_bytes(fields[24:32]), size)
+        if not (start := footer and next(_find(file, _MXF_HEADER, starts[-1] + footer), 0)):
+            break
+        starts.append(start)
+    return Layout(size, parts_from(starts))
 
 
 def _sized(size: int, declared: int, open_ended: int) -> Layout:

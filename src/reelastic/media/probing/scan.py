@@ -91,7 +91,8 @@ class Extent:
         self._decoded, self._untimed = decoded, 0
         if self.first is None:
             self.first, self.last, self.shown, self._delay = time, time, shown, time - decoded
-        self.first, self.last = min(self.first, time), max(self.last, time)
+        if packet.size:  # else it gives no frame
+            self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + length
         self._end_of_last = end if time == self.last else self._end_of_last
         self.last_end = end if self.last_end is None else max(self.last_end, end)

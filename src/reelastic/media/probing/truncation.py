@@ -36,8 +36,8 @@ _INDEX_SECONDS = 0.25  # more than an index among the packets takes, at the file
 _AVI_SEGMENT_BYTES = 10**9  # each of an AVI's segments ends with an index of all its frames
 
 _OPEN_ENDED_AVI = 2**30  # frames, as left by a recorder that cannot go back to the header
-# These stop at the length in their header, and their signature opens nothing but a file.
-_STOPPING = ("aiff", "ape", "asf", "caf", "tta", "w64", "wav")
+# These stop where their first file ends.
+_STOPPING = ("aiff", "ape", "apng", "asf", "caf", "tta", "w64", "wav", "webp_anim", "wv")
 _PADDED_FRAMES = ("dts", "dv", "ivf", "jpeg_pipe", "m4v", "mjpeg", "mpegvideo", "truehd")
 _FEW_FRAMES = 8  # of which one may be a quarter of a file
 _HEADER_BYTES = 2**16
@@ -124,7 +124,8 @@ def with_later_files(source: Source, demuxer: str, layout: Layout, found: Scan) 
     starts = [0]
     for start in later_files(source, max(1, layout.size - layout.padding - found.unread_bytes)):
         with suppress(av.FFmpegError), open_media(part_of(source, Part(start))) as container:
-            if container.format.name == demuxer:
+            # Each block of WavPack has the signature.
+            if container.format.name == demuxer and not (demuxer == "wv" and container.start_time):
                 starts.append(start)
     return layout._replace(parts=parts_from(starts)) if starts[1:] else None
 
