@@ -22,7 +22,15 @@ from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.failures import JobError
 from reelastic.spec.locations import DataKey
 from tests.support.media import make_clip
-from tests.support.mediaconvert import Converter, aac, h264, job_settings, output, streaming_group
+from tests.support.mediaconvert import (
+    Converter,
+    aac,
+    h264,
+    job_settings,
+    output,
+    source,
+    streaming_group,
+)
 from tests.support.needs import need
 from tests.support.service import eventually
 from tests.support.speke import FAIRPLAY, WIDEVINE
@@ -56,13 +64,13 @@ def alone(container, name, video=None, audio=None, **fields):
     return output(container, nameModifier=name, **tracks, **fields)
 
 
-def convert_both(converter, name, kind, outputs, encryption, **fields):
+def convert_both(converter, name, kind, outputs, encryption, inputs="clip.mp4", **fields):
     """The folders of a clear and an encrypted group, which share their encodes."""
     groups = [
         streaming_group(kind, *outputs, destination=f"s3://out/{folder}/", **fields, **own)
         for folder, own in ((f"{name}-clear", {}), (name, {"encryption": encryption}))
     ]
-    converter.converted(job_settings("clip.mp4", *groups))
+    converter.converted(job_settings(inputs, *groups))
     return converter.outputs / f"{name}-clear", converter.outputs / name
 
 
@@ -188,6 +196,21 @@ def test_every_codec_of_cmaf(converter, method):
     for name in (f"clip{each['nameModifier']}.m3u8" for each in outputs):
         plain, encrypted = joined(clear / name), joined(secret / name)
         assert samples(decrypted_by_shaka(encrypted)) == samples(plain) != samples(encrypted), name
+
+
+def test_av1_keeps_its_hdr_metadata(converter):
+    video = other_video("AV1", "av1Settings", maxBitrate=200_000, bitDepth="BIT_10", gopSize=2)
+    levels = {"maxContentLightLevel": 900, "maxFrameAverageLightLevel": 300}
+    hdr = {"colorSpace": "HDR10", "hdr10Metadata": levels}
+    given = source("clip.mp4", videoSelector=hdr, inputClippings=[{"endTimecode": "00:00:00:03"}])
+    outputs = [alone("CMFC", "v", video)]
+    folders = convert_both(converter, "hdr", "cmaf", outputs, STATIC, inputs=[given])
+
+    plain, encrypted = (each / "clipv.cmfv" for each in folders)
+    light_levels = bytes.fromhex("2a06010384012c80")
+    assert [light_levels in each for each in samples(encrypted)] == [True, False] * 2
+    assert samples(plain) != samples(encrypted)
+    assert frames(encrypted, decryption_key=KEY.hex()) == frames(plain)
 
 
 @pytest.mark.parametrize("control", CONTROLS)

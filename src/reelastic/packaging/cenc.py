@@ -2,7 +2,7 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -21,6 +21,8 @@ _HAS_SUBSAMPLES = 0x2
 _SUBSAMPLE_SIZE = 6
 _HAS_DESCRIPTION = 0x2  # a flag of `tfhd`
 _CLEAR_DESCRIPTION = 2
+# The headers of AV1's OBUs. Our encoder's first two are short, and come before a keyframe.
+_SEQUENCE_HEADER, _METADATA, _PADDING = b"\x0a", b"\x2a", b"\x7a"
 
 
 class _Sample(NamedTuple):
@@ -30,14 +32,20 @@ class _Sample(NamedTuple):
 
 
 class _Track:
-    def __init__(self, made: shaka.Track) -> None:
+    def __init__(self, made: shaka.Track, heads: Mapping[int, bytes]) -> None:
         with made.header.open("rb") as file:
             stsd = boxes.locate(file, b"moov", b"trak", *_WAY_TO_DESCRIPTIONS, b"stsd").read(file)
         self._kind, entry = boxes.children(stsd[8:])[0]
         sinf = dict(boxes.children(entry[_ENTRY_FIELDS[self._kind] :]))[b"sinf"]
         self._scheme = {kind: body for kind, body in boxes.children(sinf) if kind != b"frma"}
         self._iv_size = dict(boxes.children(self._scheme[b"schi"]))[b"tenc"][7]
-        self.samples = (sample for data in made.segments() for sample in self._read(data))
+        samples = (sample for data in made.segments() for sample in self._read(data))
+        self.samples = (
+            each._replace(data=memoryview(heads[n] + each.data[len(heads[n]) :]))
+            if n in heads
+            else each
+            for n, each in enumerate(samples)
+        )
 
     def _read(self, segment: bytes) -> Iterator[_Sample]:
         for box in boxes.scan(BytesIO(segment)):
@@ -88,15 +96,48 @@ class _Growth:
         return replace(old, offset=offset, size=self.position(old.offset + old.size) - offset)
 
 
+def hide_av1_metadata(path: Path) -> dict[int, bytes]:
+    """Shaka Packager 3.8 fails at a metadata OBU, so empty padding OBUs take its place.
+
+    Gives how the samples that were changed began, by their number. That part stays clear.
+    """
+    heads = {}
+    with path.open("r+b") as file:
+        for number, start in enumerate(_video_positions(file)):
+            file.seek(start)
+            head = hidden = b""
+            while (kind := file.read(1)) in (_SEQUENCE_HEADER, _METADATA):
+                unit = kind + (size := file.read(1)) + file.read(size[0])
+                pairs, odd = divmod(len(unit), 2)
+                padding = _PADDING + b"\x80" * odd + b"\0" + (_PADDING + b"\0") * (pairs - 1)
+                head, hidden = head + unit, hidden + (padding if kind == _METADATA else unit)
+            if hidden != head:
+                heads[number] = head
+                file.seek(start)
+                file.write(hidden)
+    return heads
+
+
+def _video_positions(file: BinaryIO) -> Iterator[int]:
+    for box in boxes.scan(file):
+        for kind, body in boxes.children(box.read(file)) if box.kind == b"moof" else ():
+            if kind == b"traf" and (run := boxes.read_run(body)).track == 1:
+                yield from accumulate(run.sizes[:-1], initial=box.start + run.offset)
+
+
 def rewrite(
     rendition: Rendition,
     made: Sequence[shaka.Track],
+    heads: Mapping[int, bytes],
     settings: SampleEncryption,
     folder: Path,
     home: str,
 ) -> Rendition:
-    """Writes new files under `home`, with the same fragments and times."""
-    tracks, growths = [_Track(each) for each in made], []
+    """Writes new files under `home`, with the same fragments and times.
+
+    `heads` are what `hide_av1_metadata` gave.
+    """
+    tracks, growths = [_Track(each, {} if n else heads) for n, each in enumerate(made)], []
     clear = rendition.segments[: settings.clear_segments]
 
     def copy(source: str, name: str, clear_until: int) -> str:

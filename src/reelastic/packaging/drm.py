@@ -41,10 +41,13 @@ def encrypt_samples(
     for each in (folder / home, work):
         shutil.rmtree(each, ignore_errors=True)
         each.mkdir()
-    source = _one_file(mp4, folder, work)
+    video = rendition.video
+    hides = bool(video and video.codecs.startswith("av01") and video.dynamic_range != "SDR")
+    source = _copy(mp4, folder, work) if mp4.init_path or hides else folder / mp4.paths[0]
     if rendition.container == "fmp4":
+        heads = cenc.hide_av1_metadata(source) if hides else {}
         made = shaka.encrypt(source, tracks, "m4s", settings, key, work, memory, progress)
-        rendition = cenc.rewrite(rendition, made, settings, folder, home)
+        rendition = cenc.rewrite(rendition, made, heads, settings, folder, home)
     else:
         made = shaka.encrypt(source, tracks, "ts", settings, key, work, memory, progress)
         rendition = sample_aes.rewrite(rendition, made, folder, home)
@@ -59,11 +62,10 @@ def encrypt_samples(
     )
 
 
-def _one_file(mp4: Rendition, folder: Path, work: Path) -> Path:
-    if not mp4.init_path:
-        return folder / mp4.paths[0]
+def _copy(mp4: Rendition, folder: Path, work: Path) -> Path:
+    """In one file."""
     with (work / "joined").open("wb") as out:
-        for path in (mp4.init_path, *mp4.paths):
+        for path in filter(None, (mp4.init_path, *mp4.paths)):
             with (folder / path).open("rb") as part:
                 shutil.copyfileobj(part, out)
     return work / "joined"
