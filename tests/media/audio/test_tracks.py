@@ -126,6 +126,20 @@ def test_the_language_is_kept(transcoder, tmp_path, container, codec):
     assert facts_of(path).audio_language == "deu"
 
 
+def test_quicktimes_old_number_for_swedish(tmp_path):
+    assert facts_of(make(tmp_path / "a.mov", track(400, language="sve"))).audio_language == "swe"
+
+
+@pytest.mark.parametrize("further", ["copies", "data", "voices"])
+def test_further_channels_of_a_broadcast_master(tmp_path, further):
+    bursts = np.random.default_rng(1).uniform(-1, 1, (2, 48000)).astype(np.float32)
+    bursts[:, :8] = 0
+    bursts[:, 8] = (0xF872 - 2**16) / 2**15, 0x4E1F / 2**15
+    channels = [400, 500, *{"copies": (400, 500), "data": bursts, "voices": (600, 700)}[further]]
+    clip = make(tmp_path / "a.mov", *(track(each, codec="pcm_s16le") for each in channels))
+    assert len(facts_of(clip).audio) == (4 if further == "voices" else 2)
+
+
 def test_inputs_in_different_languages_give_none(transcoder, tmp_path):
     clips = [make(tmp_path / f"{tag}.mkv", track(400, language=tag)) for tag in ("eng", "fra")]
     preset = transcoder.preset(WEB, Video=None, Thumbnails=None)

@@ -68,6 +68,10 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
     """Of tracks that are ranked, the best first. Those whose index is in `also` are added."""
     if not tracks:
         return []
+    if len(tracks) > 1:
+        tracks = [
+            each for each in tracks if not levels.is_data(each.stream, _frame(each))
+        ] or tracks
     mix = _around_first(source, tracks) if len(tracks) > 1 else [Mixed(tracks[0])]
     if len(mix) < len(tracks) and not levels.is_audible(source, _streams(mix)):
         # Any voice, in any language, is more use than a track that is silent to its end.
@@ -130,6 +134,8 @@ def _versions(source: Source, tracks: Sequence[Sampled]) -> list[Version]:
     monos = [track for track in plain if _frame(track).layout.nb_channels == 1]
     if len(monos) > 1 and _are_channels(source, [track.stream for track in monos]):
         left, right, *rest = monos
+        repeats = levels.copies(source, [track.stream for track in monos]) if rest else []
+        rest = [track for track in rest if track.stream not in repeats]
         sides = [Mixed(left, ("FL",)), Mixed(right, ("FR",))]
         versions.append(sides + [Mixed(track, gain=HALF_POWER) for track in rest])
         plain = [track for track in plain if track not in monos]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
 import av
@@ -28,6 +29,9 @@ _LARGEST_DELAY = _RATE // 10  # between two encodes of one signal
 _ALIKE = 0.8
 _STEPS_PER_DECADE = 200  # 0.1 dB each
 _STEPS = 10 * _STEPS_PER_DECADE
+# Of 16, 20 and 24 bits. A pair of channels has one of each two.
+_SYNC_WORDS = (0xF8720000, 0x4E1F0000, 0x6F872000, 0x54E1F000, 0x96F87200, 0xA54E1F00)
+_PLACES, _PACKETS_EACH = 8, 50  # at which tracks are compared; a file stores each in short runs
 
 
 def _frames(source: Source, track: Stream) -> Iterator[av.AudioFrame]:
@@ -85,6 +89,37 @@ def gain_of_sum(excerpts: Sequence[Samples]) -> float:
     apart = sum(np.square(each).sum() for each in excerpts)
     together = np.square(np.sum(excerpts, axis=0)).sum()
     return float(apart / together) if together > 1.1 * apart else 1.0
+
+
+def is_data(track: Stream, frame: av.AudioFrame) -> bool:
+    """Whether PCM carries Dolby E or the like (SMPTE 337), which would be played as loud noise."""
+    import numpy as np
+
+    if not (track.name or "").startswith("pcm_s") or frame.layout.nb_channels > 2:
+        return False
+    samples = frame.to_ndarray()[0]
+    words = samples.astype(np.int64) << 32 - 8 * samples.itemsize & 0xFFFFFFFF
+    return bool((np.isin(words[2:], _SYNC_WORDS) & (words[:-2] == 0) & (words[1:-1] == 0)).any())
+
+
+def copies(source: Source, tracks: Sequence[Stream]) -> list[Stream]:
+    """PCM that has an earlier track's bytes at places all over the file, and is not silent."""
+    if not all((track.name or "").startswith("pcm_") for track in tracks):
+        return []
+    found: dict[int, list[bytes]] = {track.index: [] for track in tracks}
+    with reopen_media(source, tracks[0].container.format.name) as container:
+        for place in range(1, _PLACES + 1):  # not the start, where all may have a line-up tone
+            try:
+                container.seek((container.duration or 0) * place // (_PLACES + 1))
+            except av.FFmpegError:
+                return []
+            for packet in islice(read_packets(container, found), _PACKETS_EACH * len(tracks)):
+                if len(found[packet.stream_index]) < place:
+                    found[packet.stream_index].append(bytes(packet))
+                elif min(map(len, found.values())) == place:
+                    break
+    data = [b"".join(found[track.index]) for track in tracks]
+    return [track for n, track in enumerate(tracks) if any(data[n]) and data[n] in data[:n]]
 
 
 def has_float_samples(track: Stream, frame: av.AudioFrame) -> bool:

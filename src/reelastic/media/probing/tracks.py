@@ -28,6 +28,7 @@ _FORCED_TITLE = re.compile(r"\bforced\b|^signs\b|^songs\W+(and )?signs\b")
 _DENIED = re.compile(r"\b(no|non|not|without|w/o|ohne|sans|sin)[ -]\w+( description)?")
 _DESCRIPTION_LANGUAGES = ("nar", "qad")  # how European broadcasters mark audio description
 _LANGUAGE = re.compile(r"(?!und)[a-z]{2,3}(-[a-z0-9]{1,8}){0,4}", re.IGNORECASE | re.ASCII)
+_QUICKTIME_LANGUAGES = {"sve": "swe"}  # as FFmpeg names its old number for Swedish
 _IMAGE_BRANDS = re.compile("avi[fs]|mif1|msf1")
 
 # A track that gives no frame in this many packets is taken not to decode.
@@ -102,7 +103,7 @@ def language_of(stream: Stream) -> str | None:
     if not stream.container.streams.video:  # MP3, FLAC and WAV tag the file
         tags = {name.lower(): value for name, value in stream.container.metadata.items()} | tags
     tag = tags.get("language", "").split(",")[0]  # a transport stream may list several
-    tag = tag.replace("_", "-")
+    tag = _QUICKTIME_LANGUAGES.get(tag, tag).replace("_", "-")
     if not _LANGUAGE.fullmatch(tag):
         return None
     from langcodes import tag_is_valid  # slow to load, and most tracks have no tag
