@@ -2,6 +2,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
@@ -10,8 +11,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from reelastic.db import schema
-from reelastic.db.database import open_database
-from reelastic.db.installation import shared_value
+from reelastic.db.database import DatabaseFull, open_database
+from reelastic.db.installation import check_writable, shared_value
 from reelastic.db.tables import metadata
 from reelastic.settings import SettingError, Settings
 
@@ -81,3 +82,12 @@ def test_all_callers_get_one_shared_value(context):
 
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(ask, range(16)))) == 1
+
+
+def test_a_connection_that_turns_read_only_is_a_passing_fault_and_is_replaced(postgres_url):
+    with closing(open_database(Settings(database_url=postgres_url))) as database:
+        with database.writing() as connection:  # as a server that a failover has demoted
+            connection.execute(text("SET default_transaction_read_only = on"))
+        with pytest.raises(DatabaseFull):
+            check_writable(database)
+        check_writable(database)

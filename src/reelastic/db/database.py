@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Table, exc, func, select, text
 
 from reelastic.db import schema
-from reelastic.db.engines import TIMEOUT_SECONDS, database_url, make_engine, sqlite_path
+from reelastic.db.engines import READ_ONLY, TIMEOUT_SECONDS, database_url, make_engine, sqlite_path
 from reelastic.db.scrubbing import needs_scrubbing, scrub
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
@@ -37,7 +37,7 @@ class DatabaseUnavailable(DatabaseError):
 
 
 class DatabaseFull(DatabaseError):
-    """The database's disk takes no more: it is full, over its quota or failing."""
+    """The database's disk takes no more: it is full, over its quota, read-only or failing."""
 
 
 class Database:
@@ -165,7 +165,7 @@ def _fault(error: Exception, cause: Exception) -> type[DatabaseError] | None:
     state = getattr(cause, "sqlstate", None)
     if state in (_LOCK_NOT_AVAILABLE, _DEADLOCK):
         return DatabaseBusy
-    if state == _DISK_FULL:
+    if state in (_DISK_FULL, READ_ONLY):
         return DatabaseFull
     lost = isinstance(error, exc.DBAPIError) and error.connection_invalidated
     return DatabaseUnavailable if lost or isinstance(error, exc.OperationalError) else None

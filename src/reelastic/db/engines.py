@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 
 from reelastic.settings import SettingError, Settings
 
 TIMEOUT_SECONDS = 5  # for a lock or a connection
+READ_ONLY = "25006"  # PostgreSQL's code for a write to a standby, or to a server held read-only
 
 _POOL = {"pool_size": 10, "max_overflow": 20, "pool_timeout": TIMEOUT_SECONDS}
 
@@ -105,5 +107,11 @@ def _postgresql(url: URL) -> Engine:
         # A machine that freezes in a transaction must not keep its pipelines locked.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{2 * TIMEOUT_SECONDS}s'")
         connection.commit()
+
+    @event.listens_for(engine, "handle_error")
+    def reconnect(context: ExceptionContext) -> None:
+        """After a failover, only a new connection reaches the server that takes writes."""
+        if getattr(context.original_exception, "sqlstate", None) == READ_ONLY:
+            context.is_disconnect = True
 
     return engine

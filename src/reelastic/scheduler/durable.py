@@ -3,6 +3,7 @@
 import contextvars
 import logging
 import math
+import re
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -28,6 +29,7 @@ VERSION = "2"
 BATCH = 500  # workflow IDs in one statement
 
 _FOR_EVER = Backoff(longest=2, timeout=math.inf)
+_OUTAGE = re.compile(r"psycopg\.(OperationalError|errors\.ReadOnlySqlTransaction)")
 
 
 class Abandoned(BaseException):
@@ -152,7 +154,12 @@ class Workflows:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """DBOS logs an error when a task ends just after its job has cancelled it."""
+    """DBOS logs an error when a task ends just after its job has cancelled it.
+
+    It also warns at each try during an outage of PostgreSQL, which the heartbeat reports once.
+    """
+    if record.levelno == logging.WARNING and _OUTAGE.search(record.getMessage()):
+        return False
     expected = error.DBOSAwaitedWorkflowCancelledError, error.DBOSNonExistentWorkflowError
     return not (record.exc_info and isinstance(record.exc_info[1], expected))
 
