@@ -198,10 +198,15 @@ def test_a_key_for_a_queue_must_name_its_files(tmp_path):
     assert "files: all" in create("--write", "*").output
 
 
-def test_a_limited_key_neither_lists_nor_makes_shared_templates(service):
+def test_a_limited_key_neither_lists_nor_makes_shared_templates_or_presets(service):
     key = new_key(service, scope=MINE)
     api = Api(service, key.id, key.secret)
-    for call in (api.list_job_templates, lambda: api.create_job_template(Name="a", Settings={})):
+    system = "System-Generic_Hd_Mp4_Avc_Aac_16x9_640x360p_25Hz_1Mbps"  # as others' jobs name it
+    for call in (
+        api.list_job_templates,
+        lambda: api.create_job_template(Name="a", Settings={}),
+        lambda: api.create_preset(Name=system, Settings={}),
+    ):
         with pytest.raises(ClientError, match="not authorized"):
             call()
 

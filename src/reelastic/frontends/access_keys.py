@@ -20,11 +20,14 @@ _LINKS = frozenset(links.ACTIONS.values())
 ACTIONS = frozenset({*OPERATIONS, READ_METRICS, *_MEDIACONVERT, *_LINKS})
 
 # These reach past a key's own pipelines and queues: an update can point a pipeline at
-# any bucket or topic, and job templates, which all keys share, name buckets and hosts.
+# any bucket or topic, job templates, which all keys share, name buckets and hosts, and
+# MediaConvert's presets go by name, so a new one can take the place of one that others use.
 FAR_REACHING = frozenset(
     {"CreatePipeline", "UpdatePipeline", "UpdatePipelineNotifications"}
     | {"DeletePreset", "TestRole", READ_METRICS}
-    | set(map(names.action, ("CreateQueue", "Probe", "UpdatePreset", "DeletePreset")))
+    | set(
+        map(names.action, ("CreateQueue", "Probe", "CreatePreset", "UpdatePreset", "DeletePreset"))
+    )
     | set(map(names.action, ("UpdateJobTemplate", "DeleteJobTemplate")))
     | set(map(names.action, ("CreateJobTemplate", "ListJobTemplates")))
     | _LINKS
