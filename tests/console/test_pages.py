@@ -51,7 +51,7 @@ def test_jobs_are_paged_and_filtered(service, admin, paused):
 
 def test_jobs_are_found_by_name_id_and_date(service, admin, paused):
     word = uuid4().hex
-    keys = [f"{word}/Übung_1.mp4", unicodedata.normalize("NFD", f"b/{word}é.mp4"), "Übungx1.mp4"]
+    keys = [f"{word}/Übung_1.mp4", unicodedata.normalize("NFD", f"b/{word}é.mp4"), "Übungx1-2.mp4"]
     ids = [service.submit(paused, **fields(key)) for key in keys]
 
     def found(**filters):
@@ -59,6 +59,7 @@ def test_jobs_are_found_by_name_id_and_date(service, admin, paused):
 
     assert found(q=word.upper()) == [ids[1], ids[0]]
     assert found(q="Übung_1") == [ids[0]]
+    assert found(q="Übungx1 (2).mp4") == [ids[2]]  # its name before the upload
     assert found(q=f"{word}é") == [ids[1]]
     assert found(q=f" {ids[2]} ") == [ids[2]]
     first, last = (datetime.fromtimestamp(int(each[:13]) / 1000, UTC) for each in ids[::2])

@@ -8,6 +8,7 @@ from typing import NamedTuple, get_args
 from starlette.responses import Response
 
 from reelastic.console.apis import APIS
+from reelastic.console.uploads import plain_name
 from reelastic.console.visit import Visit
 from reelastic.db import jobs
 from reelastic.db.paging import Window
@@ -67,7 +68,9 @@ def _find(visit: Visit, window: Window) -> tuple[list[JobRecord], str | None]:
             api = APIS[job.frontend]
             if any(visit.can(api, right, job.queue_id) for right in ("list_jobs", "read_job")):
                 return [job], None
-        return search_jobs(connection, window, text, frontends, queue_ids, status)
+        is_name = "/" not in text and any(map(str.isalnum, text))
+        as_uploaded = plain_name(text) if is_name else ""
+        return search_jobs(connection, window, text, frontends, queue_ids, status, as_uploaded)
 
 
 def _visible(visit: Visit) -> tuple[list[str], Collection[str] | None]:

@@ -1,8 +1,9 @@
 """Finding jobs by a part of an input's address, which no index can do."""
 
+import re
 import time
-import unicodedata
 from collections.abc import Collection
+from unicodedata import normalize
 
 from sqlalchemy import Connection, exists, or_, select
 
@@ -24,15 +25,16 @@ def search_jobs(
     frontends: Collection[str],
     queue_ids: Collection[str] | None = None,
     status: str | None = None,
+    other_spelling: str = "",
 ) -> tuple[list[JobRecord], str | None]:
     """The jobs, and the ID after which to go on if time ran out before the window was full.
 
     Neither the case of ASCII letters counts, nor whether accents are composed.
     """
-    escaped = text.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+    texts = (re.sub("[!%_]", r"!\g<0>", each) for each in (text, other_spelling or text))
     addresses = job_inputs.c.addresses
     like = addresses.like if connection.dialect.name == "sqlite" else addresses.ilike
-    forms = {escaped, unicodedata.normalize("NFC", escaped), unicodedata.normalize("NFD", escaped)}
+    forms = {form for t in texts for form in (t, normalize("NFC", t), normalize("NFD", t))}
     # The `|| ''` makes the database look up each match, and not walk an index of all jobs.
     wanted = exists().where(jobs.c.id == _ID, jobs.c.frontend.concat("").in_(frontends))
     if status:
