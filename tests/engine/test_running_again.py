@@ -217,7 +217,7 @@ def test_a_database_that_went_back_to_its_publishing_costs_a_job_no_file(jobs, s
     failures = run(jobs, spec, known).failures
     assert failures
     assert place.state() == before
-    assert since == "all.m3u8" or "so they stay: a" in failures[0].cause
+    assert "so they stay: " in failures[0].cause
 
 
 def test_finished_files_whose_names_need_the_plan_stay(jobs):
