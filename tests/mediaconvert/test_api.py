@@ -228,6 +228,9 @@ def test_a_job_is_laid_over_its_template(idle):
         file_group(output(audioDescriptions=[aac(bitrate=96_000)]), more)
     ]
     assert merged(*saved["outputGroups"], priority=0) == saved["outputGroups"]
+    preset = "System-Generic_Hd_Mp4_Avc_Aac_16x9_1280x720p_24Hz_4.5Mbps"
+    [group] = merged({"outputs": [{"preset": preset}]})
+    assert group["outputs"][0]["videoDescription"]["width"] == 1280
     assert idle.get_job_template(Name=name)["JobTemplate"]["Settings"] == sdk_form(saved)
     idle.delete_job_template(Name=name)
     assert create(idle, given, jobTemplate=name).status == 404

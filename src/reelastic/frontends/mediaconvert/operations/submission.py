@@ -101,12 +101,12 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
         check_running(template)
         members = {name: template[name] for name in _INHERITED if name in template} | members
         members["jobTemplate"] = arn(settings, "jobTemplate", template["name"])
-        document = merged(template["settings"], document)
+        # A preset that the job names is the job's word too, so it wins over the template.
+        document = merged(template["settings"], _expanded(document, find))
     queue = queue_id(members.get("queue") or DEFAULT_QUEUE)
     _check(members)
     members["role"] = _role(settings, members["role"])
-    named = {output["preset"] for output in outputs_of(document) if "preset" in output}
-    document = with_presets(document, {n: find(PRESETS, n)["settings"] for n in sorted(named)})
+    document = _expanded(document, find)
     try:
         check_settings(document, now_millis(), settings)
     except BadSetting as error:
@@ -123,6 +123,11 @@ def _draft(context: Context, request: Request, find: Find) -> _Draft:
         Accepted(echoed, seal(settings, document), groups, members.get("tags", {})),
         tuple(input_addresses(document)),
     )
+
+
+def _expanded(document: Document, find: Find) -> Document:
+    named = {output["preset"] for output in outputs_of(document) if "preset" in output}
+    return with_presets(document, {n: find(PRESETS, n)["settings"] for n in sorted(named)})
 
 
 def _check(members: Document) -> None:
