@@ -52,6 +52,7 @@ _SHORTEST_SCENE = 0.6  # seconds
 _FIRST_GAP, _LONGEST_GAP = 0.9, 2.7  # seconds
 _JUMP = 2  # in CRF; after such a correction they are frequent again
 _MEMORY_FRAMES = 8
+_REFINING_SHARE = 0.5  # detail fades slowly, but a finer CRF brings it back almost at once
 _SETTLING_FRAMES = 8  # those just after a scene's keyframe are unlike the rest
 
 
@@ -117,6 +118,8 @@ class QualityControl:
         """Is told of each frame that came out, with the CRF that the encoder could give it."""
         # A picture is mostly copied from earlier ones, so it shows their CRF too.
         share = 1 / min(self._released - self._scene.start + 1, _MEMORY_FRAMES)
+        if crf < self._shown_crf:
+            share = max(share, _REFINING_SHARE)
         self._shown_crf += share * (crf - self._shown_crf)
         if self._is_window_due():
             stop = min(self._released + _WINDOW, self._chunk.frames)
