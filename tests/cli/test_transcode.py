@@ -54,6 +54,14 @@ def test_files_are_named_after_the_input_and_never_replaced_unasked(folder):
     assert decode(film).numbers == list(range(15)) * 2
 
 
+def test_unlike_inputs_are_joined_in_the_first_one_s_frame(folder):
+    make_clip(folder / "upright.mp4", 0.4, rate=15, size=(108, 192), layout="5.1")
+    done = transcode("My clip.mp4", "upright.mp4", "--join")
+    assert done.returncode == 0 and "6 audio channels were mixed down to 2" in done.stderr
+    last = decode(folder / "out/My clip-web.mp4").rgb(-1)
+    assert last.shape == (108, 192, 3) and last[:, :60].max() < 10 < last[:, 70:120].mean()
+
+
 def test_each_input_is_a_job_and_a_bad_one_stops_no_other(folder):
     make_clip(folder / "upright{0}.mov", 2, rate=10, size=(108, 192))
     make_clip(folder / "My clip.mkv", 1)

@@ -15,7 +15,6 @@ from reelastic.service.saved_replies import read_saved
 from reelastic.settings import Settings
 from reelastic.spec.audio import Loudness
 from reelastic.spec.encodes import Effort
-from reelastic.spec.facts import Size
 from reelastic.spec.failures import Failure
 from reelastic.spec.ids import new_id
 from reelastic.spec.job import (
@@ -27,7 +26,6 @@ from reelastic.spec.job import (
     JobSpec,
     OutputSpec,
     RateControl,
-    Sizing,
     VideoSpec,
 )
 from reelastic.spec.locations import Destination, Location
@@ -41,7 +39,9 @@ IN, OUT = "in", "out"
 _WEB_VIDEO = VideoSpec(
     codec="H.264",
     profile="high",
-    sizing=Sizing(Size(1920, 1920)),
+    framing=Framing(
+        width=1920, height=1920, policy="shrink-to-fit", pad=False, pixel_aspect=Fraction(1)
+    ),
     rate_control=RateControl(max_bit_rate=8_000_000, buffer_size=16_000_000, mode="qvbr"),
 )
 _WEB_AUDIO = AudioSpec(codec="AAC", profile="AAC-LC", bit_rate=128_000, channels=2)

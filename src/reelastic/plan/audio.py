@@ -60,8 +60,8 @@ def plan_audio(
         whole = _encode(audio, container, timeline, signals, mix)
         if audio.sources is not None:
             warnings += _about_sources(selected, files, timeline.spec.inputs)
-        if (first := next((each.channels for each in signals if each.parts), 0)) > mix:
-            warnings.append(_downmixed(first, mix))
+        if (most := max((each.channels for each in signals if each.parts), default=0)) > mix:
+            warnings.append(_downmixed(most, mix))
         picks: list[int | Literal["all", "silence"]] = ["all"]
         if audio.mono_tracks:
             picks = [*range(mix)]
