@@ -22,15 +22,7 @@ from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.failures import JobError
 from reelastic.spec.locations import DataKey
 from tests.support.media import make_clip
-from tests.support.mediaconvert import (
-    Converter,
-    aac,
-    h264,
-    job_settings,
-    output,
-    source,
-    streaming_group,
-)
+from tests.support.mediaconvert import Converter, aac, h264, job_settings, output, streaming_group
 from tests.support.needs import need
 from tests.support.service import eventually
 from tests.support.speke import FAIRPLAY, WIDEVINE
@@ -202,7 +194,8 @@ def test_av1_keeps_its_hdr_metadata(converter):
     video = other_video("AV1", "av1Settings", maxBitrate=200_000, bitDepth="BIT_10", gopSize=2)
     levels = {"maxContentLightLevel": 900, "maxFrameAverageLightLevel": 300}
     hdr = {"colorSpace": "HDR10", "hdr10Metadata": levels}
-    given = source("clip.mp4", videoSelector=hdr, inputClippings=[{"endTimecode": "00:00:00:03"}])
+    clips = [{"endTimecode": "00:00:00:03"}]
+    given = {"fileInput": "s3://in/clip.mp4", "videoSelector": hdr, "inputClippings": clips}
     outputs = [alone("CMFC", "v", video)]
     folders = convert_both(converter, "hdr", "cmaf", outputs, STATIC, inputs=[given])
 
