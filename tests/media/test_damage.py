@@ -12,7 +12,7 @@ from mutagen.id3 import APIC, ID3
 
 from reelastic.media.demux import part_of
 from reelastic.media.images import UnreadableImage, read_image
-from reelastic.media.probing.layout import layout_of
+from reelastic.media.probing.containers import layout_of
 from reelastic.spec.failures import JobError
 from reelastic.spec.sources import LocalFile
 from reelastic.spec.timing import Loss, Part, judge_losses

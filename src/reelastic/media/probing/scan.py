@@ -16,7 +16,8 @@ from reelastic.media.damage import Holes
 from reelastic.media.demux import Packet, is_numbered, part_of, read_packets, shifted, time_base
 from reelastic.media.opening import reopen_media
 from reelastic.media.probing.clock import Clock, Jump, longest_pause
-from reelastic.media.probing.layout import Layout, is_padding
+from reelastic.media.probing.containers import is_padding
+from reelastic.media.probing.layout import Layout
 from reelastic.media.strays import STEP
 from reelastic.spec.sources import Source
 from reelastic.spec.timing import Loss, Part, Shift
