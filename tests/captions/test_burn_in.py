@@ -206,6 +206,14 @@ def test_installed_fonts_fill_in_and_lines_wrap_and_run_from_the_right(burning):
     assert "The given font lacks \u05d0 (U+05D0), 語 (U+8A9E)" in replaced
 
 
+@pytest.mark.parametrize("syllable", ["มา", "ມາ", "មា", "မာ"])
+def test_lines_wrap_in_scripts_that_have_no_spaces(burning, syllable):
+    (burning.installed / "Any.ttf").write_bytes(block_font(syllable))
+    [made] = burning.burn([burning.source((0, 1, syllable * 40))], PLAIN)
+    left, top, right, bottom = white(made)
+    assert left >= 16 and right <= 304 and bottom - top > 15
+
+
 def test_the_job_says_what_its_fonts_lack(burning):
     number, message = burning.failure("a", NO_FONT)
     assert number == 1040 and "none is given or installed" in message

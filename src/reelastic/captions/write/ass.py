@@ -1,6 +1,7 @@
 """Captions as a script for libass. Every override in it is ours, and holds only numbers."""
 
 import math
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,16 @@ _CLEAR: Rgba = (0, 0, 0, 0)
 _WHITE: Rgba = (255, 255, 255, 255)
 # libass has no escape for the backslash, but draws one that an invisible word joiner follows.
 _ESCAPES = str.maketrans({"\\": "\\\u2060", "{": "\\{", "}": "\\}"})
+# Thai, Lao, Khmer and Burmese have no spaces, and libass has no dictionary to find their words. So
+# a line may break before a Thai or Lao leading vowel, or a consonant that bears a vowel sign.
+_SYLLABLE_START = re.compile(
+    r"(?<=[\u0e01-\u0e3a\u0e45-\u0e4e])"  # Thai
+    r"(?=[\u0e40-\u0e44]|[\u0e01-\u0e2e][\u0e48-\u0e4b]?[\u0e30-\u0e39])"
+    r"|(?<=[\u0e81-\u0ebd\u0ec6-\u0ecd])"  # Lao
+    r"(?=[\u0ec0-\u0ec4]|[\u0e81-\u0eae][\u0ec8-\u0ecb]?[\u0eb0-\u0eb9])"
+    r"|(?<=[\u1780-\u17d1])(?=[\u1780-\u17a2][\u17b6-\u17c5])"  # Khmer
+    r"|(?<=[\u1000-\u1038\u103a])(?=[\u1000-\u1021][\u102b-\u1032\u103b-\u103e])"  # Burmese
+)
 
 _MARGIN = 0.05  # of the frame: the title-safe area of SMPTE ST 2046-1
 _EMS_HIGH, _EMS_WIDE = 20, 22  # a frame has room for at least these
@@ -114,6 +125,7 @@ class _Layout:
         else:
             self._x = margin if x is None else min(x, width - margin - least)
             self._room = width - margin - self._x
+        self._across = self._room / self._em / self._stretch  # in ems
 
     def _outside(self, axis: str, value: int) -> int | None:
         self.warnings.append(
@@ -176,13 +188,14 @@ class _Layout:
             tallest = max([tallest, *(font.line_height for runs in lines for font, _ in runs)])
             marked = ("".join(self._run(*run, italic) for run in runs) for runs in lines)
             parts.append("\\N".join(marked))
-        across = self._room / self._em / self._stretch
-        rows = sum(math.ceil(_ems(line) / across) for line in cue.text.split("\n"))
+        rows = sum(math.ceil(_ems(line) / self._across) for line in cue.text.split("\n"))
         return "".join(parts), rows * tallest * self._em
 
     def _run(self, font: Font, text: str, italic: bool) -> str:
         family = family_name([*self._fonts.used].index(font))
         size = self._em * font.line_height  # libass sizes a font by its line, not its em
+        if any(_ems(phrase) > self._across for phrase in text.split()):  # else spaces will do
+            text = _SYLLABLE_START.sub("\u200b", text)
         return f"{{\\fn{family}\\fs{size:.2f}\\i{italic:d}}}{text.translate(_ESCAPES)}"
 
 
