@@ -16,7 +16,7 @@ from reelastic.cli.keys import app
 from reelastic.engine.engine import run_job
 from reelastic.outbound import url_location
 from reelastic.refusals import ApiError
-from reelastic.service.scopes import parse_scope
+from reelastic.service.rights import parse_scope
 from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError
 from reelastic.spec.scope import Area, Scope, overlap
@@ -202,10 +202,13 @@ def test_a_limited_key_neither_lists_nor_makes_shared_templates_or_presets(servi
     key = new_key(service, scope=MINE)
     api = Api(service, key.id, key.secret)
     system = "System-Generic_Hd_Mp4_Avc_Aac_16x9_640x360p_25Hz_1Mbps"  # as others' jobs name it
+    shared = Api(service).create_preset(Name="shared", Settings={})["Preset"]["Arn"]
+
     for call in (
         api.list_job_templates,
         lambda: api.create_job_template(Name="a", Settings={}),
         lambda: api.create_preset(Name=system, Settings={}),
+        lambda: api.tag_resource(Arn=shared, Tags={"owner": "me"}),
     ):
         with pytest.raises(ClientError, match="not authorized"):
             call()

@@ -33,6 +33,10 @@ class AccessKey(Value, frozen=True):
     revoked_at: int | None = None
     scope: Scope | None = None  # None: every file
 
+    @property
+    def is_limited(self) -> bool:
+        return self.pipelines is not None or self.scope is not None
+
     def __repr__(self) -> str:
         return f"AccessKey({self.id!r})"
 

@@ -73,19 +73,15 @@ def unseal(settings: Settings, sealed: msgspec.Raw) -> Document:
 
 def echo(settings: Settings, sealed: msgspec.Raw, key: AccessKey) -> msgspec.Raw | Document:
     """For a reply."""
-    if _is_limited(key):
+    if key.is_limited:
         return shown_to(key, msgspec.json.decode(sealed))
     return unseal(settings, sealed) if holds_secrets(sealed) else sealed
 
 
 def shown_to(key: AccessKey, document: Document) -> Document:
     """A limited key sees no secret, as templates and other keys' jobs bring it those of others."""
-    shown: Document = _without_secrets(document) if _is_limited(key) else document
+    shown: Document = _without_secrets(document) if key.is_limited else document
     return shown
-
-
-def _is_limited(key: AccessKey) -> bool:
-    return key.pipelines is not None or key.scope is not None
 
 
 def _without_secrets(value: Any) -> Any:

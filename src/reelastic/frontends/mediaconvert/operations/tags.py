@@ -72,5 +72,7 @@ def _locked(
     saved = PRESETS if kind == "preset" else TEMPLATES
     if operation == "ListTagsForResource" and name in saved.system():
         return {}, lambda _: None
+    if operation != "ListTagsForResource" and request.key.is_limited:  # all keys share them
+        require(context, request.key, f"Update{saved.shape}", kind, name)
     own = saved.locked(context, connection, name)
     return own.get("tags", {}), lambda t: saved.save(context, connection, own | {"tags": t})
