@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from reelastic.service.scopes import parse_scope
+from reelastic.service.rights import parse_scope
 from tests.console.visitor import fields, links, listed_jobs, new_key, signed_in
 from tests.support.converting import Api
 from tests.support.installation import PRESET

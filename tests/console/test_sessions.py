@@ -2,7 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
-from reelastic.console.login_throttle import LoginThrottle
+from reelastic.console.signing_in import LoginThrottle
 from tests.console.visitor import Visitor, new_key, signed_in
 from tests.support.service import ACCESS_KEY_ID, SECRET_ACCESS_KEY
 

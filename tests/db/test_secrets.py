@@ -12,7 +12,7 @@ from sqlalchemy import text
 from typer.testing import CliRunner
 
 from reelastic.cli.keys import app
-from reelastic.db import scrubbing
+from reelastic.db import schema
 from reelastic.db.database import open_database
 from reelastic.frontends.access_keys import create_key
 from reelastic.service.context import Context
@@ -84,7 +84,7 @@ def test_after_the_upgrade_no_file_holds_a_plain_secret(old):
 
 
 def test_scrubbing_that_a_reader_prevents_is_done_at_the_next_start(old, monkeypatch, caplog):
-    monkeypatch.setattr(scrubbing, "TIMEOUT_SECONDS", 0)
+    monkeypatch.setattr(schema, "TIMEOUT_SECONDS", 0)
     with closing(sqlite3.connect(old.data / "reelastic.db", isolation_level=None)) as reader:
         reader.executescript("BEGIN; SELECT * FROM access_keys;")
         open_database(old).close()

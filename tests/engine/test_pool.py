@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from reelastic.engine.cancellation import Cancelled, CancelTokens
+from reelastic.engine.failures import Cancelled, CancelTokens
 from reelastic.engine.sandbox.child import report
 from reelastic.engine.sandbox.launch import head_start
 from reelastic.engine.sandbox.pool import Pool, Slots
@@ -149,7 +149,7 @@ def test_a_busy_process_dies_with_its_parent_which_never_loads_pyav():
 import os, sys
 import reelastic.engine.engine
 from reelastic.engine.sandbox.child import report
-from reelastic.engine.cancellation import CancelTokens
+from reelastic.engine.failures import CancelTokens
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.engine.sandbox.process import CallOptions
 from reelastic.settings import Settings

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reelastic.engine import scratch
-from reelastic.engine.cancellation import Cancelled, CancelTokens
+from reelastic.engine.failures import Cancelled, CancelTokens
 from reelastic.engine.prepare import Prepared
 from reelastic.engine.publish import NoReservations
 from reelastic.spec.tasks import Encoded

@@ -13,8 +13,8 @@ from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.media.audio import pipeline
 from reelastic.media.audio.pipeline import Mixer
 from reelastic.plan.build import make_plan
-from reelastic.spec.analysis import Analysis
 from reelastic.spec.failures import Fault, WarningKind
+from reelastic.spec.plan import Analysis
 from reelastic.spec.sources import LocalFile, Sources
 from tests.support.audio import facts_of, heard, make, pictures, track
 from tests.support.media import beeps, decode, make_clip

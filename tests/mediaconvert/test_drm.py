@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from reelastic import boxes
-from reelastic.engine.cancellation import CancelTokens
+from reelastic.engine.failures import CancelTokens
 from reelastic.engine.sandbox.child import Call
 from reelastic.engine.sandbox.process import CallOptions, Process
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.plan.ladder import choose_rungs
-from reelastic.spec.analysis import Complexity
 from reelastic.spec.facts import Size
 from reelastic.spec.failures import Fault
-from reelastic.spec.ladder import Ladder
+from reelastic.spec.plan import Complexity
+from reelastic.spec.quality import Ladder
 from tests.support.converting import Api
 from tests.support.footage import make_film, scene
 from tests.support.media import decode, make_clip

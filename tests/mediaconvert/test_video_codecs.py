@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.media.probing.picture import hdr_metadata_of
 from reelastic.plan.build import make_plan
-from reelastic.spec.analysis import Analysis
 from reelastic.spec.facts import (
     BT2020,
     HLG,
@@ -25,6 +24,7 @@ from reelastic.spec.facts import (
     VideoFacts,
 )
 from reelastic.spec.failures import Fault
+from reelastic.spec.plan import Analysis
 from tests.support.media import (
     add_video,
     decode,

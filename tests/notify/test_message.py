@@ -4,8 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reelastic.frontends.elastictranscoder.notifications import notifications_for
-from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOutput, Playlist
-from reelastic.frontends.elastictranscoder.wire.protection import Encryption
+from reelastic.frontends.elastictranscoder.wire.job import (
+    Encryption,
+    Job,
+    JobInput,
+    JobOutput,
+    Playlist,
+)
 
 TOPICS = {"PROGRESSING": "p", "COMPLETED": "c", "WARNING": "w", "ERROR": "e"}
 FAILED = {"status": "Error", "status_detail": "3001 id: Gone."}

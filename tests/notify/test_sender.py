@@ -6,10 +6,9 @@ from base64 import b64encode
 import pytest
 from cryptography.exceptions import InvalidSignature
 
-from reelastic.notify.http import post
 from reelastic.notify.message import Notification
 from reelastic.notify.routes import Route, check_topics, route_of
-from reelastic.notify.sender import Sender, Undelivered
+from reelastic.notify.sender import Sender, Undelivered, post
 from reelastic.notify.signing import certificate_of, make_identity
 from reelastic.settings import SettingError, Settings
 from tests.support.receiver import Receiver, check_signature

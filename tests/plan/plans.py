@@ -11,8 +11,8 @@ from reelastic.frontends.elastictranscoder.wire.job import Job, JobInput, JobOut
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.plan.build import make_plan
 from reelastic.settings import Settings
-from reelastic.spec.analysis import Analysis
 from reelastic.spec.facts import AudioFacts, MediaFacts, Rect, Size, VideoFacts
+from reelastic.spec.plan import Analysis
 from tests.support.presets import system
 
 

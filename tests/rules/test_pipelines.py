@@ -1,6 +1,6 @@
 import pytest
 
-from reelastic.frontends.elastictranscoder.rules.imports import imported_pipeline
+from reelastic.frontends.elastictranscoder.operations.importing import imported_pipeline
 from reelastic.frontends.elastictranscoder.rules.pipelines import region_warnings, updated_pipeline
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.wire.messages import UpdatePipelineRequest

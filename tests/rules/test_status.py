@@ -7,8 +7,8 @@ from reelastic.frontends.elastictranscoder.system_presets import system_preset
 from reelastic.frontends.elastictranscoder.translate import translate
 from reelastic.settings import Settings
 from reelastic.spec.failures import Failure, Fault, JobWarning, WarningKind
-from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobResult, ManifestResult, OutputResult
+from reelastic.spec.times import new_id
 from tests.rules.examples import job, member, pipeline, playlist, wire
 from tests.support.jobs import record_of
 

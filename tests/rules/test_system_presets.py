@@ -1,6 +1,6 @@
 import pytest
 
-from reelastic.frontends.elastictranscoder.rules.imports import imported_preset
+from reelastic.frontends.elastictranscoder.operations.importing import imported_preset
 from reelastic.frontends.elastictranscoder.system_presets import (
     current_presets,
     find_preset,

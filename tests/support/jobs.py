@@ -24,9 +24,8 @@ from reelastic.frontends.elastictranscoder.wire.messages import (
     CreatePresetRequest,
 )
 from reelastic.settings import Settings
-from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 
 KMS_KEY = "arn:aws:kms:us-east-1:000000000000:key/test"
 ROLE = "arn:aws:iam::000000000000:role/transcoder"

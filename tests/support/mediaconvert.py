@@ -4,7 +4,7 @@ import re
 
 from reelastic.engine.engine import run_job
 from reelastic.frontends.mediaconvert.translate.job import translate
-from reelastic.spec.ids import new_id
+from reelastic.spec.times import new_id
 from tests.support.jobs import ROLE, Jobs
 
 STARTED_AT = 1591283128000  # 2020-06-04T15:05:28Z

@@ -13,8 +13,8 @@ from string import Formatter
 from typing import Literal
 
 from reelastic.cli.recipes import IN, OUT, Recipe
-from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.engine import Engine, run_job
+from reelastic.engine.failures import Cancelled
 from reelastic.packaging.names import manifest_keys
 from reelastic.refusals import ApiError, invalid
 from reelastic.spec.failures import Failure, Fault, JobError

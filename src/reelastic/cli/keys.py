@@ -12,7 +12,7 @@ from reelastic.db.keys import AccessKey
 from reelastic.frontends.access_keys import ACTIONS, create_key
 from reelastic.refusals import invalid
 from reelastic.service import keys
-from reelastic.service.scopes import parse_scope
+from reelastic.service.rights import parse_scope
 
 app = typer.Typer(help="Create, list and revoke access keys.")
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from reelastic.cli.batch import check_input
-from reelastic.engine.cancellation import CancelToken
 from reelastic.engine.context import JobContext
+from reelastic.engine.failures import CancelToken
 from reelastic.engine.sandbox import calls
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.engine.scratch import Scratch

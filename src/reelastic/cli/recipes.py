@@ -16,7 +16,6 @@ from reelastic.settings import Settings
 from reelastic.spec.audio import Loudness
 from reelastic.spec.encodes import Effort
 from reelastic.spec.failures import Failure
-from reelastic.spec.ids import new_id
 from reelastic.spec.job import (
     AudioSpec,
     Capture,
@@ -30,7 +29,7 @@ from reelastic.spec.job import (
 )
 from reelastic.spec.locations import Destination, Location
 from reelastic.spec.names import Names, literal
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 from reelastic.spec.values import mapped
 
 # The buckets of a local job: the file system's root, and the folder to write to.

@@ -14,8 +14,8 @@ from reelastic.frontends.mediaconvert.names import name_in
 from reelastic.frontends.mediaconvert.watching import WatchTemplate
 from reelastic.refusals import ApiError, invalid
 from reelastic.service.arrivals import open_arrivals
+from reelastic.service.rights import parse_scope
 from reelastic.service.saved_replies import read_saved
-from reelastic.service.scopes import parse_scope
 from reelastic.service.watching import Watcher
 from reelastic.settings import Settings
 from reelastic.spec.failures import Fault, JobError

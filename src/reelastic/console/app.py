@@ -15,7 +15,6 @@ from starlette.types import Message, Receive, Scope, Send
 from reelastic.console import (
     activity,
     files,
-    job_list,
     jobs,
     links,
     new_job,
@@ -58,7 +57,7 @@ class Console:
             ("GET", "", signing_in.home),
             ("GET", "/", signing_in.home),
             ("POST", "/sign-out", signing_in.sign_out),
-            ("GET", "/jobs", job_list.index),
+            ("GET", "/jobs", jobs.index),
             ("GET", "/jobs/new", new_job.form),
             ("POST", "/jobs/new", new_job.create),
             ("PUT", "/uploads", uploads.Uploads().receive),

@@ -3,18 +3,48 @@
 import hmac
 import math
 import re
+import threading
 import time
+from collections import OrderedDict
+from collections.abc import Hashable
 
 from starlette.responses import RedirectResponse, Response
 
-from reelastic.console.login_throttle import LoginThrottle
 from reelastic.console.rendering import ROOT
 from reelastic.console.visit import COOKIE, Guest, Visit, redirect
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service import sessions
 
+_FREE_TRIES = 5
+_FIRST_WAIT, _LONGEST_WAIT = 15, 900  # seconds
+_MOST_REMEMBERED = 10_000
+
 _OWN_PAGE = re.compile(rf"{ROOT}/(?!sign-in)[a-z][!-~]*")
 _LONGEST_ID = 128
+
+
+class LoginThrottle:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tries: OrderedDict[Hashable, tuple[int, float]] = OrderedDict()
+
+    def wait(self, who: Hashable, now: float) -> float:
+        """Seconds until a try is allowed. With none, this counts as a failure until `forgive`."""
+        with self._lock:
+            count, allowed_at = self._tries.get(who, (0, now))
+            if now < allowed_at:
+                return allowed_at - now
+            beyond = count + 1 - _FREE_TRIES
+            pause = min(_FIRST_WAIT * 2**beyond, _LONGEST_WAIT) if beyond >= 0 else 0
+            self._tries[who] = count + 1, now + pause
+            self._tries.move_to_end(who)
+            if len(self._tries) > _MOST_REMEMBERED:
+                self._tries.popitem(last=False)
+            return 0
+
+    def forgive(self, who: Hashable) -> None:
+        with self._lock:
+            self._tries.pop(who, None)
 
 
 class SignIn:

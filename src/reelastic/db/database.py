@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, Table, exc, func, select, text
 
 from reelastic.db import schema
 from reelastic.db.engines import READ_ONLY, TIMEOUT_SECONDS, database_url, make_engine, sqlite_path
-from reelastic.db.scrubbing import needs_scrubbing, scrub
+from reelastic.db.schema import needs_scrubbing, scrub
 from reelastic.retry import Backoff
 from reelastic.settings import Settings
 

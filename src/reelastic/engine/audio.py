@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from reelastic.engine.context import Inputs, JobContext
 from reelastic.engine.failures import attempt
 from reelastic.engine.sandbox import calls
-from reelastic.spec.analysis import Analysis, Gain
 from reelastic.spec.audio import AudioSelector, Loudness, MixPart, loudness_log
 from reelastic.spec.encodes import AudioEncode
 from reelastic.spec.facts import InputOverrides, MediaFacts
@@ -14,7 +13,7 @@ from reelastic.spec.failures import Failure, JobError
 from reelastic.spec.job import JobSpec
 from reelastic.spec.locations import Location
 from reelastic.spec.names import Names
-from reelastic.spec.plan import Cut, OutputPlan
+from reelastic.spec.plan import Analysis, Cut, Gain, OutputPlan
 from reelastic.spec.sources import Source, Sources
 from reelastic.spec.tasks import Artifact, TaskResult
 from reelastic.spec.values import find

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from reelastic.engine.cancellation import CancelToken
-from reelastic.engine.failures import attempt
+from reelastic.engine.failures import CancelToken, attempt
 from reelastic.engine.sandbox.pool import Arguments, Pool
 from reelastic.engine.sandbox.process import CallOptions
 from reelastic.engine.scratch import Scratch

@@ -10,9 +10,8 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 
 from reelastic.engine import encode, package
-from reelastic.engine.cancellation import CancelTokens
 from reelastic.engine.context import Inputs, JobContext
-from reelastic.engine.failures import attempt
+from reelastic.engine.failures import CancelTokens, attempt
 from reelastic.engine.prepare import Preparation, Prepared
 from reelastic.engine.publish import NoReservations, Reservations
 from reelastic.engine.sandbox.pool import Pool

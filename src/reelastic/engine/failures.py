@@ -1,11 +1,12 @@
-"""Turns whatever goes wrong in a stage into a failure with its code."""
+"""How a stage ends early: it is cancelled, or what went wrong becomes a failure with its code."""
 
 import errno
 import logging
+import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
-from reelastic.engine.cancellation import Cancelled
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.storage.disk import disk_cause
 
@@ -13,6 +14,43 @@ log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class Cancelled(Exception):
+    """The stage was stopped on request. That says nothing about the job's outcome."""
+
+
+class CancelToken:
+    """Shared by the stages of one job that are running in this process."""
+
+    def __init__(self, everything: threading.Event) -> None:
+        self._everything = everything
+        self.requested = False
+
+    def check(self) -> None:
+        if self.requested or self._everything.is_set():
+            raise Cancelled
+
+
+class CancelTokens:
+    """A job's `CancelToken` lasts as long as one of its stages holds it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._everything = threading.Event()
+        self._by_job: WeakValueDictionary[str, CancelToken] = WeakValueDictionary()
+
+    def of(self, job_id: str) -> CancelToken:
+        with self._lock:
+            return self._by_job.setdefault(job_id, CancelToken(self._everything))
+
+    def stop(self, job_id: str) -> None:
+        with self._lock:
+            if cancel := self._by_job.pop(job_id, None):
+                cancel.requested = True
+
+    def stop_all(self) -> None:
+        self._everything.set()
 
 
 def out_of_memory() -> JobError:

@@ -22,17 +22,15 @@ from reelastic.engine.uploads import (
     pending_upload,
 )
 from reelastic.packaging.names import first_keys
+from reelastic.plan.audio import audio_selectors
 from reelastic.plan.build import pruned
-from reelastic.plan.mixes import audio_selectors
-from reelastic.spec.analysis import Analysis
 from reelastic.spec.drm import SampleEncryption
-from reelastic.spec.facts import BT709, Colour, MediaFacts, Rect, Size, VideoFacts
+from reelastic.spec.facts import BT709, Colour, Headers, MediaFacts, Rect, Size, VideoFacts
 from reelastic.spec.failures import Failure, Fault, JobError, need
-from reelastic.spec.headers import Headers
 from reelastic.spec.job import JobSpec, OutputSpec, PlayReady
-from reelastic.spec.ladder import fitted_indexes
 from reelastic.spec.locations import DataKey, Destination, Location
-from reelastic.spec.plan import OutputPlan, Plan
+from reelastic.spec.plan import Analysis, OutputPlan, Plan
+from reelastic.spec.quality import fitted_indexes
 from reelastic.spec.result import InputResult, JobResult
 from reelastic.spec.tasks import Artifact, Encoded, first_failure
 from reelastic.spec.values import Value, find, mapped

@@ -12,11 +12,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reelastic.frontends.registry import APIS
 from reelastic.http.authentication import Authenticator
-from reelastic.http.boundary import Boundary, refusal_for
+from reelastic.http.boundary import Boundary, RequestCounts, refusal_for
 from reelastic.http.extras import Extras
-from reelastic.http.gateway import Gateway
-from reelastic.http.request_counts import RequestCounts
-from reelastic.http.throttle import Throttle
+from reelastic.http.gateway import Gateway, Throttle
 from reelastic.notify.signing import CERTIFICATE_PATH
 from reelastic.service.api import Api
 from reelastic.service.context import Context

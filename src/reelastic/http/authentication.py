@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from reelastic.db.keys import AccessKey
-from reelastic.http.call import Call
+from reelastic.http.boundary import Call
 from reelastic.http.executors import Batcher
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service import keys

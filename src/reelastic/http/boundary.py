@@ -1,18 +1,31 @@
-"""The one error boundary: every reply gets its request ID here, and every failure its code."""
+"""The boundary of every request: it gets its ID here, is counted, and any failure gets its code."""
 
+import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
+from urllib.parse import parse_qsl
+from uuid import uuid4
 
 import msgspec
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from reelastic.db.database import DatabaseBusy, DatabaseError, DatabaseFull, DatabaseUnavailable
+from reelastic.db import metrics
+from reelastic.db.database import (
+    Database,
+    DatabaseBusy,
+    DatabaseError,
+    DatabaseFull,
+    DatabaseUnavailable,
+)
 from reelastic.db.tables import DamagedRecord
-from reelastic.http.call import Call
-from reelastic.http.request_counts import RequestCounts
+from reelastic.http.executors import Executor
 from reelastic.refusals import ApiError, ErrorReply, Refusal
+
+_STORING_SECONDS = 5
+
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +36,74 @@ _FAULTS: dict[type[Exception], Refusal] = {
     DamagedRecord: Refusal.BAD_RECORD,
 }
 _THROTTLES = (Refusal.THROTTLED, Refusal.DATABASE_BUSY)
+
+
+class RequestCounts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._executor = Executor("counts", threads=1)
+        self._counts: Counter[metrics.Series] = Counter()
+
+    def count(
+        self, operation: str | None, code: str | None = None, throttled: bool = False
+    ) -> None:
+        if operation is None:
+            return
+        self._counts["requests", (operation,)] += 1
+        if throttled:
+            self._counts["throttles", (operation,)] += 1
+        elif code is not None:
+            self._counts["errors", (operation, code)] += 1
+
+    async def store(self) -> None:
+        """Returns after any earlier call's counts are stored too."""
+        counts, self._counts = self._counts, Counter()
+
+        def add() -> None:
+            if counts:
+                with self._database.writing() as connection:
+                    metrics.add(connection, counts)
+
+        try:
+            await self._executor.run(add)
+        except DatabaseError:
+            self._counts += counts  # for the next time
+
+    async def keep_storing(self) -> None:
+        while True:
+            await asyncio.sleep(_STORING_SECONDS)
+            await self.store()
+
+
+class Call:
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        self.id = str(uuid4())
+        self.method: str = scope["method"]
+        # Still escaped: that is how it was signed, and an escaped slash is part of an ID.
+        self.path: str = scope["raw_path"].decode("latin-1")
+        query: str = scope["query_string"].decode("latin-1")
+        self.query = parse_qsl(query, keep_blank_values=True) if query else []
+        self.headers: dict[str, str] = {}
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            self.headers[name] = f"{self.headers[name]},{value}" if name in self.headers else value
+        self.operation: str | None = None
+        self.about: dict[str, str] = {}  # for the log
+        self._receive = receive
+
+    async def body(self, maximum: int) -> bytes:
+        if int(self.headers.get("content-length", 0)) > maximum:
+            raise ApiError(Refusal.TOO_LARGE, maximum=maximum)
+        body = bytearray()
+        while True:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            body += message.get("body", b"")
+            if len(body) > maximum:
+                raise ApiError(Refusal.TOO_LARGE, maximum=maximum)
+            if not message.get("more_body"):
+                return bytes(body)
 
 
 class _Cased(bytes):

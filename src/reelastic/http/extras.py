@@ -8,11 +8,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from reelastic.db.database import DatabaseError
 from reelastic.db.engines import TIMEOUT_SECONDS
 from reelastic.http.authentication import Authenticator
-from reelastic.http.boundary import Reply
-from reelastic.http.call import Call
+from reelastic.http.boundary import Call, Reply, RequestCounts
 from reelastic.http.executors import Executor
-from reelastic.http.request_counts import RequestCounts
-from reelastic.http.throttle import Throttle
+from reelastic.http.gateway import Throttle
 from reelastic.notify.signing import certificate_of
 from reelastic.service.activity import can_write
 from reelastic.service.context import Context

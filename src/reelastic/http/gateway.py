@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
@@ -10,19 +11,49 @@ from urllib.parse import unquote
 import msgspec
 
 from reelastic.http.authentication import Authenticator
-from reelastic.http.boundary import Reply
-from reelastic.http.call import Call
+from reelastic.http.boundary import Call, Reply
 from reelastic.http.executors import Batcher, Executor
-from reelastic.http.throttle import Throttle
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.api import Api, Batched, Request, Route
 from reelastic.service.context import Context
+from reelastic.settings import Settings
 
 _LARGE_BODY = 32 * 1024  # checking more than this would hold up the event loop
 _SDK_TIMEOUT_SECONDS = 60
 _VERSION = re.compile(r"/(\d{4}-\d\d-\d\d)/")
 
 Start = Callable[[Request], Awaitable[object]]
+
+
+class Bucket:
+    def __init__(self, rate: int, burst: int) -> None:
+        self._rate, self._burst = rate, burst
+        self._tokens = float(burst)
+        self._filled = float("-inf")
+
+    def take(self, now: float) -> bool:
+        self._tokens = min(self._burst, self._tokens + (now - self._filled) * self._rate)
+        self._filled = now
+        if self._tokens < 1:
+            return False
+        self._tokens -= 1
+        return True
+
+
+class Throttle:
+    def __init__(self, settings: Settings) -> None:
+        self._by_key: dict[str, Bucket] = defaultdict(
+            lambda: Bucket(settings.request_rate, settings.request_burst)
+        )
+        self._as_aws = settings.limits == "aws"
+        self._by_operation: dict[str, Bucket] = {}
+
+    def admit(self, key_id: str, route: Route | None = None) -> None:
+        now, shared = time.monotonic(), None
+        if self._as_aws and route and route.aws_rate:
+            shared = self._by_operation.setdefault(route.operation, Bucket(*route.aws_rate))
+        if not self._by_key[key_id].take(now) or (shared and not shared.take(now)):
+            raise ApiError(Refusal.THROTTLED)
 
 
 class Gateway:

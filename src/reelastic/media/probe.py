@@ -16,11 +16,10 @@ from reelastic.media.opening import COMMON_DEMUXERS, open_media, reopen_media
 from reelastic.media.probing import truncation
 from reelastic.media.probing.containers import layout_of
 from reelastic.media.probing.default_mix import default_mix, successors, with_tracks
-from reelastic.media.probing.describe import audio_facts, start_of, video_facts
+from reelastic.media.probing.describe import audio_facts, start_of, start_timecode, video_facts
 from reelastic.media.probing.layout import Layout
 from reelastic.media.probing.presentation import presented
 from reelastic.media.probing.scan import scan
-from reelastic.media.probing.timecode import start_timecode
 from reelastic.media.probing.tracks import candidates, find_tracks
 from reelastic.settings import Settings
 from reelastic.spec.audio import AudioSelector

@@ -1,16 +1,21 @@
 """One try at delivering a notification. The outbox does the repeating."""
 
+import contextlib
+import http.client
 import json
 import socket
-from collections.abc import Callable
+import ssl
+import string
+import threading
+from base64 import b64encode
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 from uuid import uuid4
 
 from msgspec.structs import replace
 
-from reelastic.notify.http import Undelivered, post
 from reelastic.notify.message import Notification, render, timestamp
 from reelastic.notify.routes import NO_RULE, NOWHERE, Route, route_of, rule_of, rule_topic
 from reelastic.settings import Settings
@@ -20,6 +25,8 @@ if TYPE_CHECKING:
     from reelastic.notify.signing import Signer
 
 __all__ = ["Sender", "Undelivered"]
+
+SECONDS = 15  # as long as SNS waits
 
 
 class Sender:
@@ -143,3 +150,60 @@ def _fifo(notification: Notification, arn: str) -> dict[str, str]:
     if not arn.endswith(".fifo"):
         return {}
     return {"MessageGroupId": notification.job_id, "MessageDeduplicationId": notification.id}
+
+
+class Undelivered(Exception):
+    """Says why, and never quotes the address, which may hold a secret.
+
+    Unless `passing`, trying again is of no use until the settings change.
+    """
+
+    def __init__(self, reason: str, *, transient: bool = True) -> None:
+        super().__init__(reason)
+        self.transient = transient
+
+
+def post(address: str, headers: Mapping[str, str], body: bytes, seconds: float = SECONDS) -> None:
+    url = urlsplit(address)
+    if url.username is not None:
+        login = f"{unquote(url.username)}:{unquote(url.password or '')}"
+        headers = {**headers, "Authorization": f"Basic {b64encode(login.encode()).decode()}"}
+    target = quote((url.path or "/") + (url.query and f"?{url.query}"), safe=string.punctuation)
+    kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+    connection = kind(url.hostname or "", url.port or kind.default_port, timeout=seconds)
+    late = threading.Event()
+
+    def hang_up() -> None:
+        """A socket's timeout starts anew with each byte, so a trickle would never meet it."""
+        late.set()
+        with contextlib.suppress(OSError, AttributeError):
+            connection.sock.shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(seconds, hang_up)
+    timer.daemon = True
+    timer.start()
+    try:
+        connection.connect()
+        if late.is_set():
+            raise TimeoutError
+        connection.request("POST", target, body, headers)
+        with connection.getresponse() as reply:
+            status = reply.status
+        if late.is_set():
+            raise TimeoutError
+    except (OSError, http.client.HTTPException) as error:
+        if late.is_set() or isinstance(error, TimeoutError):
+            raise Undelivered(f"The endpoint did not answer within {seconds:g} s.") from None
+        raise Undelivered(f"The endpoint could not be reached: {_name(error)}.") from None
+    finally:
+        timer.cancel()
+        connection.close()
+    if not 200 <= status < 300:
+        note = " Redirects are not followed." if 300 <= status < 400 else ""
+        raise Undelivered(f"The endpoint answered HTTP {status}.{note}")
+
+
+def _name(error: Exception) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message})"
+    return getattr(error, "strerror", None) or type(error).__name__

@@ -1,16 +1,18 @@
 """PlayReady protection of a Smooth Streaming file, by PIFF 1.1 sample encryption in AES-CTR."""
 
+import base64
 import struct
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from uuid import UUID
+from xml.etree import ElementTree
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
 from reelastic import boxes
-from reelastic.packaging.playready_header import SYSTEM_ID, playready_object
+from reelastic.packaging.text import element, printable
 from reelastic.spec.job import PlayReady
 from reelastic.spec.rendition import Rendition
 
@@ -30,6 +32,11 @@ _PIFF_VERSION = 0x00010001
 _WAY_TO_DESCRIPTIONS = (b"trak", b"mdia", b"minf", b"stbl")
 
 Subsamples = list[tuple[int, int]]  # the lengths of clear bytes, then of encrypted ones
+
+SYSTEM_ID = UUID("9A04F079-9840-4286-AB92-E65BE0885F95")
+
+_NAMESPACE = "http://schemas.microsoft.com/DRM/2007/03/PlayReadyHeader"
+_RIGHTS_HEADER = 1
 
 
 def encrypt(rendition: Rendition, drm: PlayReady, key: bytes, folder: Path, home: str) -> Rendition:
@@ -161,3 +168,17 @@ def _scheme(codec: bytes, key_id: UUID) -> bytes:
         boxes.build(b"schm", _NO_FLAGS, b"piff", _PIFF_VERSION.to_bytes(4)),
         boxes.build(b"schi", boxes.build(b"uuid", _TRACK_ENCRYPTION, _NO_FLAGS, defaults)),
     )
+
+
+def playready_object(drm: PlayReady) -> bytes:
+    root = element(None, "WRMHEADER", xmlns=_NAMESPACE, version="4.0.0.0")
+    data = element(root, "DATA")
+    cipher = element(data, "PROTECTINFO")
+    element(cipher, "KEYLEN").text = "16"
+    element(cipher, "ALGID").text = "AESCTR"
+    element(data, "KID").text = base64.b64encode(UUID(drm.key_id).bytes_le).decode()
+    if drm.licence_url:
+        element(data, "LA_URL").text = printable(drm.licence_url)
+    header = ElementTree.tostring(root, encoding="unicode").encode("utf-16-le")
+    record = struct.pack("<HH", _RIGHTS_HEADER, len(header)) + header
+    return struct.pack("<IH", 6 + len(record), 1) + record

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from reelastic.packaging.members import distinct_captions
 from reelastic.packaging.names import media_key, relative_uri
-from reelastic.packaging.playready_header import SYSTEM_ID, playready_object
+from reelastic.packaging.piff import SYSTEM_ID, playready_object
 from reelastic.packaging.text import document, element
 from reelastic.spec.captions import CaptionRendition
 from reelastic.spec.job import PlayReady

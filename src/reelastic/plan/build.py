@@ -7,11 +7,10 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from reelastic.plan.audio import normalised, plan_audio, track_warnings, with_role
+from reelastic.plan.audio import audio_selectors, normalised, plan_audio, track_warnings, with_role
 from reelastic.plan.chunks import make_tasks
 from reelastic.plan.copying import can_copy_audio, can_copy_video, passed_through
 from reelastic.plan.framing import pictures_of
-from reelastic.plan.mixes import audio_selectors
 from reelastic.plan.stills import (
     plan_capture,
     plan_poster,
@@ -30,13 +29,12 @@ from reelastic.plan.streaming import (
 from reelastic.plan.timeline import Timeline, check_stitching, make_timeline
 from reelastic.plan.video import padding_of, plan_video, sized_overlays
 from reelastic.settings import Settings
-from reelastic.spec.analysis import Analysis
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Failure, Fault, JobError, JobWarning, WarningKind
 from reelastic.spec.job import JobSpec, OutputSpec
 from reelastic.spec.names import fill
-from reelastic.spec.plan import Cut, OutputPlan, Plan, StillFiles, Task
+from reelastic.spec.plan import Analysis, Cut, OutputPlan, Plan, StillFiles, Task
 
 E = TypeVar("E")
 

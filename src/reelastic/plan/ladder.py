@@ -10,12 +10,11 @@ from reelastic.plan.framing import framed, leading, pictures_of
 from reelastic.plan.geometry import even, lay_out
 from reelastic.plan.timeline import Timeline, make_timeline
 from reelastic.plan.video import frame_rate
-from reelastic.spec.analysis import Complexity
 from reelastic.spec.facts import MediaFacts, Size
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec, Sizing, VideoSpec
-from reelastic.spec.ladder import Ladder, Rung
-from reelastic.spec.plan import Cut
+from reelastic.spec.plan import Complexity, Cut
+from reelastic.spec.quality import Ladder, Rung
 
 _SHORT_SIDES = (2160, 1440, 1080, 720, 540, 432, 360, 270, 216, 144)
 # Apple's authoring rules put neighbours 1.5 to 2 times apart in bit rate.

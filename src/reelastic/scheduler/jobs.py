@@ -12,9 +12,8 @@ from sqlalchemy import Connection
 
 from reelastic import logs
 from reelastic.db import jobs, running
-from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.engine import Engine
-from reelastic.engine.failures import attempt
+from reelastic.engine.failures import Cancelled, attempt
 from reelastic.engine.prepare import Prepared
 from reelastic.engine.uploads import Name
 from reelastic.scheduler import durable

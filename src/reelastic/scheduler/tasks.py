@@ -18,9 +18,8 @@ from msgspec.structs import replace
 
 from reelastic import logs
 from reelastic.db import running
-from reelastic.engine.cancellation import Cancelled
 from reelastic.engine.engine import Engine
-from reelastic.engine.failures import attempt
+from reelastic.engine.failures import Cancelled, attempt
 from reelastic.engine.prepare import Prepared
 from reelastic.scheduler import durable
 from reelastic.scheduler.crashes import CrashGuard, crashed

@@ -246,3 +246,32 @@ class MediaFacts(Value, frozen=True, kw_only=True):
     @property
     def audio_language(self) -> str | None:
         return self.audio[0].language if self.audio else None
+
+
+class TrackHeader(Value, frozen=True, kw_only=True, omit_defaults=True):
+    """Codecs, pixel formats and layouts have FFmpeg's names."""
+
+    kind: Literal["video", "audio", "data"]
+    index: int  # of the stream in the file
+    codec: str
+    tag: str = ""  # such as avc1
+    language: str | None = None
+    duration: Fraction | None = None
+    bit_rate: int | None = None
+    bit_depth: int | None = None
+    frame_rate: Fraction | None = None
+    size: Size | None = None
+    pixel_aspect: Fraction = Fraction(1)
+    pixel_format: str = ""
+    colour: Colour = Colour()
+    interlaced: bool = False
+    rotation: int = 0  # clockwise, to make it upright
+    channels: int | None = None
+    sample_rate: int | None = None
+
+
+class Headers(Value, frozen=True, kw_only=True):
+    container: str  # FFmpeg's name for the demuxer
+    brand: str = ""  # of an MP4's kin, or a Matroska file's DocType
+    duration: Fraction | None = None
+    tracks: tuple[TrackHeader, ...]

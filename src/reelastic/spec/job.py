@@ -24,9 +24,9 @@ from reelastic.spec.encodes import (
 )
 from reelastic.spec.facts import Colour, FieldOrder, HdrMetadata, InputOverrides, Rect, Size
 from reelastic.spec.failures import JobWarning
-from reelastic.spec.ladder import Ladder, Ladders, Rung, fitted_indexes
 from reelastic.spec.locations import DataKey, Destination, Encryption, Location
 from reelastic.spec.names import Names
+from reelastic.spec.quality import Ladder, Ladders, Rung, fitted_indexes
 from reelastic.spec.scope import Scope
 from reelastic.spec.streaming import ContainerOptions, DashOptions, Streaming
 from reelastic.spec.times import Timecode

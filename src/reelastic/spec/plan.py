@@ -1,14 +1,19 @@
-"""The plan of a job: what is encoded, in which tasks, and which files come of it."""
+"""The plan of a job: what is learnt for it by decoding, and its encodes, tasks and files."""
 
+from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 from reelastic.spec.encodes import AudioEncode, StillEncode, VideoEncode
-from reelastic.spec.facts import MediaFacts
+from reelastic.spec.facts import MediaFacts, Size
 from reelastic.spec.failures import Failure, JobWarning
 from reelastic.spec.job import ColourConversion, Container
 from reelastic.spec.names import Names
 from reelastic.spec.streaming import ContainerOptions, Streaming, TrickPlay
 from reelastic.spec.values import Value
+
+# In dB; None for audio that is too quiet to be corrected.
+Gain = float | Failure | None
 
 
 class Cut(Value, frozen=True):
@@ -89,3 +94,19 @@ class Plan(Value, frozen=True, kw_only=True):
     tasks: tuple[Task, ...]  # independent of each other; pieces join in this order
     outputs: tuple[OutputPlan, ...]  # those that can be made
     failures: dict[int, Failure]  # the others, by index
+
+
+class Complexity(NamedTuple):
+    """The bit rate that H.264 needs for a timeline at level 7, in pictures of `area` pixels."""
+
+    rate: float
+    area: int
+
+
+class Analysis(NamedTuple):
+    """A failure here costs only the outputs that need the measurement."""
+
+    images: dict[str, Size | Failure]  # of overlays, by bucket and key
+    audio_files: Mapping[str, MediaFacts | Failure] = {}  # by bucket and key
+    # For each encode that is normalised, as it is planned without them.
+    gains: Mapping[tuple[tuple[Cut, ...], AudioEncode], Gain] = {}

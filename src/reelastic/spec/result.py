@@ -7,13 +7,11 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from reelastic.spec.facts import Size
+from reelastic.spec.facts import Size, TrackHeader
 from reelastic.spec.failures import Failure, Fault, JobWarning
-from reelastic.spec.headers import TrackHeader
 from reelastic.spec.job import ColourConversion, JobSpec
-from reelastic.spec.ladder import Rung
 from reelastic.spec.locations import DataKey
-from reelastic.spec.quality import Scores
+from reelastic.spec.quality import Rung, Scores
 from reelastic.spec.scope import Scope
 from reelastic.spec.values import Value
 

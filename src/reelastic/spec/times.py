@@ -1,6 +1,9 @@
-"""Times, frame rates and SMPTE timecodes."""
+"""Times, frame rates, SMPTE timecodes, and IDs that sort by age."""
 
+import random
 import re
+import string
+import threading
 import time
 from fractions import Fraction
 
@@ -8,6 +11,13 @@ from reelastic.spec.values import Value
 
 _NTSC = {"23.97": Fraction(24000, 1001), "29.97": Fraction(30000, 1001)}
 _TIMECODE = re.compile(r"(\d\d?)[:;.]([0-5]\d)[:;.]([0-5]\d)([:;.,])(\d{2,3})", re.ASCII)
+
+_DIGITS = string.digits + string.ascii_lowercase
+_SUFFIX_LENGTH = 6
+_SUFFIXES = len(_DIGITS) ** _SUFFIX_LENGTH
+
+_lock = threading.Lock()
+_last = 0
 
 
 def now_millis() -> int:
@@ -90,3 +100,16 @@ def parse_timecode(text: str, rate: Fraction) -> Timecode:
     if frame >= nearest(rate):
         raise ValueError(f"{text!r} has a frame that {format_rate(rate)} frames a second lack")
     return Timecode.at(hours, minutes, seconds, frame, rate, drop_frame)
+
+
+def new_id(now_millis: int) -> str:
+    """Sorts after every ID that this process made before, since lists go in the order of IDs."""
+    global _last
+    with _lock:
+        _last = max(_last + 1, now_millis * _SUFFIXES + random.randrange(_SUFFIXES))
+        millis, number = divmod(_last, _SUFFIXES)
+    suffix = ""
+    for _ in range(_SUFFIX_LENGTH):
+        number, digit = divmod(number, len(_DIGITS))
+        suffix = _DIGITS[digit] + suffix
+    return f"{millis:013d}-{suffix}"

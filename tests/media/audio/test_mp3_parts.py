@@ -4,9 +4,8 @@ import av
 import numpy as np
 import pytest
 
-from reelastic.media.audio import mp3_parts
-from reelastic.media.audio.mp3 import Mp3Writer
-from reelastic.media.audio.mp3_parts import Mp3PartsWriter
+from reelastic.media.audio import mp3
+from reelastic.media.audio.mp3 import Mp3PartsWriter, Mp3Writer
 from reelastic.spec.encodes import AudioEncode
 from tests.support.media import decode, tone
 
@@ -16,7 +15,7 @@ SECONDS = 11
 
 @pytest.fixture(autouse=True)
 def short_parts(monkeypatch):
-    monkeypatch.setattr(mp3_parts, "_PART", 5)
+    monkeypatch.setattr(mp3, "_PART", 5)
 
 
 def music(channels):
@@ -57,7 +56,7 @@ def test_a_splice_adds_no_error(tmp_path, channels, fields):
 
 
 def test_with_no_place_to_splice_the_first_encoder_goes_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(mp3_parts, "spliced", lambda one, other: None)
+    monkeypatch.setattr(mp3, "spliced", lambda one, other: None)
     whole = written(Mp3Writer, tmp_path / "a.mp3", music(1), bit_rate=64_000)
     parts = written(Mp3PartsWriter, tmp_path / "b.mp3", music(1), 2, bit_rate=64_000)
     assert parts.read_bytes() == whole.read_bytes()

@@ -6,7 +6,7 @@ import pytest
 from av.stream import Disposition
 
 from reelastic.media.audio.limiter import HEADROOM, Limiter
-from reelastic.media.audio.matrix import Route, converter
+from reelastic.media.audio.mixing import Route, converter
 from tests.support.audio import TONES, facts_of, heard, make, pictures, track
 from tests.support.media import (
     add_audio,

@@ -31,17 +31,15 @@ from reelastic.frontends.elastictranscoder.rules.pipelines import new_pipeline
 from reelastic.frontends.elastictranscoder.rules.requests import check_request
 from reelastic.frontends.elastictranscoder.system_presets import find_preset, short_name
 from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.job import JobOutput
-from reelastic.frontends.elastictranscoder.wire.options import PREFIX
+from reelastic.frontends.elastictranscoder.wire.job import PREFIX, JobOutput
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import Refusal, invalid
 from reelastic.service.context import Context
 from reelastic.service.rights import require
 from reelastic.spec.failures import Failure, Fault
-from reelastic.spec.ids import new_id
 from reelastic.spec.locations import COUNTER_MODES
 from reelastic.spec.result import JobRecord
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 
 # A stream's presets give its codecs, and the ladder its sizes and bit rates.
 _RECIPES = {

@@ -5,17 +5,15 @@ from functools import cache
 from pathlib import Path
 
 from reelastic.settings import Settings
-from reelastic.spec.analysis import Analysis
 from reelastic.spec.audio import AudioSelector
 from reelastic.spec.captions import EmbeddedCaptions
 from reelastic.spec.drm import SampleEncryption
 from reelastic.spec.encodes import AudioEncode
-from reelastic.spec.facts import InputOverrides, MediaFacts, Size
+from reelastic.spec.facts import Headers, InputOverrides, MediaFacts, Size
 from reelastic.spec.failures import Failure
-from reelastic.spec.headers import Headers
 from reelastic.spec.job import AlbumArt, JobSpec
-from reelastic.spec.ladder import Rung
-from reelastic.spec.plan import Cut, OutputPlan, Plan
+from reelastic.spec.plan import Analysis, Cut, OutputPlan, Plan
+from reelastic.spec.quality import Rung
 from reelastic.spec.rendition import Rendition
 from reelastic.spec.sources import Source, Sources
 from reelastic.spec.tasks import Artifact, TaskResult

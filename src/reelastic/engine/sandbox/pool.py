@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar, TypeVarTuple, cast
 
-from reelastic.engine.cancellation import CancelToken
+from reelastic.engine.failures import CancelToken
 from reelastic.engine.sandbox.child import Call
 from reelastic.engine.sandbox.process import TICK, CallOptions, Crashed, Process
 from reelastic.host import cores

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
-from reelastic.engine.cancellation import CancelToken
-from reelastic.engine.failures import out_of_memory
+from reelastic.engine.failures import CancelToken, out_of_memory
 from reelastic.engine.sandbox import child
 from reelastic.engine.sandbox.launch import launch
 from reelastic.settings import Settings

@@ -14,8 +14,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.service.capabilities import capabilities_of
 from reelastic.settings import Settings
-from reelastic.spec.ids import new_id
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 
 
 def accept(

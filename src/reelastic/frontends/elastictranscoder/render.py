@@ -15,7 +15,7 @@ from reelastic.frontends.elastictranscoder.wire.job import (
     Timing,
 )
 from reelastic.spec.failures import Failure
-from reelastic.spec.ladder import fitted_indexes
+from reelastic.spec.quality import fitted_indexes
 from reelastic.spec.result import InputResult, JobRecord, OutputResult
 from reelastic.spec.times import format_rate, nearest
 

@@ -10,7 +10,6 @@ from msgspec.structs import asdict, replace
 from reelastic.frontends.elastictranscoder.rules.codecs import aac_profile
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire import job as wire
-from reelastic.frontends.elastictranscoder.wire import protection
 from reelastic.frontends.elastictranscoder.wire.pipeline import PipelineOutputConfig
 from reelastic.frontends.elastictranscoder.wire.preset import (
     AudioCodecOptions,
@@ -26,7 +25,6 @@ from reelastic.spec import job as spec
 from reelastic.spec.audio import AudioSelector, Loudness
 from reelastic.spec.encodes import AudioCodec, Effort, VideoCodec
 from reelastic.spec.facts import FieldOrder, InputOverrides, Size
-from reelastic.spec.ladder import Ladder
 from reelastic.spec.locations import (
     DataKey,
     Destination,
@@ -36,6 +34,7 @@ from reelastic.spec.locations import (
     Location,
 )
 from reelastic.spec.names import Names, literal
+from reelastic.spec.quality import Ladder
 from reelastic.spec.streaming import DashOptions, HlsOptions, Streaming
 from reelastic.spec.times import parse_rate, parse_time
 
@@ -82,7 +81,7 @@ _MANIFESTS: dict[str, Any] = {
 _CLASSES = {"Standard": "STANDARD", "ReducedRedundancy": "REDUCED_REDUNDANCY"}
 _GRANTEES: dict[str | None, Any] = {"Canonical": "id", "Email": "emailAddress", "Group": "group"}
 
-Keyed = protection.Encryption | protection.HlsContentProtection | protection.PlayReadyDrm
+Keyed = wire.Encryption | wire.HlsContentProtection | wire.PlayReadyDrm
 
 
 def translate(resolved: ResolvedJob, settings: Settings) -> spec.JobSpec:
@@ -326,11 +325,11 @@ class _Translation:
             name = name.replace(literal(f"{{{placeholder}}}"), template)
         return self._prefix + name
 
-    def _location(self, key: str, encryption: protection.Encryption | None) -> Location:
+    def _location(self, key: str, encryption: wire.Encryption | None) -> Location:
         return Location(self._resolved.pipeline.input_bucket, key, self._encryption(encryption))
 
     def _destination(
-        self, config: PipelineOutputConfig, encryption: protection.Encryption | None = None
+        self, config: PipelineOutputConfig, encryption: wire.Encryption | None = None
     ) -> Destination:
         grants = (
             Grant(_GRANTEES[p.grantee_type], p.grantee or "", cast(Any, a.replace("Acp", "ACP")))
@@ -344,7 +343,7 @@ class _Translation:
             encryption=self._encryption(encryption),
         )
 
-    def _encryption(self, settings: protection.Encryption | None) -> Encryption | None:
+    def _encryption(self, settings: wire.Encryption | None) -> Encryption | None:
         if not (settings and settings.mode):
             return None
         key = self._key(settings) if settings.mode.startswith("aes") else None

@@ -11,10 +11,9 @@ from reelastic.frontends.mediaconvert.translate.job import translate
 from reelastic.frontends.mediaconvert.translate.reader import BadSetting
 from reelastic.refusals import invalid
 from reelastic.settings import Settings
-from reelastic.spec.ids import new_id
 from reelastic.spec.job import JobSpec
 from reelastic.spec.locations import Location
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 
 _FROM_FILE = ("settings", "role", "queue", "priority", "userMetadata", "statusUpdateInterval")
 _DEFAULT_AUDIO = {"audioSelectors": {"Audio Selector 1": {"defaultSelection": "DEFAULT"}}}

@@ -13,7 +13,7 @@ from reelastic.frontends.mediaconvert.names import arn, queue_name
 from reelastic.frontends.mediaconvert.stored import Accepted, accepted, echo
 from reelastic.outbound import url_location
 from reelastic.settings import Settings
-from reelastic.spec.ladder import fitted_indexes
+from reelastic.spec.quality import fitted_indexes
 from reelastic.spec.result import JobRecord, OutputResult
 from reelastic.spec.times import nearest
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from reelastic.frontends.mediaconvert.model import Document
-from reelastic.spec.headers import Headers, TrackHeader
+from reelastic.spec.facts import Headers, TrackHeader
 
 _FORMATS = {
     **{name: name for name in ("mxf", "avi", "mpegts", "mp3", "flac", "asf", "ogg")},

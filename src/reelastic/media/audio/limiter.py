@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 import av
 
-from reelastic.media.audio.matrix import frame_like
+from reelastic.media.audio.mixing import frame_like
 from reelastic.media.filters import Chain
 from reelastic.spec.audio import MixPart
 from reelastic.spec.facts import channels_of

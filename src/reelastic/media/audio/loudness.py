@@ -16,8 +16,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from reelastic.media.audio.matrix import frame_like, speakers_of
-from reelastic.media.audio.mixing import Format
+from reelastic.media.audio.mixing import Format, frame_like, speakers_of
 from reelastic.media.filters import Chain
 
 Floats = NDArray[np.floating[Any]]

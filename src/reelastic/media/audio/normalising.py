@@ -8,8 +8,7 @@ from typing import NamedTuple
 import av
 
 from reelastic.media.audio.loudness import Meter
-from reelastic.media.audio.matrix import Route
-from reelastic.media.audio.mixing import Format, TimedFrame, batched, blocks
+from reelastic.media.audio.mixing import Format, Route, TimedFrame, batched, blocks
 from reelastic.media.audio.pipeline import Mixer
 from reelastic.media.late_tracks import with_all_tracks
 from reelastic.spec.audio import Level, Loudness

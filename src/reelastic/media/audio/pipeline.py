@@ -12,8 +12,16 @@ import av
 from av.container import InputContainer
 from msgspec.structs import replace
 
-from reelastic.media.audio.matrix import LAYOUTS, Route, summed
-from reelastic.media.audio.mixing import BLOCK_SECONDS, Format, TimedFrame, batched, blocks
+from reelastic.media.audio.mixing import (
+    BLOCK_SECONDS,
+    LAYOUTS,
+    Format,
+    Route,
+    TimedFrame,
+    batched,
+    blocks,
+    summed,
+)
 from reelastic.media.audio.timing import retimed
 from reelastic.media.demux import Damage, decode, stamp_of, time_base, track_parts
 from reelastic.media.late_tracks import with_all_tracks

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 
 from reelastic.media.audio.limiter import Limiter, ceiling_for
 from reelastic.media.audio.mixing import Format
-from reelastic.media.audio.mp3 import Mp3Writer
-from reelastic.media.audio.mp3_parts import Mp3PartsWriter, is_worth_parts
+from reelastic.media.audio.mp3 import Mp3PartsWriter, Mp3Writer, is_worth_parts
 from reelastic.media.audio.pipeline import Mixer
 from reelastic.media.audio.writers import AudioWriter, CodecWriter
 from reelastic.media.copying import copy_audio
 from reelastic.media.demux import Damage
-from reelastic.media.encoder_thread import EncoderThread
 from reelastic.media.pieces import piece_name
-from reelastic.media.task import RunningTask
+from reelastic.media.task import EncoderThread, RunningTask
 from reelastic.spec.audio import AudioMix, Level, loudness_log
 from reelastic.spec.encodes import AudioEncode
 from reelastic.spec.tasks import Piece

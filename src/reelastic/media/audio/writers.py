@@ -6,8 +6,7 @@ from pathlib import Path
 
 import av
 
-from reelastic.media.audio.matrix import HALF_POWER, LAYOUTS
-from reelastic.media.audio.mixing import Format, channel_of
+from reelastic.media.audio.mixing import HALF_POWER, LAYOUTS, Format, channel_of
 from reelastic.media.filters import Chain
 from reelastic.spec.audio import Dolby
 from reelastic.spec.encodes import AudioEncode

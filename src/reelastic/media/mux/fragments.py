@@ -12,14 +12,16 @@ from typing import BinaryIO, NamedTuple
 from msgspec.structs import replace
 
 from reelastic import boxes
-from reelastic.media.mux.feeds import Packet, Programme, verify_keyframes
-from reelastic.media.mux.layout import (
+from reelastic.media.mux.feeds import (
     SHORTEST_AUDIO,
     Mark,
+    Packet,
+    Programme,
     Written,
     exact_time,
     segment_starts,
     timed,
+    verify_keyframes,
 )
 from reelastic.media.mux.writer import write
 from reelastic.spec.encodes import VideoEncode

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reelastic import boxes
-from reelastic.media.mux.feeds import Packet, Programme
+from reelastic.media.mux.feeds import Mark, Packet, Programme, Written, timed
 from reelastic.media.mux.fragments import (
     cut_only_at,
     cutting_options,
@@ -15,7 +15,6 @@ from reelastic.media.mux.fragments import (
     read_fragments,
     verify_fragments,
 )
-from reelastic.media.mux.layout import Mark, Written, timed
 from reelastic.media.mux.writer import write
 from reelastic.spec.rendition import SMOOTH_TIMESCALE
 from reelastic.spec.streaming import Streaming

@@ -13,8 +13,17 @@ from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
-from reelastic.media.mux.feeds import Packet, Programme, shown_at, verify_keyframes
-from reelastic.media.mux.layout import Mark, Written, exact_time, segment_starts, timed
+from reelastic.media.mux.feeds import (
+    Mark,
+    Packet,
+    Programme,
+    Written,
+    exact_time,
+    segment_starts,
+    shown_at,
+    timed,
+    verify_keyframes,
+)
 from reelastic.media.mux.writer import TS_PACKET, write
 from reelastic.spec.streaming import TS_ORIGIN, ContainerOptions, Streaming
 

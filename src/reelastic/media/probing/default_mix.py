@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from reelastic import boxes
 from reelastic.media.audio.limiter import HEADROOM
-from reelastic.media.audio.matrix import HALF_POWER, speakers_of
+from reelastic.media.audio.mixing import HALF_POWER, speakers_of
 from reelastic.media.late_tracks import HEADERLESS
 from reelastic.media.probing import levels
 from reelastic.media.probing.tracks import (

@@ -1,22 +1,35 @@
 """Turns what was sampled and measured of a track into its facts."""
 
+import math
+from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
+from statistics import mean
 
 import av
+from av.stream import Stream
 from av.video.stream import VideoStream
 from msgspec.structs import replace
 
 from reelastic.media.demux import offset_at, stamp_of, time_base
 from reelastic.media.probing import picture
-from reelastic.media.probing.rate import SLOWEST_MOTION, is_constant, measured_rate
 from reelastic.media.probing.scan import Extent, Scan
 from reelastic.media.probing.tracks import Sampled
 from reelastic.spec.facts import AudioFacts, Copyable, InputOverrides, Size, VideoFacts
 from reelastic.spec.failures import Fault, JobError
+from reelastic.spec.times import Timecode, parse_timecode
 
 _H264_PROFILES = {"Constrained Baseline": "baseline", "Main": "main", "High": "high"}
 _PLAIN_FORMATS = ("yuv420p", "yuvj420p")  # the second is in the full range
 _SAMPLE_RATES = range(1000, 768_001)
+
+_NTSC = [Fraction(n * 1000, 1001) for n in (24, 30, 48, 60, 120)]
+_SCREEN = [*map(Fraction, (10, 12, 15, 20, 30, 60, 120, 240))]  # even on a 60 Hz display
+_USUAL = [*_SCREEN, *map(Fraction, (24, 25, 48, 50, 90, 100)), *_NTSC]
+_SLOWEST, _FASTEST = Fraction(1), Fraction(240)
+_SLOWEST_MOTION = Fraction(19, 2)  # what is slower is a slide show
+_SLIDES = Fraction(30)
 
 
 def start_of(track: Sampled, found: Scan) -> Fraction:
@@ -84,14 +97,14 @@ def video_facts(
     if shape := overrides.display_aspect:
         pixel_aspect = shape * visible.height / visible.width
     stated = picture.fraction(stream.guessed_rate)
-    rate = measured_rate(extent.times, extent.tick, stated)
+    rate = _measured_rate(extent.times, extent.tick, stated)
     if frame.interlaced_frame and rate > 45:
         rate /= 2  # each field came in a packet of its own
     rate = overrides.frame_rate or rate
     start = start_of(track, found) - origin
     end = start + (_length(track, extent, 1 / rate) or 1 / rate)
     last_frame = extent.last * extent.tick - origin
-    if rate < SLOWEST_MOTION:
+    if rate < _SLOWEST_MOTION:
         end = max(end, last_frame + 1 / rate)  # files often give their last slide no time
     facts = VideoFacts(
         index=stream.index,
@@ -120,7 +133,7 @@ def video_facts(
         profile
         and plain
         and found.whole
-        and is_constant(extent.times)
+        and _is_constant(extent.times)
         and _is_mp4(stream.container)
     ):
         level = Fraction(stream.cctx.level, 10)
@@ -155,3 +168,56 @@ def audio_facts(track: Sampled, found: Scan, origin: Fraction) -> AudioFacts:
 def _is_mp4(container: av.container.Container) -> bool:
     """Its parameter sets stand in the header, so the stream is alike from end to end."""
     return container.format.name.startswith("mov")
+
+
+def _intervals(times: Sequence[int]) -> list[int]:
+    return sorted(b - a for a, b in pairwise(sorted(set(times))))
+
+
+def _is_constant(times: Sequence[int]) -> bool:
+    """Allowing for a clock too coarse to hit each frame's time."""
+    steps = _intervals(times)
+    return bool(steps) and steps[-1] - steps[0] <= min(1, steps[0] // 4)
+
+
+def _measured_rate(times: Sequence[int], tick: Fraction, stated: Fraction | None) -> Fraction:
+    """For a variable rate, that of the busy stretches, so that they lose no frames."""
+    steps = _intervals(times)
+    if not steps:
+        return stated if stated and _SLOWEST <= stated <= _FASTEST else Fraction(25)
+    usual = steps[len(steps) // 4]
+    # Rounding may add a tick, but where that doubles a step, as in AVI, a frame was dropped.
+    similar = [s for s in steps if usual * 2 <= s * 3 <= usual * 4 + 3 and s < 2 * usual]
+    rate = 1 / (mean(map(Fraction, similar)) * tick)
+    closest = min(_USUAL, key=lambda usual_rate: abs(usual_rate - rate))
+    if _is_constant(times):
+        # The times are rounded to ticks, so a short track tells its rate only this well.
+        precision = rate * max(Fraction(1, sum(similar)), Fraction(1, 1000))
+        guesses = [stated if stated in _USUAL else None, closest, stated]
+        exact = rate.limit_denominator(1001) or rate
+        rate = next((each for each in guesses if each and abs(each - rate) <= precision), exact)
+    elif rate < _SLOWEST_MOTION:
+        # Slides change at any moment, and so slow a rate would shift some and skip others.
+        rate = stated if stated and stated in _USUAL and stated <= _SLIDES else _SLIDES
+    elif abs(closest - rate) <= rate / 20:
+        rate = closest
+    else:
+        rate = next((each for each in _SCREEN if each >= rate), _FASTEST)
+    return min(rate * math.ceil(_SLOWEST / rate), _FASTEST)
+
+
+def start_timecode(
+    video: Stream, first: av.VideoFrame | av.AudioFrame, rate: Fraction
+) -> Timecode | None:
+    """FFmpeg gives each kind as a tag: MXF, DV and AVI on the file, `tmcd` on the streams, and an
+    MPEG-2 GOP header or an SEI on the frame.
+
+    The file's comes first, because the streams of an MXF file keep that of their source tape.
+    """
+    container = video.container
+    for tagged in (container, video, *container.streams, first):
+        for name, text in tagged.metadata.items():
+            if name.lower() == "timecode":
+                with suppress(ValueError):
+                    return parse_timecode(text, rate)
+    return None

@@ -12,9 +12,8 @@ from msgspec.structs import replace
 
 from reelastic.media.opening import open_media
 from reelastic.media.probing.picture import fraction
-from reelastic.spec.facts import Colour, Size
+from reelastic.spec.facts import Colour, Headers, Size, TrackHeader
 from reelastic.spec.failures import Fault, JobError
-from reelastic.spec.headers import Headers, TrackHeader
 from reelastic.spec.sources import Source
 
 _PACKETS = 200  # in which to find each video's first picture

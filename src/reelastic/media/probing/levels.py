@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import av
 from av.stream import Stream
 
-from reelastic.media.audio.matrix import Route
-from reelastic.media.audio.mixing import Format, TimedFrame, blocks
+from reelastic.media.audio.mixing import Format, Route, TimedFrame, blocks
 from reelastic.media.demux import Damage, decode, read_packets
 from reelastic.media.opening import reopen_media
 from reelastic.spec.sources import Source

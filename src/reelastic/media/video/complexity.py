@@ -27,10 +27,9 @@ from reelastic.media.video.vmaf import (
     ceiling,
     vmaf,
 )
-from reelastic.spec.analysis import Complexity
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError
-from reelastic.spec.plan import Cut
+from reelastic.spec.plan import Complexity, Cut
 from reelastic.spec.quality import score_of
 from reelastic.spec.sources import Source
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from fractions import Fraction
 
 from reelastic.media.demux import Damage
-from reelastic.media.encoder_thread import EncoderThread
+from reelastic.media.task import EncoderThread
 from reelastic.media.video.compositing import MIX_STEPS, black
 from reelastic.media.video.decoding import Decoded, decode_video
 from reelastic.media.video.restoring import restored

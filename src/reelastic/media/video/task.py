@@ -8,12 +8,11 @@ from functools import cache
 from reelastic.media.captions.burn import Burner
 from reelastic.media.copying import copy_video
 from reelastic.media.demux import Damage
-from reelastic.media.encoder_thread import EncoderThread
 from reelastic.media.images import read_image
 from reelastic.media.pieces import piece_name, verify
-from reelastic.media.task import RunningTask
+from reelastic.media.task import EncoderThread, RunningTask
 from reelastic.media.video.encoders.chunk_settings import ChunkSettings
-from reelastic.media.video.encoders.h264_levels import Overrun
+from reelastic.media.video.encoders.h264 import Overrun
 from reelastic.media.video.gif import GifWriter
 from reelastic.media.video.pipeline import encode_cut
 from reelastic.media.video.writers import StillWriter, VideoWriter, Writer

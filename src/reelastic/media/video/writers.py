@@ -19,7 +19,7 @@ from reelastic.media.video.complexity import DEMAND_FRAMES, measure_demand
 from reelastic.media.video.compositing import Finisher, Images, Weaver, mixed
 from reelastic.media.video.encoders import add_encoder
 from reelastic.media.video.encoders.chunk_settings import ChunkSettings
-from reelastic.media.video.encoders.h264_levels import LevelWatch, Overrun
+from reelastic.media.video.encoders.h264 import LevelWatch, Overrun
 from reelastic.media.video.scaling import Target
 from reelastic.spec.encodes import StillEncode, VideoEncode
 from reelastic.spec.plan import Span

@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from reelastic.db.installation import adopt_master_key, check_master_key
 from reelastic.db.keys import SecretCipher
-from reelastic.db.scrubbing import ask_for_scrubbing
+from reelastic.db.schema import ask_for_scrubbing
 from reelastic.db.tables import Identifier, Serial
 from reelastic.frontends.access_keys import ACTIONS
 from reelastic.frontends.elastictranscoder.errors import JOB_ERRORS

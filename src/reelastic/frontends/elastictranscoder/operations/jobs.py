@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from reelastic.db import jobs
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.frontend import (
     NAME,
     ElasticTranscoder,
@@ -17,6 +16,7 @@ from reelastic.frontends.elastictranscoder.operations.pipelines import (
 )
 from reelastic.frontends.elastictranscoder.rules.jobs import echo
 from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.elastictranscoder.wire.pipeline import arn
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.jobs import cancel_queued

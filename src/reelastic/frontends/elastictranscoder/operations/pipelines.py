@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 from reelastic.db import jobs, metrics, queues
 from reelastic.db.database import lock
 from reelastic.db.keys import AccessKey
-from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.frontend import NAME, pipeline_of, queue_of
 from reelastic.frontends.elastictranscoder.operations.access_checks import pipeline_warnings
 from reelastic.frontends.elastictranscoder.operations.paging import page, window
@@ -18,12 +17,11 @@ from reelastic.frontends.elastictranscoder.rules.pipelines import (
     with_notifications,
 )
 from reelastic.frontends.elastictranscoder.wire import messages as m
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline, arn
 from reelastic.refusals import Refusal
 from reelastic.service.context import Context
 from reelastic.service.rights import require
-from reelastic.spec.ids import new_id
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 
 
 def create_pipeline(

@@ -8,19 +8,18 @@ from reelastic.db import presets
 from reelastic.db.database import lock
 from reelastic.db.keys import AccessKey
 from reelastic.db.tables import decoded
-from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.frontend import NAME
 from reelastic.frontends.elastictranscoder.operations.paging import page, window
 from reelastic.frontends.elastictranscoder.rules.codecs import level_warning
 from reelastic.frontends.elastictranscoder.rules.presets import new_preset
 from reelastic.frontends.elastictranscoder.system_presets import current_presets, system_preset
 from reelastic.frontends.elastictranscoder.wire import messages as m
+from reelastic.frontends.elastictranscoder.wire.pipeline import arn
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import Refusal
 from reelastic.service.context import Context
 from reelastic.service.rights import require
-from reelastic.spec.ids import new_id
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 from reelastic.spec.values import dumps
 
 

@@ -12,17 +12,15 @@ from reelastic.frontends.elastictranscoder.frontend import NAME, job_of, pipelin
 from reelastic.frontends.elastictranscoder.operations.pipelines import require_pipeline
 from reelastic.frontends.elastictranscoder.operations.presets import find_presets
 from reelastic.frontends.elastictranscoder.rules.jobs import echo, new_job, preset_ids
-from reelastic.frontends.elastictranscoder.wire.job import Job
+from reelastic.frontends.elastictranscoder.wire.job import PREFIX, Job, job_options
 from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest, JobResponse
-from reelastic.frontends.elastictranscoder.wire.options import PREFIX, job_options
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.context import Context
 from reelastic.service.jobs import Intake, accepting
 from reelastic.service.rights import idempotency_digest
-from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 from reelastic.spec.values import dumps
 
 _sorted_json = msgspec.json.Encoder(order="deterministic").encode

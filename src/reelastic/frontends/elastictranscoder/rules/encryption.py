@@ -13,18 +13,16 @@ from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.wire.job import (
     Artwork,
     CaptionSource,
+    Encryption,
+    HlsContentProtection,
     Job,
     JobInput,
     JobOutput,
     JobWatermark,
     Playlist,
-)
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
-from reelastic.frontends.elastictranscoder.wire.protection import (
-    Encryption,
-    HlsContentProtection,
     PlayReadyDrm,
 )
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.service.capabilities import Capabilities
 from reelastic.spec.locations import COUNTER_MODES
 

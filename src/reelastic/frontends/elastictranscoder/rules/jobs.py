@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict, replace
 
-from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.rules.encryption import (
     encryption_problems,
     protection_problems,
@@ -30,7 +29,7 @@ from reelastic.frontends.elastictranscoder.wire.job import (
     Timing,
 )
 from reelastic.frontends.elastictranscoder.wire.messages import CreateJobRequest
-from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
+from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline, arn
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.refusals import ApiError, Refusal
 from reelastic.service.capabilities import Capabilities

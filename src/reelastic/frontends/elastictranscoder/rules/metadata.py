@@ -8,8 +8,13 @@ import msgspec
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either
 from reelastic.frontends.elastictranscoder.rules.resolved import ResolvedJob
 from reelastic.frontends.elastictranscoder.rules.shapes import quotable
-from reelastic.frontends.elastictranscoder.wire.job import JobOutput, Playlist
-from reelastic.frontends.elastictranscoder.wire.options import PREFIX, JobOptions, job_options
+from reelastic.frontends.elastictranscoder.wire.job import (
+    PREFIX,
+    JobOptions,
+    JobOutput,
+    Playlist,
+    job_options,
+)
 
 _SIGNS = "_.:/=+-%@"
 _CATEGORIES = ("L", "M", "N", "Zs")  # M: accents, and the vowels of Hindi or Thai

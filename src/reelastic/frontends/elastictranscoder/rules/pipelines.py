@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
-from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.warnings import pipeline_warning
 from reelastic.frontends.elastictranscoder.wire.messages import (
     CreatePipelineRequest,
@@ -18,6 +17,7 @@ from reelastic.frontends.elastictranscoder.wire.pipeline import (
     Pipeline,
     PipelineOutputConfig,
     PipelineWarning,
+    arn,
 )
 from reelastic.frontends.elastictranscoder.wire.shapes import Shape
 from reelastic.refusals import invalid

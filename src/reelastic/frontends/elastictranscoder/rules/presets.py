@@ -2,7 +2,6 @@
 
 from msgspec.structs import asdict, replace
 
-from reelastic.frontends.elastictranscoder.arns import arn
 from reelastic.frontends.elastictranscoder.rules.codecs import (
     OPTION_DEFAULTS,
     audio_problems,
@@ -14,6 +13,7 @@ from reelastic.frontends.elastictranscoder.rules.codecs import (
 )
 from reelastic.frontends.elastictranscoder.rules.problems import Problems, either, refuse
 from reelastic.frontends.elastictranscoder.wire.messages import CreatePresetRequest
+from reelastic.frontends.elastictranscoder.wire.pipeline import arn
 from reelastic.frontends.elastictranscoder.wire.preset import (
     AudioCodecOptions,
     AudioParameters,

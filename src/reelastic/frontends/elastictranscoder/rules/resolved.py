@@ -1,7 +1,6 @@
 """A job with the pipeline and the presets that it names."""
 
-from reelastic.frontends.elastictranscoder.wire.job import Job
-from reelastic.frontends.elastictranscoder.wire.options import JobOptions, job_options
+from reelastic.frontends.elastictranscoder.wire.job import Job, JobOptions, job_options
 from reelastic.frontends.elastictranscoder.wire.pipeline import Pipeline
 from reelastic.frontends.elastictranscoder.wire.preset import Preset
 from reelastic.spec.values import Value

@@ -5,10 +5,12 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from reelastic.frontends.elastictranscoder.arns import arn
-from reelastic.frontends.elastictranscoder.system_presets.files import file_presets
+from reelastic.frontends.elastictranscoder.system_presets.files import (
+    file_presets,
+    streaming_presets,
+)
 from reelastic.frontends.elastictranscoder.system_presets.parts import ID_PREFIX, NAME_PREFIX
-from reelastic.frontends.elastictranscoder.system_presets.streaming import streaming_presets
+from reelastic.frontends.elastictranscoder.wire.pipeline import arn
 from reelastic.frontends.elastictranscoder.wire.preset import Preset, Thumbnails
 from reelastic.refusals import invalid
 from reelastic.settings import Settings

@@ -1,14 +1,10 @@
 """Jobs, as the API shows them."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
 import msgspec
 
-from reelastic.frontends.elastictranscoder.wire.protection import (
-    Encryption,
-    HlsContentProtection,
-    PlayReadyDrm,
-)
 from reelastic.frontends.elastictranscoder.wire.shapes import (
     AspectRatio,
     Description,
@@ -24,6 +20,18 @@ from reelastic.frontends.elastictranscoder.wire.shapes import (
     SizingPolicy,
     one_of,
 )
+from reelastic.spec.encodes import Effort
+
+_BASE64 = r"(^(?:[A-Za-z0-9\+/]{4})*(?:[A-Za-z0-9\+/]{2}==|[A-Za-z0-9\+/]{3}=)?$)"
+_GUID = (
+    r"(^[0-9A-Fa-f]{8}-[0-9A-Fa-f]{4}-[0-9A-Fa-f]{4}-[0-9A-Fa-f]{4}-[0-9A-Fa-f]{12}$)"
+    r"|(^[0-9A-Fa-f]{32}$)"
+)
+
+Base64 = Annotated[str, Limits(f"^$|{_BASE64}")]
+NonEmptyBase64 = Annotated[str, Limits(_BASE64)]
+InitializationVector = Annotated[str, Limits(min=0, max=255)]
+EncryptionMode = Annotated[str, one_of("s3", "s3-aws-kms", "aes-cbc-pkcs7", "aes-ctr", "aes-gcm")]
 
 _SECONDS = r"\d{1,5}(\.\d{0,3})?"
 _CLOCK = r"([0-1]?[0-9]:|2[0-3]:)?([0-5]?[0-9]:)?[0-5]?[0-9](\.\d{0,3})?"
@@ -45,6 +53,36 @@ JobContainer = Annotated[
         *("mpeg-ts", "mxf", "ogg", "ts", "vob", "wav", "webm", "mp3", "m4a", "aac"),
     ),
 ]
+
+PREFIX = "reelastic:"
+
+FileName = Annotated[str, msgspec.Meta(min_length=1)]
+LanguageCode = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z]{2}|-[0-9]{3})?\Z")]
+
+
+class Encryption(Shape, kw_only=True):
+    mode: EncryptionMode | None = None
+    key: Base64 | None = None
+    key_md5: Base64 | None = None
+    initialization_vector: InitializationVector | None = None
+
+
+class HlsContentProtection(Shape, kw_only=True):
+    method: Annotated[str, one_of("aes-128")] | None = None
+    key: Base64 | None = None
+    key_md5: Base64 | None = None
+    initialization_vector: InitializationVector | None = None
+    license_acquisition_url: Annotated[str, Limits(min=0, max=512)] | None = None
+    key_storage_policy: Annotated[str, one_of("NoStore", "WithVariantPlaylists")] | None = None
+
+
+class PlayReadyDrm(Shape, kw_only=True):
+    format: Annotated[str, one_of("microsoft", "discretix-3.0")] | None = None
+    key: NonEmptyBase64 | None = None
+    key_md5: NonEmptyBase64 | None = None
+    key_id: Annotated[str, Limits(_GUID)] | None = None
+    initialization_vector: InitializationVector | None = None
+    license_acquisition_url: Annotated[str, Limits(min=1, max=512)] | None = None
 
 
 class TimeSpan(Shape, kw_only=True):
@@ -193,3 +231,25 @@ class Job(Shape, kw_only=True):
     user_metadata: dict[str, str] | None = None
     timing: Timing = msgspec.field(default_factory=Timing)
     progress: Progress | None = None
+
+
+class JobOptions(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    effort: Effort = "balanced"  # for presets that name none
+    idempotency_key: str | None = None
+    priority: Annotated[int, msgspec.Meta(ge=-50, le=50)] = 0  # higher starts first
+    overwrite: bool = False
+    poster: FileName | None = None
+    sprites: FileName | None = None
+    sprite_interval: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 5
+    hls_container: Literal["ts", "fmp4"] = "ts"
+    ladder: bool = False  # fits a stream's renditions to the input
+    copy: bool = False  # copy a stream that already meets the preset
+    loudness: Annotated[float, msgspec.Meta(ge=-59, le=-5)] | None = None  # in LUFS
+    true_peak: Annotated[float, msgspec.Meta(ge=-8, le=0)] = -1  # in dBTP
+    audio_language: LanguageCode | None = None
+
+
+def job_options(metadata: Mapping[str, str] | None) -> JobOptions:
+    """Raises `msgspec.ValidationError` for an unknown key or a bad value."""
+    ours = {k.removeprefix(PREFIX): v for k, v in (metadata or {}).items() if k.startswith(PREFIX)}
+    return msgspec.convert(ours, JobOptions, strict=False)

@@ -1,10 +1,11 @@
-"""Pipelines, as the API shows them."""
+"""Pipelines as the API shows them, and ARNs."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 from reelastic.frontends.elastictranscoder.wire.shapes import Id, Limits, Name, Shape, one_of
+from reelastic.settings import Settings
 
 BucketName = Annotated[str, Limits(r"^(\w|\.|-){1,255}$")]
 Role = Annotated[str, Limits(r"^arn:aws:iam::\w{12}:role/.+$")]
@@ -50,3 +51,7 @@ class Pipeline(Shape, kw_only=True):
 class PipelineWarning(Shape, kw_only=True):
     code: str = ""
     message: str = ""
+
+
+def arn(settings: Settings, kind: Literal["pipeline", "preset", "job"], id: str) -> str:
+    return f"arn:aws:elastictranscoder:{settings.region}:{settings.account_id}:{kind}/{id}"

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from reelastic.engine.cancellation import CancelToken
 from reelastic.engine.context import Inputs, JobContext
+from reelastic.engine.failures import CancelToken
 from reelastic.engine.sandbox import calls
 from reelastic.engine.sandbox.pool import Pool
 from reelastic.engine.scratch import Scratch

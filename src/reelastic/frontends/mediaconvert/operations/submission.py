@@ -40,9 +40,8 @@ from reelastic.service.api import Request, each_alone
 from reelastic.service.context import Context
 from reelastic.service.jobs import Intake, accepting
 from reelastic.settings import Settings
-from reelastic.spec.ids import new_id
 from reelastic.spec.result import JobRecord
-from reelastic.spec.times import now_millis
+from reelastic.spec.times import new_id, now_millis
 from reelastic.spec.values import dumps
 
 TOKEN_MILLIS = 60_000

@@ -6,7 +6,7 @@ from fractions import Fraction
 from reelastic.frontends.mediaconvert.translate.reader import HONOURED, Node, Rules, each
 from reelastic.spec.facts import Size
 from reelastic.spec.job import VideoSpec
-from reelastic.spec.ladder import Ladder
+from reelastic.spec.quality import Ladder
 
 _SIZE = each(HONOURED, "width height")
 # By type, the member that it reads.
