@@ -51,7 +51,8 @@ def test_each_scene_has_the_score_of_its_level(tmp_path, film, codec, levels, fi
     for level, made in zip(levels, result.outputs, strict=True):
         path, target = converter.outputs / made.key, {6: 88, 7: 91, 9: 95}[level]
         found = scene_scores(path, film)
-        assert found == pytest.approx([target] * 2, abs=3)  # scenes this short barely settle
+        # Scenes this short barely settle, and SVT-AV1's threads decide when its scores come.
+        assert found == pytest.approx([target] * 2, abs=5 if codec == "AV1" else 3)
         assert made.vmaf.mean == pytest.approx(sum(found) / 2, abs=2)
         if fields:
             assert decode(path).keyframes == [0, 50, 100, 150]

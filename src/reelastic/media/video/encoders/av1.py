@@ -14,7 +14,7 @@ from reelastic.media.video.encoders.chunk_settings import (
 _PRESETS = {"fast": 11, "balanced": 9, "best": 5}
 _LEVELS_OF_PARALLELISM = 6
 _LOWEST_CRF = 10
-_CRF_SCALE = 41, 2.6
+_CRF_SCALE = 37, 2.2
 _HIGHEST_RATE = 100_000_000
 _SUPERBLOCK = 64
 
