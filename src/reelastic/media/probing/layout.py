@@ -1,6 +1,5 @@
 """What a file's bytes tell that demuxers do not: where joined files meet, and how the last ends."""
 
-import os
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -70,16 +69,11 @@ def later_files(source: Source, position: int) -> Iterator[int]:
         yield from find_all(file, file.read(4), position)
 
 
-def longest_zeros(source: Source) -> range:
-    """To within a block, the longest run of zeros that other bytes follow."""
-    longest, start, position = range(0), 0, 0
-    with source.open() as file:
-        size = max(TRANSFER_BLOCK, file.seek(0, os.SEEK_END) // HEAD)
-        while block := read_at(file, position, min(size, BLOCK)):
-            if block.count(0) < len(block):
-                longest, start = (
-                    max(longest, range(start, position), key=len),
-                    position + len(block),
-                )
-            position += len(block)
-    return longest
+def zeros_around(file: BinaryIO, position: int) -> range:
+    """The run of zeros at that position. It is empty if no other bytes follow them."""
+    start = before_zeros(file, position)
+    while block := read_at(file, position, BLOCK):
+        if rest := block.lstrip(b"\0"):
+            return range(start, position + len(block) - len(rest))
+        position += len(block)
+    return range(0)

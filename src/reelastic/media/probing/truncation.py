@@ -1,5 +1,6 @@
 """Tells an upload that was cut off, or has holes, from a whole one with a sloppy header."""
 
+import math
 import struct
 from bisect import bisect_right
 from contextlib import suppress
@@ -18,8 +19,8 @@ from reelastic.media.probing.layout import (
     Layout,
     before_zeros,
     later_files,
-    longest_zeros,
     parts_from,
+    zeros_around,
 )
 from reelastic.media.probing.scan import Scan, falls_short
 from reelastic.spec.facts import MediaFacts
@@ -58,9 +59,8 @@ def declared_length(container: InputContainer, source: Source, layout: Layout) -
         with source.open() as file:
             return _asf_length(file.read(_HEADER_BYTES), size)
     if layout.declared_size and name in ("wav", "w64", "caf"):
-        return (
-            stated * layout.declared_size / size
-        )  # FFmpeg shortens it to the bytes that are there
+        # FFmpeg shortens the length to the bytes that are there.
+        return stated * layout.declared_size / size
     if name == "caf" or (name in ("wav", "w64", "aiff") and layout.ending == "open"):
         return None
     if name == "wav":
@@ -132,11 +132,13 @@ def with_later_files(source: Source, demuxer: str, layout: Layout, found: Scan) 
 
 def check_zeros(source: Source, demuxer: str, size: int, found: Scan) -> None:
     """In a stream whose frames may be padded, only a run that no frame could hold is a hole."""
-    if demuxer not in _PADDED_FRAMES or all(
-        e.packets < _FEW_FRAMES for e in found.extents.values()
-    ):
+    has_few_frames = all(each.packets < _FEW_FRAMES for each in found.extents.values())
+    if demuxer not in _PADDED_FRAMES or has_few_frames:
         return
-    if len(zeros := longest_zeros(source)) > size * HEAVY_LOSS:
+    step = math.ceil(size * HEAVY_LOSS)  # a longer run cannot lie between two of these places
+    with source.open() as file:
+        zeros = max((zeros_around(file, at) for at in range(0, size, step)), key=len)
+    if len(zeros) > size * HEAVY_LOSS:
         raise JobError(
             Fault.DAMAGED,
             f"The input has only zeros for {len(zeros)} bytes from byte {zeros.start} on, which is "
