@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from reelastic.frontends.elastictranscoder.errors import error_number
 from reelastic.frontends.elastictranscoder.wire.job import Clip, TimeSpan
+from reelastic.plan.timeline import input_timecode, seconds_until
 from reelastic.spec.facts import BT601, BT709, BT2020, PQ, Colour
 from reelastic.spec.failures import WarningKind
+from reelastic.spec.job import InputSpec
 from reelastic.spec.plan import Cut, Plan
 from reelastic.spec.values import dumps, loads
 from tests.plan.plans import facts, plan, preset
@@ -156,3 +158,10 @@ def test_tasks_cover_each_encode_once_and_join_on_its_keyframes(lengths, rate, w
             assert set(starts) <= set(encode.segment_starts())
         elif name in made.video and encode.fixed_gop:
             assert set(starts) <= set(encode.gop_starts())
+
+
+@pytest.mark.parametrize("kind", ["pulldown", "telecine"])
+def test_film_with_pulldown_counts_its_timecodes_as_video(kind):
+    ntsc = Fraction(30000, 1001)
+    film = facts(rate=ntsc * 4 / 5, **{kind: ntsc})
+    assert seconds_until("00:00:01:29", input_timecode(InputSpec(None), film)) == 59 / ntsc

@@ -159,8 +159,7 @@ def _probe(
         facts = replace(facts, other_audio=tuple(marked))
         facts = late_tracks.announcing(facts, source, {t.stream.index: t.position for t in tracks})
         if video and facts.video:
-            stored = facts.video.telecine or facts.video.pulldown or facts.video.rate
-            timecode = start_timecode(video.stream, video.frame, stored)
+            timecode = start_timecode(video.stream, video.frame, facts.video.timecode_rate)
             facts = replace(facts, timecode=timecode)
     facts = truncation.with_losses(facts, found, layout, declared)
     _check_duration(facts.duration, settings)

@@ -101,8 +101,7 @@ def _in_seconds(clip: Clip, source: InputSpec, facts: MediaFacts, number: int) -
 
 def input_timecode(source: InputSpec, facts: MediaFacts) -> Timecode:
     """Of its first frame, which is shown at the start of its video."""
-    video = facts.video
-    zero = Timecode(0, (video.telecine or video.rate) if video else _RATE_WITHOUT_VIDEO)
+    zero = Timecode(0, facts.video.timecode_rate if facts.video else _RATE_WITHOUT_VIDEO)
     if source.timecode_start:
         return _read(source.timecode_start, zero)
     return facts.timecode or zero

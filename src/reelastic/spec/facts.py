@@ -181,6 +181,11 @@ class VideoFacts(Value, frozen=True, kw_only=True):
     copyable: Copyable | None = None
     warnings: tuple[JobWarning, ...] = ()  # for every output that has this track
 
+    @property
+    def timecode_rate(self) -> Fraction:
+        """Film with pulldown is labelled as the video that it was stretched to."""
+        return self.telecine or self.pulldown or self.rate
+
 
 class AudioFacts(Value, frozen=True, kw_only=True):
     index: int
