@@ -208,6 +208,15 @@ def test_racing_watchers_and_a_failed_commit_leave_one_job_each(context, monkeyp
     assert not any(each.failed for each in racers)
 
 
+def test_black_video_before_the_file_stays(context):  # noqa: F811
+    given = template()
+    given["inputs"] = [{"videoGenerator": {"duration": 1000}}, {"fileInput": "s3://in/old.mp4"}]
+    WatchTemplate({"role": ROLE, "settings": given}, Area("in"), None).submit(context, "new.mp4")
+    with context.database.reading() as connection:
+        [row] = connection.execute(job_inputs.select())
+    assert row.addresses.split() == ["videoGenerator", "s3://in/new.mp4"]
+
+
 def test_two_watched_folders_never_share_a_folder_of_outputs(context):  # noqa: F811
     def failed(folder, content):
         source = Area("in", f"{folder}/")

@@ -21,7 +21,7 @@ _OPERATOR = AccessKey("watch", "")  # whoever runs the command has the database
 
 @dataclass(frozen=True)
 class WatchTemplate:
-    """Each file's outputs get a folder named after it, so that no two files' can collide."""
+    """Each file's outputs get a folder named after it."""
 
     members: Document  # of CreateJob, with `jobTemplate` or `settings`
     source: Area
@@ -34,13 +34,11 @@ class WatchTemplate:
             for member, given in _destinations(base)
         ]
         source = {"fileInput": f"s3://{self.source.bucket}/{key}"}
-        # A template's own inputs, such as a bumper, stay.
-        open_places = (
-            n
-            for n, each in enumerate(base.get("inputs", ()))
-            if not each.keys() & {"fileInput", "videoGenerator"}
-        )
-        own = {"inputs": [*[{}] * next(open_places, 0), source], "outputGroups": groups}
+        # A template's own inputs, such as a bumper or black video, stay.
+        inputs = base.get("inputs", ())
+        places = [n for n, each in enumerate(inputs) if "videoGenerator" not in each]
+        place = min(places, key=lambda n: "fileInput" in inputs[n], default=0)
+        own = {"inputs": [*[{}] * place, source], "outputGroups": groups}
         members = checked_request(merged(self.members, {"settings": own}))
         [result] = create_jobs(context, [Request(_OPERATOR, members, {})])
         if isinstance(result, ApiError):
