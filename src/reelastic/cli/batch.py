@@ -164,7 +164,7 @@ def check_input(path: Path) -> None:
         raise invalid(f"The input {path} does not exist.") from None
     except OSError as error:
         raise invalid(f"The input {path} cannot be read: {error.strerror}.") from None
-    whole = path.resolve() / path.name  # a link's own name counts too
+    whole = path.resolve() / path.name  # the name of a symbolic link must be valid too
     if str(whole).encode(errors="replace") != bytes(whole):
         raise invalid(f"The path of {path} is not valid UTF-8; rename it.")
 
@@ -183,8 +183,16 @@ def _name_starts(spec: JobSpec) -> list[str]:
     templates = [manifest.name for manifest in spec.manifests]
     for names in (output.names for output in spec.outputs):
         templates += filter(None, (names.media, names.playlist, names.iframe_playlist, names.init))
-    marked = ("".join(t + "\0" * bool(f) for t, f, _, _ in Formatter().parse(e)) for e in templates)
-    return [each.partition("\0")[0] for each in marked]
+    return list(map(_before_fields, templates))
+
+
+def _before_fields(template: str) -> str:
+    start = ""
+    for text, field, _, _ in Formatter().parse(template):
+        start += text
+        if field:
+            break
+    return start
 
 
 def _summary(output: OutputResult) -> str:

@@ -10,8 +10,8 @@ import sys
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot show
-    # KeyboardInterrupt prints a traceback, and one that comes during an import can be lost. Only
-    # these two have drafts to remove; the commands that wind down take the signal over.
+    # KeyboardInterrupt prints a traceback, and can be lost during an import, so Ctrl-C kills.
+    # These two need it to remove their temporary files. Commands that run jobs set a handler.
     tidies = sys.argv[1:2] in (["backup"], ["restore"])
     if not tidies and signal.getsignal(signal.SIGINT) == signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

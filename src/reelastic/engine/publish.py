@@ -336,7 +336,8 @@ class Publication:
     def _clean_up(self, uploads: Uploads, spared: Set[Name]) -> None:
         withdrawal = self._withdrawal
         unwanted = (self._touched | self._earlier) - self._wanted() - self._kept
-        if not (self._job.spec.atomic and self._failures):  # whose error must name all that stays
+        # The error of an atomic job names all files that stay, also those of finished parts.
+        if not (self._job.spec.atomic and self._failures):
             spared &= unwanted
         untouched = withdrawal.own(unwanted - spared - self._touched)
         last = self._last.keys() | {name for name, marks in untouched.items() if marks.receipt}

@@ -21,7 +21,8 @@ _HAS_SUBSAMPLES = 0x2
 _SUBSAMPLE_SIZE = 6
 _HAS_DESCRIPTION = 0x2  # a flag of `tfhd`
 _CLEAR_DESCRIPTION = 2
-# The headers of AV1's OBUs. Our encoder's first two are short, and come before a keyframe.
+# The header bytes of AV1's OBUs. Our encoder starts a keyframe with its sequence header and
+# metadata, whose sizes each fit in one byte.
 _SEQUENCE_HEADER, _METADATA, _PADDING = b"\x0a", b"\x2a", b"\x7a"
 
 

@@ -40,7 +40,8 @@ _TS_BYTES, _NULL_PACKET = 188, b"G\x1f\xff"
 # Its header announces an adaptation field, which is empty or has no flag but only stuffing.
 _STUFFED = re.compile(rb"G..[\x30-\x3f](?:\0|.[\0\x40]\xff|\x01\0)", re.DOTALL)
 _LARGEST_FILL = 2**16 + 204  # of a last block, as on a tape or a disc
-_TEXT, _OWN_TEXT = bytes(range(32, 127)) + b"\t\r\n", 16  # and bytes that are text by chance
+_TEXT = bytes(range(32, 127)) + b"\t\r\n"
+_OWN_TEXT = 16  # of a whole file's last bytes, so many may be text by chance
 _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")  # the key of its first partition
 _PNG, _DV, _DIF_SEQUENCE_BYTES = b"\x89PNG", b"\x1f\x07\x00", 12_000
 _NUT, _NUT_INDEX = b"nut/multimedia container\0", b"NX\xdd\x67\x2f\x23\xe6\x4e"

@@ -28,9 +28,10 @@ _LARGEST_DELAY = _RATE // 10  # between two encodes of one signal
 _ALIKE = 0.8
 _STEPS_PER_DECADE = 200  # 0.1 dB each
 _STEPS = 10 * _STEPS_PER_DECADE
-# Of 16, 20 and 24 bits. A pair of channels has one of each two.
+# SMPTE 337's two sync words for 16, 20 and 24 bits. A mono track holds only one of the two.
 _SYNC_WORDS = (0xF8720000, 0x4E1F0000, 0x6F872000, 0x54E1F000, 0x96F87200, 0xA54E1F00)
-_PLACES, _PACKETS_EACH = 8, 50  # at which tracks are compared; a file stores each in short runs
+_PLACES = 8  # at which tracks are compared
+_PACKETS_EACH = 50  # the most that a file stores of one track before it turns to the next
 
 
 def _frames(source: Source, track: Stream) -> Iterator[av.AudioFrame]:

@@ -40,7 +40,7 @@ _OPEN_ENDED_AVI = 2**30  # frames, as left by a recorder that cannot go back to 
 # These stop where their first file ends.
 _STOPPING = ("aiff", "ape", "apng", "asf", "caf", "tta", "w64", "wav", "webp_anim", "wv")
 _PADDED_FRAMES = ("dts", "dv", "ivf", "jpeg_pipe", "m4v", "mjpeg", "mpegvideo", "truehd")
-_FEW_FRAMES = 8  # of which one may be a quarter of a file
+_FEW_FRAMES = 8  # with fewer, one frame's padding may be a quarter of the file
 _HEADER_BYTES = 2**16
 _ASF_FILE_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 _ASF_FIELDS = struct.Struct("<24xQ16xQ8xQI")  # file size, play duration, preroll, flags
