@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import shutil
 from dataclasses import dataclass
 from fractions import Fraction
 from types import SimpleNamespace
@@ -415,18 +416,53 @@ def test_a_days_segments_and_many_warnings_fit_in_a_receipt(jobs):
     assert "more warnings" in short.output.warnings[-1].text
 
 
-@pytest.mark.parametrize("case", ["crash", "restore", "taken"])
-def test_a_manifest_is_never_written_for_other_bytes_than_are_stored(jobs, case):
-    spec, known, place = stream(jobs), Watching(), Folders(jobs)
-    run(jobs, spec, known)
-    (jobs.outputs / "all.m3u8").unlink()
-    if case == "taken":
-        place.write("all.m3u8", b"theirs")
+def stream_of_other_bytes(jobs, gone, ended=True):
+    """As if a machine that encodes otherwise had published it, and these files were missing."""
+    spec, known = stream(jobs, protection=PROTECTED), Watching()
+    stages = encode(jobs, spec)
+    jobs.engine.finish(*stages, known)
+    if ended:
+        jobs.engine.clean(spec.id)
+    for key in gone.split():
+        (jobs.outputs / key).unlink()
     good = (jobs.outputs / "a00001.ts").read_bytes()
-    place.write("a00001.ts", b"as another machine encoded it")
-    before = place.state()
-    result = run(jobs, spec, None if case == "restore" else known)
-    if case == "crash":
-        assert (result.failures, place.state()["a00001.ts"][0]) == ([], good)
-    else:
-        assert (codes(jobs.shown(spec, result)), place.state()) == ([None, None, 3002], before)
+    Folders(jobs).write("a00001.ts", b"as another machine encoded it")
+    return stages, known, good
+
+
+@pytest.mark.parametrize(
+    ("backup", "gone", "expected"),
+    [
+        ("before", "all.m3u8", [None, None, 3002]),
+        ("publishing", "all.m3u8", [None, None, 3002]),
+        ("publishing", "all.m3u8 a.m3u8", [3002, None, 1001]),
+    ],
+)
+def test_a_stream_whose_playlists_were_deleted_is_not_written_again(jobs, backup, gone, expected):
+    stages, known, _ = stream_of_other_bytes(jobs, gone)
+    before = Folders(jobs).state()
+    job = jobs.finish(*stages, known if backup == "publishing" else Watching())
+    assert (codes(job), Folders(jobs).state()) == (expected, before)
+
+
+def test_nothing_is_written_again_for_a_manifest_whose_name_is_taken(jobs):
+    stages, known, _ = stream_of_other_bytes(jobs, "all.m3u8", ended=False)
+    Folders(jobs).write("all.m3u8", b"theirs")
+    before = Folders(jobs).state()
+    assert (codes(jobs.finish(*stages, known)), Folders(jobs).state()) == (
+        [None, None, 3002],
+        before,
+    )
+
+
+@pytest.mark.parametrize("machine", ["the same", "another"])
+def test_a_stream_that_a_crash_left_without_its_manifest_is_completed(jobs, machine):
+    if machine == "another":  # with a shared folder for scratch, and a private one for each
+        jobs.settings = replace(jobs.settings, database_url="postgresql://unused")
+        jobs.engine = Engine(jobs.settings, jobs.pool)
+    stages, known, good = stream_of_other_bytes(jobs, "all.m3u8", ended=False)
+    if machine == "another":
+        shutil.rmtree(jobs.engine.scratch.folder(stages[0].spec))
+    assert codes(jobs.finish(*stages, known)) == [None, None, None]
+    jobs.engine.clean(stages[0].spec.id)
+    assert (jobs.outputs / "a00001.ts").read_bytes() == good

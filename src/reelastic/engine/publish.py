@@ -1,7 +1,7 @@
 """The publish stage: puts files into their buckets, media first, and nothing of a failed part.
 
 A part is an output or a manifest. One that an earlier run of the job finished is left alone. Only
-the buckets can tell that: the database may have gone back to a time when the job was publishing.
+storage can tell that: the database may have gone back to a time when the job was publishing.
 """
 
 from collections import defaultdict
@@ -29,8 +29,8 @@ from reelastic.spec.plan import Plan
 from reelastic.storage.bucket import Bucket, Upload, each
 
 _FORGOTTEN = (
-    "An earlier run of this job, which the database does not know, wrote it with other content; "
-    "if that run did not complete, delete its files and submit the job again."
+    "An earlier run of this job wrote it with other content, and may have completed; if it did "
+    "not, delete its files and submit the job again."
 )
 _SAME_STREAM = "That failed another part of this stream, which is replaced only as a whole."
 
@@ -89,6 +89,7 @@ class Publication:
         self._receipts: dict[Owner, Receipt] = {}
         self._last: dict[Name, Owner] = {}  # the file with which each part is complete
         self._kept: set[Name] = set()  # neither written nor removed
+        self._settled: Set[Name] = frozenset()  # of an earlier run, and not to be changed
         self._staged: set[Name] = set()
         self._touched: set[Name] = set()
 
@@ -116,6 +117,8 @@ class Publication:
         self._step(self._attach_receipts)
         self._earlier = self._reservations.reserve(sorted(self._wanted()))
         spared = self._maybe_finished()
+        if spared and not self._never_ended():
+            self._settled = spared
         self._step(self._inspect)
         self._write()
         self._clean_up(uploads, spared)
@@ -143,6 +146,11 @@ class Publication:
     def _was_interrupted(self) -> bool:
         """A run that ends leaves nothing staged."""
         return not self._unknown and self._withdrawal.has_staged(self._earlier)
+
+    def _never_ended(self) -> bool:
+        """Only then may what an earlier run wrote be written again, with other bytes."""
+        noted = attempt(self._job.scratch.was_publishing, self._job.spec)
+        return noted is True or self._was_interrupted()
 
     def _maybe_finished(self) -> Set[Name]:
         """The files of earlier runs, if one came as far as its last files and so may have ended."""
@@ -178,7 +186,8 @@ class Publication:
             owner = group.owners[0]
             waiting = list(filter(self._stands, self._manifests_awaiting(owner)))
             if owner in self._finished and waiting and (failure := attempt(self._compare, group)):
-                if failure.kind == Fault.EXISTS and self._finished[owner].name in self._earlier:
+                known = self._finished[owner].name in self._earlier
+                if failure.kind == Fault.EXISTS and known and self._never_ended():
                     del self._finished[owner]  # a crash came before its manifest
                 else:
                     self._failures |= dict.fromkeys(waiting, failure)
@@ -282,7 +291,9 @@ class Publication:
             for file in files:
                 if (marks := present.get(file.upload.key)) is None:
                     continue
-                if marks.writer == spec.id and file.name not in self._earlier:
+                if file.name in self._settled or (
+                    marks.writer == spec.id and file.name not in self._earlier
+                ):
                     forgotten.append(file)  # it may be finished, though no receipt says so
                 elif not spec.overwrite:
                     if not (file.name in self._earlier and is_ours(file, marks.writer)):
@@ -305,6 +316,8 @@ class Publication:
         def put(now: int, kind: str = "") -> None:
             self._step(lambda group: self._send(group, lambda f: turn(f) == now, self._put), kind)
 
+        if self._may_run_again and len(self._wanted()) > 1:  # one file appears in one step
+            attempt(self._job.scratch.note_publishing, self._job.spec)
         put(0)
         if self._replacing:
             self._step(lambda group: self._send(group, lambda f: turn(f) > 0, self._stage))

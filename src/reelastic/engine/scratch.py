@@ -18,7 +18,7 @@ from pathlib import Path
 from reelastic.settings import MIB, Settings
 from reelastic.spec.failures import JobError
 from reelastic.spec.job import JobSpec
-from reelastic.storage.bucket import BLOCK, Bucket
+from reelastic.storage.bucket import BLOCK, Bucket, Upload
 from reelastic.storage.buckets import scratch_bucket
 from reelastic.storage.folder import FolderBucket
 from reelastic.storage.url_files import sweep_url_files
@@ -26,6 +26,7 @@ from reelastic.storage.url_files import sweep_url_files
 log = logging.getLogger(__name__)
 
 _JOB_ID = re.compile(r"\d{13}-\w{6}")  # whatever else lies in a chosen folder is not ours
+_PUBLISHING = "publishing"  # an empty file in a job's scratch
 
 # Below this, or a sixteenth of a small disk, no job starts. It is also the database's room.
 ROOM_BYTES = 64 * MIB
@@ -85,6 +86,19 @@ class Scratch:
             return None
         self.create()
         return FolderBucket("scratch", self._root), f"{job.id}/"
+
+    def note_publishing(self, job: JobSpec) -> None:
+        """The note goes when the job ends, and a restored database does not bring it back."""
+        (note := self.folder(job) / _PUBLISHING).touch()
+        if exchange := self.exchange(job):
+            bucket, prefix = exchange
+            bucket.put([Upload(prefix + _PUBLISHING, note)], job.id)
+
+    def was_publishing(self, job: JobSpec) -> bool:
+        if exchange := self.exchange(job):
+            bucket, prefix = exchange
+            return bucket.exists(prefix + _PUBLISHING)
+        return (self.folder(job) / _PUBLISHING).exists()
 
     def clean(self, job_id: str) -> None:
         for root in {self._private, self._root}:
