@@ -16,6 +16,7 @@ from botocore.credentials import Credentials
 
 from reelastic.engine import drm
 from reelastic.engine.engine import Engine
+from reelastic.engine.failures import Cancelled
 from reelastic.engine.prepare import Prepared
 from reelastic.engine.publish import NoReservations
 from reelastic.frontends.mediaconvert.errors import error_number
@@ -25,7 +26,15 @@ from tests.mediaconvert.test_drm import KEY, STATIC, alone, frames, joined, play
 from tests.support import speke
 from tests.support.converting import Api
 from tests.support.media import make_clip
-from tests.support.mediaconvert import Converter, aac, h264, job_settings, output, streaming_group
+from tests.support.mediaconvert import (
+    Converter,
+    aac,
+    h264,
+    job_settings,
+    output,
+    source,
+    streaming_group,
+)
 from tests.support.needs import need
 from tests.support.service import Service, eventually
 from tests.support.speke import AES_128, FAIRPLAY, IV, PLAYREADY, WIDEVINE, KeyServer, key_of, text
@@ -95,6 +104,22 @@ def test_version_1_gives_dash_one_key_for_all_tracks(converter, server):
     assert b64decode(playready.findtext("{urn:microsoft:playready}pro")) == speke.PLAYREADY_OBJECT
     [(target, headers)] = server.requests
     assert (target, headers["Authorization"]) == ("/speke?token=hush", None)
+
+
+@pytest.mark.parametrize("silent", ["key server", "input"])
+def test_a_job_stops_while_a_server_is_silent(converter, server, silent):
+    def stop_and_stay_silent(request, reply):
+        converter.engine.stop(spec.id)
+        answer.wait()
+
+    answer, server.alter = threading.Event(), stop_and_stay_silent
+    inputs = [source("clip.mp4", **{"fileInput": f"{server.url}/a"} if silent == "input" else {})]
+    spec = converter.translate(job_settings(inputs, cmaf(server)))
+    try:
+        with pytest.raises(Cancelled):  # had it waited, it would have failed
+            converter.engine.prepare(spec)
+    finally:
+        answer.set()
 
 
 def test_version_2_gives_each_kind_of_track_its_key(converter, server):

@@ -4,7 +4,7 @@ import contextvars
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from reelastic.engine.failures import CancelToken, attempt
@@ -118,7 +118,7 @@ class Inputs:
         return self.source(file)
 
     def stat(self, file: Location) -> ObjectInfo:
-        found = self._origin(file).stat(file.key)
+        found = self._ask(file, lambda origin: origin.stat(file.key))
         self.versions.setdefault(file.path, found.version)
         return found
 
@@ -142,7 +142,8 @@ class Inputs:
 
         def check(file: Location) -> None:
             quiet_seconds = _QUIET_SECONDS[endings.get(file.path, "whole")]
-            self._origin(file).require_complete(file.key, self.versions[file.path], quiet_seconds)
+            version = self.versions[file.path]
+            self._ask(file, lambda it: it.require_complete(file.key, version, quiet_seconds))
 
         found = self._job.each(lambda file: attempt(check, file), list(files.values()), AT_ONCE)
         changed = {path: failure for path, failure in zip(files, found, strict=True) if failure}
@@ -152,6 +153,9 @@ class Inputs:
             for file in find((output, spec.inputs), Location)
             if file.path in changed
         }
+
+    def _ask(self, file: Location, question: Callable[["Bucket | WebFile"], T]) -> T:
+        return self._job.cancel.wait_for(partial(question, self._origin(file)))
 
     def _origin(self, file: Location) -> "Bucket | WebFile":
         """Every read of every stage passes here, under the settings of its own process."""
@@ -165,8 +169,8 @@ class Inputs:
         return WebFile(job.settings, file, job.spec.scope)
 
     def _stored(self, file: Location) -> Source:
-        return self._origin(file).source(file.key, self.versions.get(file.path))
+        return self._ask(file, lambda origin: origin.source(file.key, self.versions.get(file.path)))
 
     def _verify(self, file: Location) -> None:
         if cipher := self._job.cipher(file.encryption):
-            cipher.verify(self._stored(file), file.address)
+            self._job.cancel.wait_for(partial(cipher.verify, self._stored(file), file.address))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from uuid import NAMESPACE_URL, UUID, uuid5
 
@@ -43,7 +44,7 @@ def with_served_keys(job: JobContext, plan: Plan) -> JobSpec:
             outputs[planned.index] = replace(output, protection=None)
             continue
         if server not in replies:
-            replies[server] = _fetch(job, server)
+            replies[server] = job.cancel.wait_for(partial(_fetch, job, server))
         outputs[planned.index] = _keyed(job, output, replies[server][usage.label])
     return replace(job.spec, outputs=tuple(outputs))
 

@@ -1,9 +1,11 @@
 """How a stage ends early: it is cancelled, or what went wrong becomes a failure with its code."""
 
+import contextvars
 import errno
 import logging
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
@@ -14,6 +16,8 @@ log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_LOOK_SECONDS = 0.1  # between looks for a stop
 
 
 class Cancelled(Exception):
@@ -30,6 +34,24 @@ class CancelToken:
     def check(self) -> None:
         if self.requested or self._everything.is_set():
             raise Cancelled
+
+    def wait_for(self, read: Callable[[], T]) -> T:
+        """For a call that changes nothing, and that a silent server may hold up for minutes.
+
+        On a stop it is left to end by itself, in a thread that does not delay the process's exit.
+        """
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(read())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+        while not wait([outcome], _LOOK_SECONDS).done:
+            self.check()
+        return outcome.result()
 
 
 class CancelTokens:
