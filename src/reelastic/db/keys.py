@@ -37,6 +37,11 @@ class AccessKey(Value, frozen=True):
     def is_limited(self) -> bool:
         return self.pipelines is not None or self.scope is not None
 
+    @property
+    def quota_owner(self) -> str | None:
+        """A limited key has a quota of its own, so that it cannot use up the installation's."""
+        return self.id if self.is_limited else None
+
     def __repr__(self) -> str:
         return f"AccessKey({self.id!r})"
 

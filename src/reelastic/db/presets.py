@@ -8,8 +8,17 @@ from reelastic.db.paging import Window, within
 from reelastic.db.tables import presets
 
 
-def insert_preset(connection: Connection, kind: str, preset_id: str, document: str) -> None:
-    connection.execute(presets.insert().values(kind=kind, id=preset_id, document=document))
+def insert_preset(
+    connection: Connection, kind: str, preset_id: str, document: str, owner: str | None
+) -> None:
+    row = {"kind": kind, "id": preset_id, "document": document, "owner": owner}
+    connection.execute(presets.insert().values(row))
+
+
+def update_preset(connection: Connection, kind: str, preset_id: str, document: str) -> None:
+    connection.execute(
+        presets.update().filter_by(kind=kind, id=preset_id).values(document=document)
+    )
 
 
 def delete_preset(connection: Connection, kind: str, preset_id: str) -> bool:
@@ -23,8 +32,9 @@ def find_presets(connection: Connection, kind: str, ids: Collection[str]) -> dic
     return dict(connection.execute(query.where(presets.c.id.in_(ids))).all())
 
 
-def count_presets(connection: Connection, kind: str) -> int:
-    return connection.execute(select(func.count()).where(presets.c.kind == kind)).scalar_one()
+def count_presets(connection: Connection, kind: str, owner: str | None) -> int:
+    query = select(func.count()).select_from(presets).filter_by(kind=kind, owner=owner)
+    return connection.execute(query).scalar_one()
 
 
 def list_presets(connection: Connection, kind: str, window: Window) -> list[str]:

@@ -81,6 +81,7 @@ presets = Table(
     Column("kind", Identifier, primary_key=True),  # which front end's, and what for
     Column("id", Identifier, primary_key=True),
     Column("document", Text, nullable=False),
+    Column("owner", Identifier),  # the limited key that made it, and whose quota it counts against
 )
 
 jobs = Table(

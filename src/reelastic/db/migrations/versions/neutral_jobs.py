@@ -172,6 +172,7 @@ def _move_presets() -> None:
         Column("kind", Identifier, primary_key=True),
         Column("id", Identifier, primary_key=True),
         Column("document", Text, nullable=False),
+        Column("owner", Identifier),
     )
     op.bulk_insert(table, [{"kind": _FRONTEND, "id": id, "document": d} for id, d in rows])
 

@@ -30,17 +30,19 @@ def create_preset(
     preset = new_preset(request, new_id(now_millis()), context.settings)
     reply = m.CreatePresetResponse(preset=preset, warning=level_warning(preset))
     with context.database.writing() as connection:
-        add_presets(context, connection, [preset])
+        add_presets(context, connection, [preset], key.quota_owner)
     return reply
 
 
-def add_presets(context: Context, connection: Connection, new: list[Preset]) -> None:
+def add_presets(
+    context: Context, connection: Connection, new: list[Preset], owner: str | None = None
+) -> None:
     lock(connection, "presets")
     maximum = context.settings.max_presets
-    if new and presets.count_presets(connection, NAME) + len(new) > maximum:
+    if new and presets.count_presets(connection, NAME, owner) + len(new) > maximum:
         raise context.refusal(Refusal.TOO_MANY_PRESETS, maximum=maximum)
     for preset in new:
-        presets.insert_preset(connection, NAME, preset.id, dumps(preset).decode())
+        presets.insert_preset(connection, NAME, preset.id, dumps(preset).decode(), owner)
 
 
 def read_preset(context: Context, key: AccessKey, request: m.IdRequest) -> m.PresetResponse:

@@ -63,7 +63,7 @@ class Saved:
         resource = self.new(context, request.members)
         self.check_support(resource)
         with context.database.writing() as connection:
-            if not self.add(context, connection, resource):
+            if not self.add(context, connection, resource, request.key.quota_owner):
                 raise conflict(f"A {self.kind} with the name {name} already exists.")
         return {self.kind: self._reply(context, request, resource)}
 
@@ -136,15 +136,18 @@ class Saved:
             raise not_found(context, self.kind, name)
         return resource
 
-    def add(self, context: Context, connection: Connection, resource: Document) -> bool:
+    def add(
+        self, context: Context, connection: Connection, resource: Document, owner: str | None = None
+    ) -> bool:
         """False if its name is in use."""
         lock(connection, self._stored_as)
         if self.find(context, connection, [resource["name"]]):
             return False
         maximum = context.settings.max_presets
-        if presets.count_presets(connection, self._stored_as) >= maximum:
+        if presets.count_presets(connection, self._stored_as, owner) >= maximum:
             raise over_quota(f"{self.kind}s", maximum, "REELASTIC_MAX_PRESETS")
-        self.save(context, connection, resource)
+        text = _stored(context, resource)
+        presets.insert_preset(connection, self._stored_as, resource["name"], text, owner)
         return True
 
     def locked(self, context: Context, connection: Connection, name: str) -> Document:
@@ -157,9 +160,8 @@ class Saved:
         return resource
 
     def save(self, context: Context, connection: Connection, resource: Document) -> None:
-        text = dumps(resource | {"settings": seal(context.settings, resource["settings"])})
-        presets.delete_preset(connection, self._stored_as, resource["name"])
-        presets.insert_preset(connection, self._stored_as, resource["name"], text.decode())
+        text = _stored(context, resource)
+        presets.update_preset(connection, self._stored_as, resource["name"], text)
 
     @property
     def _stored_as(self) -> str:
@@ -181,6 +183,10 @@ class Saved:
         shown = {name: value for name, value in resource.items() if name != "tags"}
         shown["settings"] = shown_to(request.key, resource["settings"])
         return {"arn": arn(context.settings, self.kind, resource["name"])} | self.defaults | shown
+
+
+def _stored(context: Context, resource: Document) -> str:
+    return dumps(resource | {"settings": seal(context.settings, resource["settings"])}).decode()
 
 
 PRESETS = Saved("preset", "Preset", "Output", system_presets, {}, preset_from_name)
