@@ -9,6 +9,10 @@ from contextlib import suppress
 
 import pytest
 
+from reelastic.frontends.mediaconvert.direct import local_spec
+from reelastic.refusals import ApiError
+from reelastic.settings import Settings
+from reelastic.spec.locations import Location
 from tests.support import forks
 from tests.support.faults import signal_another_thread
 from tests.support.media import decode, make_clip
@@ -135,6 +139,47 @@ def test_a_mediaconvert_job_runs_on_each_input(folder):
     for name in ("My clip", "b"):
         assert decode(folder / f"out/films/{name}-small.mp4").size == (160, 90)
         assert "Hello" in (folder / f"out/films/{name}.vtt").read_text()
+
+
+def test_a_job_keeps_its_bumpers_around_each_input(folder):
+    make_clip(folder / "intro.mp4", 0.4, rate=15)
+    black = {"videoGenerator": {"duration": 200}}
+    inputs = [source("intro.mp4"), {"audioSelectors": {"Audio Selector 1": {}}}, black]
+    (folder / "job.json").write_text(json.dumps(job_settings(inputs)))
+    done = transcode("My clip.mp4", "--job", "job.json", "--start", "0.6")
+    assert done.returncode == 0, done.stderr
+    film = decode(folder / "out/My clip.mp4")
+    assert film.numbers[:-3] == [*range(6), *range(9, 15)]
+    assert film.rgb(-1).max() < 10
+
+
+@pytest.mark.parametrize(
+    ("own", "given", "expected", "leading"),
+    [
+        ("intro _ outro", "a b", "intro a b outro", "outro"),
+        ("_ x _", "a b", "a x b", "b"),
+        ("x y", "a b", "a b", "b"),
+        ("x x", "a", "a a", "a"),
+        ("x y", "a", None, None),
+        ("_ _", "a", None, None),
+        ("x x", "a b", None, None),
+    ],
+)
+def test_which_of_a_job_s_inputs_are_replaced(own, given, expected, leading):
+    inputs = [source(key) for key in own.split()]
+    for each in inputs:
+        if each["fileInput"].endswith("_"):
+            del each["fileInput"]
+    document = job_settings(inputs, followSource=len(inputs))
+    arguments = document, [Location("in", key) for key in given.split()], "out", Settings()
+    if not expected:
+        with pytest.raises(ApiError, match="FileInput"):
+            local_spec(*arguments)
+        return
+    spec = local_spec(*arguments)
+    keys = [each.location.key for each in spec.inputs]
+    assert (keys, keys[spec.leading_input]) == (expected.split(), leading)
+    assert spec.outputs[0].names.media == "a.mp4"
 
 
 def test_a_stream_with_no_preset_is_a_ladder_that_fits(folder):

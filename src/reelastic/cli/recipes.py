@@ -66,7 +66,7 @@ class Options:
 class Recipe:
     """Raises ApiError for what the options or an API's rules refuse, before any file is read."""
 
-    def __init__(self, options: Options, settings: Settings) -> None:
+    def __init__(self, options: Options, settings: Settings, inputs_per_job: int) -> None:
         self._options = options
         self.error_number: Callable[[Failure], int] = errors.error_number
         if options.job:
@@ -81,14 +81,21 @@ class Recipe:
             self._make = _ladder(options, settings)
         else:
             self._make = _web_mp4
-        self._make(["/input"])
+        self._make(["/input"] * inputs_per_job)
 
     def spec(self, inputs: Sequence[Path]) -> JobSpec:
         options = self._options
         # A link keeps its own name, since the outputs are named after it.
-        spec = self._make([str(path.parent.resolve() / path.name) for path in inputs])
+        paths = [str(path.parent.resolve() / path.name) for path in inputs]
+        spec = self._make(paths)
+
+        def clipped(each: InputSpec) -> InputSpec:
+            """A job's bumpers stay whole."""
+            given = each.location and each.location.key in paths
+            return replace(each, clips=(options.clip,)) if given else each
+
         if options.clip:
-            spec = mapped(spec, InputSpec, lambda each: replace(each, clips=(options.clip,)))
+            spec = mapped(spec, InputSpec, clipped)
         if options.effort:
             spec = mapped(spec, VideoSpec, lambda each: replace(each, effort=options.effort))
         if options.loudness is not None:
@@ -161,7 +168,7 @@ def _job_file(file: Path, settings: Settings) -> Maker:
     document = read_saved(file, settings_from)
 
     def beside_the_file(location: Location) -> Location:
-        """Overlays, captions and the like are found by their keys, in the file's own folder."""
+        """Bumpers, overlays and the like are found by their keys, in the file's own folder."""
         if location.bucket == IN and location.key.startswith("/"):
             return location
         return replace(location, bucket=IN, key=str((file.parent / location.key).resolve()))

@@ -121,7 +121,7 @@ def transcode(
             thumbnails=thumbnails,
             overwrite=overwrite,
         )
-        recipe = Recipe(options, settings)
+        recipe = Recipe(options, settings, len(jobs[0]))
         out.mkdir(parents=True, exist_ok=True)
         if not os.access(out, os.W_OK | os.X_OK):
             raise invalid(f"The folder {out.resolve()} cannot be written to; give another --out.")

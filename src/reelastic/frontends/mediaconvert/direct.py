@@ -1,6 +1,7 @@
 """A job's settings, run at once on local files with no server."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from reelastic.frontends.mediaconvert.merging import merged, outputs_of, with_presets
 from reelastic.frontends.mediaconvert.model import Document
@@ -83,18 +84,47 @@ def fitted_ladder(destination: str, segment_seconds: int, *, hls: bool, dash: bo
 def local_spec(
     document: Document, inputs: Sequence[Location], bucket: str, settings: Settings
 ) -> JobSpec:
-    """The settings of the first input hold for each of `inputs`. Raises ApiError."""
-    files = (each for each in document.get("inputs", ()) if "videoGenerator" not in each)
-    first = next(files, _DEFAULT_AUDIO)
-    own = {
-        "inputs": [first | {"fileInput": f"s3://{each.bucket}/{each.key}"} for each in inputs],
+    """The job, on `inputs` and named after the first of them. Raises ApiError."""
+    addresses = [f"s3://{each.bucket}/{each.key}" for each in inputs]
+    places = _filled(document.get("inputs") or [_DEFAULT_AUDIO], addresses)
+    own: Document = {
+        "inputs": list(chain.from_iterable(places)),
         "outputGroups": [_redirected(group, bucket) for group in document.get("outputGroups", ())],
     }
+    if followed := document.get("followSource"):
+        own["followSource"] = followed + sum(len(each) - 1 for each in places[: followed - 1])
     now = now_millis()
     try:
-        return translate(document | own, new_id(now), "", now, settings)
+        return translate(document | own, new_id(now), "", now, settings, named_after=addresses[0])
     except BadSetting as error:
         raise invalid(str(error)) from None
+
+
+def _filled(own: Sequence[Document], addresses: Sequence[str]) -> list[list[Document]]:
+    """What each of the job's inputs becomes. Those that name no file take the addresses.
+
+    If all name one, each of those files is replaced, wherever it occurs.
+    """
+    files = {n: each.get("fileInput") for n, each in enumerate(own) if "videoGenerator" not in each}
+    places = [[n] for n, file in files.items() if not file] or [
+        [n for n in files if files[n] == file] for file in dict.fromkeys(files.values())
+    ]
+    if len(places) == len(addresses):
+        taken = {n: [each] for place, each in zip(places, addresses, strict=True) for n in place}
+    elif list(map(len, places)) == [1]:
+        taken = {places[0][0]: list(addresses)}
+    elif not places:
+        raise invalid("The job's inputs are all generated; add one with no FileInput for the file.")
+    else:
+        raise invalid(
+            f"The job's inputs take {len(places)} file(s), and got {len(addresses)}. Leave "
+            "FileInput out of the one input that stands for your files, and put the other inputs' "
+            "files beside the job's; or give that many files, with --join."
+        )
+    return [
+        [each | {"fileInput": address} for address in taken[n]] if n in taken else [each]
+        for n, each in enumerate(own)
+    ]
 
 
 def _redirected(group: Document, bucket: str) -> Document:

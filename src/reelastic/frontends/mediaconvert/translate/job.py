@@ -27,11 +27,16 @@ SUPPORT: Rules = {**_RULES, **inputs.RULES, **groups.RULES, **video.RULES, **aud
 
 
 def translate(
-    document: Mapping[str, Any], job_id: str, role: str, submitted_at: int, settings: Settings
+    document: Mapping[str, Any],
+    job_id: str,
+    role: str,
+    submitted_at: int,
+    settings: Settings,
+    named_after: str | None = None,
 ) -> JobSpec:
     """Raises BadSetting. The spec's outputs are in the order of the groups and their outputs."""
     check_support(document, "JobSettings", SUPPORT)
-    job = Job(Node(document, "JobSettings"), submitted_at, settings)
+    job = Job(Node(document, "JobSettings"), submitted_at, settings, named_after)
     sources = with_caption_sources(inputs.input_specs(job), job)
     outputs, manifests = groups.outputs_and_manifests(job)
     audio_selectors.read_selectors(job)

@@ -113,7 +113,7 @@ def _times(seconds: int) -> Variables:
 def _input_stem(job: Job) -> str:
     """Black video has no name, so the first file that there is gives it."""
     inputs = sorted(job.root.value["inputs"], key=lambda each: "fileInput" not in each)
-    if not (address := next(chain.from_iterable(map(files_of, inputs)), None)):
+    if not (address := job.named_after or next(chain.from_iterable(map(files_of, inputs)), None)):
         return "video"
     path = address if address.startswith("s3://") else url_location(address).key
     return splitext(path.rpartition("/")[2])[0]

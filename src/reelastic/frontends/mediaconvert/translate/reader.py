@@ -174,3 +174,4 @@ class Job:
     root: Node  # the job's settings, with templates and presets merged in
     submitted_at: int  # epoch milliseconds; unlike its start, the same if it runs again
     settings: Settings
+    named_after: str | None = None  # the address that outputs are named after, if not the first
