@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from string import Formatter
 from typing import Literal
 
 from reelastic.cli.recipes import IN, OUT, Recipe
@@ -19,7 +18,7 @@ from reelastic.packaging.names import manifest_keys
 from reelastic.refusals import ApiError, invalid
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.spec.job import JobSpec
-from reelastic.spec.names import fill
+from reelastic.spec.names import before_fields, fill
 from reelastic.spec.result import JobResult, OutputResult
 from reelastic.storage.bucket import Marks
 from reelastic.storage.folder import FolderBucket
@@ -128,14 +127,11 @@ class Batch:
             if not manifest.failure:
                 print(self._out / manifest.key)
         sys.stdout.flush()  # a pipe hears of each job as it ends
-        failures = result.failures
+        failures = result.causes
         if self._skip_existing:
             listed = {key for manifest in spec.manifests for key in manifest_keys(manifest)}
-            streams = all((self._out / key).exists() for key in listed)
-            excused = (Fault.EXISTS, Fault.OUTPUT_MISSING) if streams else ()
-            failures = [failure for failure in failures if failure.kind not in excused]
-        # That a manifest lacks an output goes without saying beside that output's error.
-        failures = [each for each in failures if each.kind != Fault.OUTPUT_MISSING] or failures
+            if all((self._out / key).exists() for key in listed):
+                failures = [failure for failure in failures if failure.kind != Fault.EXISTS]
         problems = [f"warning: {each.text}" for output in made for each in output.warnings]
         for problem in dict.fromkeys([*problems, *map(self._explained, failures)]):
             print(f"{source}: {problem}", file=sys.stderr)
@@ -183,16 +179,7 @@ def _name_starts(spec: JobSpec) -> list[str]:
     templates = [manifest.name for manifest in spec.manifests]
     for names in (output.names for output in spec.outputs):
         templates += filter(None, (names.media, names.playlist, names.iframe_playlist, names.init))
-    return list(map(_before_fields, templates))
-
-
-def _before_fields(template: str) -> str:
-    start = ""
-    for text, field, _, _ in Formatter().parse(template):
-        start += text
-        if field:
-            break
-    return start
+    return list(map(before_fields, templates))
 
 
 def _summary(output: OutputResult) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from string import Formatter
 from typing import NamedTuple
 
 from reelastic.console.apis.base import Api, ErrorEntry
@@ -11,8 +10,9 @@ from reelastic.console.rendering import url
 from reelastic.console.wording import plainly
 from reelastic.packaging.names import HLS_TYPE
 from reelastic.spec.facts import Size
-from reelastic.spec.failures import Failure, Fault
+from reelastic.spec.failures import Failure
 from reelastic.spec.job import JobSpec, OutputSpec
+from reelastic.spec.names import readable
 from reelastic.spec.result import JobRecord, ManifestResult, OutputResult, StoredFile
 from reelastic.spec.scope import Scope
 
@@ -124,10 +124,10 @@ class JobView:
     @cached_property
     def troubles(self) -> list[Trouble]:
         found: dict[str, Trouble] = {}
+        causes = self._job.result.causes
         for part in (*self.outputs, *self.manifests):
             own = [Trouble(each.text, []) for each in (part.made.warnings if part.made else ())]
-            # A manifest that lacks an output has no cause of its own.
-            if part.failure and part.failure.kind != Fault.OUTPUT_MISSING:
+            if part.failure and part.failure in causes:
                 number = self._api.error_number(part.failure)
                 own.append(Trouble(plainly(part.failure), [], number, self._api.errors[number]))
             for trouble in own:
@@ -140,7 +140,7 @@ class JobView:
         for n in range(max(len(specs), len(results))):
             spec = specs[n] if n < len(specs) else None
             made = results[n] if n < len(results) else None
-            planned = _readable(spec.names.playlist or spec.names.media) if spec else "Output"
+            planned = readable(spec.names.playlist or spec.names.media) if spec else "Output"
             yield Part(
                 (made and made.key) or planned,
                 _about(spec) if spec else "",
@@ -158,7 +158,7 @@ class JobView:
             made = results[n] if n < len(results) else None
             listed = tuple(self.outputs[number] for number in spec.outputs)
             yield Part(
-                (made and made.key) or _readable(spec.name),
+                (made and made.key) or readable(spec.name),
                 f"{_FORMATS[spec.format]} manifest",
                 self._status(made),
                 made.failure if made else None,
@@ -192,7 +192,3 @@ def _about(output: OutputSpec) -> str:
     codecs = [*([output.video.codec] if output.video else ()), *(a.codec for a in output.audio)]
     words = [output.container.upper(), " + ".join(dict.fromkeys(codecs))]
     return " · ".join(filter(None, [*words, "fitted ladder" if output.ladder else ""]))
-
-
-def _readable(template: str) -> str:
-    return "".join(text + "…" * bool(field) for text, field, _, _ in Formatter().parse(template))

@@ -38,6 +38,21 @@ def without(template: str, fields: Collection[str]) -> str:
     )
 
 
+def before_fields(template: str) -> str:
+    """The text that all of the template's keys begin with."""
+    start = ""
+    for text, field, _, _ in Formatter().parse(template):
+        start += text
+        if field:
+            break
+    return start
+
+
+def readable(template: str) -> str:
+    """As a person is shown it, with an ellipsis for each field."""
+    return "".join(text + "…" * bool(field) for text, field, _, _ in Formatter().parse(template))
+
+
 def fields_of(template: str) -> list[tuple[str, str]]:
     """The name and format of each field, in order."""
     return [(field, form or "") for _, field, form, _ in Formatter().parse(template) if field]

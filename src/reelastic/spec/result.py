@@ -76,6 +76,11 @@ class JobResult(Value, frozen=True, omit_defaults=True):
         parts: list[OutputResult | ManifestResult] = [*self.outputs, *self.manifests]
         return [part.failure for part in parts if part.failure]
 
+    @property
+    def causes(self) -> list[Failure]:
+        """What a person is told: a manifest that lacks an output has no cause of its own."""
+        return [failure for failure in self.failures if failure.kind != Fault.OUTPUT_MISSING]
+
     def concluded(
         self,
         spec: JobSpec,
