@@ -455,13 +455,17 @@ def test_nothing_is_written_again_for_a_manifest_whose_name_is_taken(jobs):
     )
 
 
-@pytest.mark.parametrize("machine", ["the same", "another"])
-def test_a_stream_that_a_crash_left_without_its_manifest_is_completed(jobs, machine):
-    if machine == "another":  # with a shared folder for scratch, and a private one for each
+@pytest.mark.parametrize("machine", ["the same", "by a folder", "by S3"])
+def test_a_stream_that_a_crash_left_without_its_manifest_is_completed(request, jobs, machine):
+    if machine == "by a folder":  # which all share, beside a private one for each
         jobs.settings = replace(jobs.settings, database_url="postgresql://unused")
-        jobs.engine = Engine(jobs.settings, jobs.pool)
+    elif machine == "by S3":
+        ceph = request.getfixturevalue("ceph")
+        request.getfixturevalue("reach")(ceph)
+        jobs.settings = replace(jobs.settings, scratch=f"s3://{ceph.bucket()}")
+    jobs.engine = Engine(jobs.settings, jobs.pool)
     stages, known, good = stream_of_other_bytes(jobs, "all.m3u8", ended=False)
-    if machine == "another":
+    if machine != "the same":
         shutil.rmtree(jobs.engine.scratch.folder(stages[0].spec))
     assert codes(jobs.finish(*stages, known)) == [None, None, None]
     jobs.engine.clean(stages[0].spec.id)
