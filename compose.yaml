@@ -1,4 +1,4 @@
-# This file has not been run yet. Please report what fails.
+# Compose 1.29 accepts this file, but it has not been run in containers. Please report what fails.
 #
 # The API, PostgreSQL and workers on one host, with buckets as folders in the volume `data`.
 # Put the four variables marked `:?` in a file named .env, with any other settings, then:
