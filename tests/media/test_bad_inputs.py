@@ -2,7 +2,6 @@
 
 import random
 import re
-import struct
 import uuid
 
 import av
@@ -110,15 +109,6 @@ def test_a_huge_watermark(limited, tmp_path):
         limited, [make_clip(tmp_path / "a.mp4", 0.2)], extra=extra, Watermarks=marks
     )
     assert (code, "500x20" in message) == (4004, True)
-
-
-@pytest.mark.causes(4006)
-def test_a_big_endian_wav(service, tmp_path):
-    header = struct.pack(
-        ">4sI8sIHHIIHH4sI", b"RIFX", 8036, b"WAVEfmt ", 16, 1, 1, 8000, 16000, 2, 16, b"data", 8000
-    )
-    code, message = detail(service, [written(tmp_path / "a.wav", header + b"\0\1" * 4000)])
-    assert (code, "big-endian" in message) == (4006, True)
 
 
 @pytest.mark.causes(4006)

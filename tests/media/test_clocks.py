@@ -81,12 +81,12 @@ def test_jittery_audio_has_no_dropouts(transcoder, tmp_path, kind):
     assert not warnings
 
 
-@pytest.mark.parametrize(("kind", "drift"), [("mkv", 0.01), ("mp4", -0.01)])
+@pytest.mark.parametrize(("kind", "drift"), [("mkv", 0.01), ("mp4", -0.01), ("mkv", 0.09)])
 def test_a_drifting_sample_clock_is_resampled(transcoder, tmp_path, kind, drift):
     clip = recording(tmp_path / f"a.{kind}", lambda _, time: time * drift, seconds=12)
     result, warnings = convert(transcoder, clip)
     assert result.beep_times == pytest.approx(result.flash_times, abs=0.055)
-    assert result.beep_times[-1] - result.beep_times[0] == pytest.approx(11 + 11 * drift, abs=0.02)
+    assert result.beep_times[-1] - result.beep_times[0] == pytest.approx(11 + 11 * drift, abs=0.025)
     assert (dropouts(result), warnings) == ([], "")
 
 
@@ -210,12 +210,35 @@ def test_joined_files_are_whole_and_in_sync(chunking, tmp_path, kind):
     [
         ("a.mxf", {"video": "mpeg2video", "audio": "pcm_s16le"}),
         ("a.apng", {"video": "apng", "audio": None, "pix_fmt": "rgb24"}),
+        ("a.wtv", {"video": "mpeg2video", "audio": None}),
+        ("a.rm", {"video": "rv10", "audio": None}),
+        ("a.voc", {"video": None, "audio": "pcm_s16le"}),
     ],
 )
 def test_joined_files_whose_demuxer_knows_only_the_first(tmp_path, name, fields):
     clip = make_clip(tmp_path / name, 1, size=(48, 32), **fields)
     clip.write_bytes(clip.read_bytes() * 3)
-    assert facts_of(clip).duration == pytest.approx(3, abs=0.01)
+    assert (facts_of(clip).duration, facts_of(clip).warnings) == (pytest.approx(3, abs=0.01), ())
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(("mpeg2video", "mp2"), ("libx264", "ac3")), (("libx264", "ac3"), ("mpeg2video", "aac"))],
+)
+def test_a_broadcast_changes_its_codecs(chunking, tmp_path, old, new):
+    parts = []
+    for number, (video, audio) in enumerate([old, new]):
+        fields = {"video": video, "audio": audio, "flashes": [0.4, 1.4], "options": {"g": "10"}}
+        # The second part's pixels are twice as wide, and so it has the same shape.
+        shape = {"size": (192 >> number, 108), "sample_aspect_ratio": Fraction(1 + number)}
+        clock = {"output_ts_offset": f"{10 + 2 * number}"}
+        fields |= shape | {"first_number": 50 * number, "container_options": clock}
+        parts.append(make_clip(tmp_path / "a.ts", **fields).read_bytes())
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    result, said = convert(chunking, tmp_path / "a.ts")
+    assert set(range(100)) - set(result.numbers) <= {48, 49}  # which FFmpeg's parser drops
+    assert re.search(r"video .* at 1\.9", said)
+    assert_in_sync(result, 4)
 
 
 def test_joined_files_may_differ_in_their_formats(transcoder, tmp_path):

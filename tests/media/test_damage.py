@@ -347,6 +347,18 @@ def test_a_cut_in_a_stream_of_audio(tmp_path, name, codec):
     assert re.search(r"cut off at 1\.[456]", warning.text)
 
 
+@pytest.mark.parametrize(
+    ("name", "video", "audio"),
+    [("a.y4m", "rawvideo", None), ("a.swf", "flv", None), ("a.voc", None, "pcm_s16le")],
+)
+def test_a_cut_that_the_demuxer_passes_over(tmp_path, name, video, audio):
+    clip = make_clip(tmp_path / name, 2, video=video, audio=audio, size=(48, 32))
+    assert facts_of(clip).warnings == ()
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 3 // 4 + 9])
+    [warning] = facts_of(clip).warnings
+    assert re.search(r"cut off at 1\.[456]", warning.text)
+
+
 def test_a_hole_that_only_checksums_show(transcoder, tmp_path):
     clip = zeroed(make_clip(tmp_path / "a.tta", 3, audio="tta", **AUDIO), 0.5, 0.9)
     job = transcoder.run(Input={"Key": transcoder.add(clip)}, Output={"Key": "a", "PresetId": WAV})

@@ -12,6 +12,8 @@ import pytest
 from reelastic.media.probe import probe
 from reelastic.settings import Settings
 from reelastic.spec.facts import InputOverrides
+from reelastic.spec.failures import JobError
+from tests.support.audio import facts_of
 from tests.support.media import (
     add_audio,
     add_video,
@@ -242,3 +244,18 @@ def test_frames_that_theora_repeats_at_its_end_are_kept(transcoder, tmp_path):
         sizes = [packet.size for packet in container.demux() if packet.pts is not None]
     assert not any(sizes[-20:])
     assert len(decode(transcoder.convert(tmp_path / "a.ogv")).frames) == len(sizes)
+
+
+@pytest.mark.parametrize(("tag", "kind", "scale"), [(1, ">i2", 2**15), (3, ">f4", 1)])
+def test_a_big_endian_wav(transcoder, tmp_path, tag, kind, scale):
+    samples = (tone(400, 1, 8000) * scale).astype(kind)
+    size, width = samples.nbytes, samples.itemsize
+    form = struct.pack(">IHHIIHH", 16, tag, 1, 8000, size, width, 8 * width)
+    data = b"WAVEfmt " + form + b"data" + size.to_bytes(4) + samples.tobytes()
+    clip = tmp_path / "a.wav"
+    clip.write_bytes(b"RIFX" + len(data).to_bytes(4) + data)
+    result = decode(transcoder.convert(clip, WAV))
+    assert (result.sound_seconds, result.level(400)) == pytest.approx((1, 0.3), abs=0.01)
+    clip.write_bytes(clip.read_bytes()[: size // 4])
+    with pytest.raises(JobError, match="cut-off upload"):
+        facts_of(clip)

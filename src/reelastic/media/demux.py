@@ -15,7 +15,8 @@ from av.stream import Discard, Stream
 
 from reelastic.media.damage import Damage as Damage
 from reelastic.media.damage import DecodeWatch, Holes
-from reelastic.media.opening import MAX_PIXELS, reopen_media
+from reelastic.media.decoders import Decoder
+from reelastic.media.opening import reopen_media
 from reelastic.media.strays import Packet as Packet
 from reelastic.media.strays import without_strays
 from reelastic.spec.facts import MediaFacts
@@ -247,12 +248,7 @@ def _watched(container: InputContainer, part: Part, index: int, damage: Damage) 
 def decode(
     stream: Stream, packets: Iterable[Packet], damage: Damage, sought: bool = False
 ) -> Iterator[Any]:
-    context = stream.cctx
-    assert context is not None
-    if not context.is_open:
-        context.options = {"max_pixels": str(MAX_PIXELS)}
-        if stream.name == "tta":  # any bytes decode, so only its checksums show damage
-            context.options = {"err_detect": "crccheck+explode"}
+    decoder = Decoder(stream)
     track: TrackKind = "video" if stream.type == "video" else "audio"
     watch = DecodeWatch(damage, track, float(time_base(stream)), not is_numbered(stream), sought)
     is_wma_pro, started = stream.name == "wmapro", False
@@ -263,7 +259,7 @@ def decode(
                 continue  # it would end the decoding
             watch.sent(packet)
         try:
-            frames = stream.decode(packet)
+            frames = decoder.decode(packet)
         except av.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise

@@ -48,7 +48,8 @@ class LateTrackError(Exception):
 
 def known_streams(container: InputContainer) -> frozenset[int]:
     """Before decoding. FFmpeg cannot time the packets of audio that it has only seen announced."""
-    audio = (s.index for s in container.streams.audio if s.cctx and s.cctx.sample_rate)
+    # A later table of a transport stream may give an audio track's identifier to video.
+    audio = (s.index for s in container.streams.audio if getattr(s.cctx, "sample_rate", 0))
     return frozenset((*audio, *(s.index for s in container.streams.video)))
 
 

@@ -57,6 +57,9 @@ MAX_PIXELS = 16384 * 16384
 # Opening a file decodes its first frames to learn what an MP4's header says anyway.
 WITHOUT_TRIAL_DECODING = {"codec_whitelist": "none"}
 
+# A key in a container's metadata. FFmpeg takes the samples of a RIFX file for little-endian ones.
+BIG_ENDIAN = "reelastic:big-endian"
+
 Opened = AbstractContextManager[InputContainer]
 
 
@@ -75,6 +78,15 @@ class _Nameless:
             return -errno.EINVAL  # a damaged file points before its start, and FFmpeg can go on
 
 
+def _begins_with(file: BinaryIO, signature: bytes) -> bool:
+    """Leaves the file where its demuxer had it."""
+    position = file.tell()
+    file.seek(0)
+    head = file.read(len(signature))
+    file.seek(position)
+    return head == signature
+
+
 @contextmanager
 def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterator[InputContainer]:
     with (
@@ -90,6 +102,8 @@ def _open(source: Source, demuxer: str | None, guards: dict[str, str]) -> Iterat
         ) as container,
     ):
         late_tracks.rewind(source, container)
+        if container.format.name == "wav" and _begins_with(file, b"RIFX"):
+            container.metadata[BIG_ENDIAN] = "1"
         yield container
 
 

@@ -105,7 +105,6 @@ def _probe(
         if declared and not container.format.name.startswith(_MAY_JUMP):
             # Some formats count their length from time zero, however late the film starts.
             _check_duration(declared - Fraction(container.start_time or 0, av.time_base), settings)
-        _check_readable(source, container)
         known = late_tracks.known_streams(container)
         decodable = find_tracks(container)
         mix = default_mix(source, decodable.audio, also)
@@ -177,15 +176,6 @@ def _has_packets(source: Source, opened: InputContainer, kind: str) -> bool:
         return False
     with reopen_media(source, opened.format.name) as container:
         return next(read_packets(container, indices), None) is not None
-
-
-def _check_readable(source: Source, container: InputContainer) -> None:
-    if container.format.name == "wav":
-        with source.open() as file:
-            is_big_endian = file.read(4) == b"RIFX"
-        # FFmpeg takes such samples for little-endian ones, which gives loud noise.
-        if is_big_endian and any((s.name or "").endswith("le") for s in container.streams):
-            raise JobError(Fault.UNSUPPORTED, "It is a big-endian WAV; export it as a usual one.")
 
 
 def _check_size(size: Size, settings: Settings) -> None:

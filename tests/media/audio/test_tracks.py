@@ -7,6 +7,7 @@ from av.stream import Disposition
 
 from reelastic.media.audio.limiter import HEADROOM, Limiter
 from reelastic.media.audio.mixing import Route, converter
+from reelastic.spec.failures import JobError
 from tests.support.audio import TONES, facts_of, heard, make, pictures, track
 from tests.support.media import (
     add_audio,
@@ -130,11 +131,35 @@ def test_quicktimes_old_number_for_swedish(tmp_path):
     assert facts_of(make(tmp_path / "a.mov", track(400, language="sve"))).audio_language == "swe"
 
 
+def data_bursts(bits=16, at=8):
+    """A pair of channels as SMPTE 337 fills them."""
+    bursts = np.random.default_rng(1).uniform(-1, 1, (2, 48000)).astype(np.float32)
+    first, second = {16: (0xF872 - 2**16, 0x4E1F), 20: (0x6F872, 0x54E1F)}[bits]
+    bursts[:, at - 8 : at] = 0
+    bursts[:, at] = first / 2 ** (bits - 1), second / 2 ** (bits - 1)
+    return bursts
+
+
+@pytest.mark.parametrize(("name", "bits", "first"), [("a.mov", 16, 2), ("a.wav", 20, 0)])
+def test_dolby_e_among_a_tracks_channels_is_not_heard(transcoder, tmp_path, name, bits, first):
+    channels = [400, 500]
+    channels[first:first] = data_bursts(bits, at=1900)
+    codec = "pcm_s16le" if bits == 16 else "pcm_s24le"
+    clip = make(tmp_path / name, track(*channels, layout="quad", codec=codec))
+    result = decode(transcoder.convert(clip, WAV))
+    assert heard(result) == [[400], [500]]
+    assert np.abs(result.sound).max() == pytest.approx(0.3, abs=0.02)
+    assert f"Channels {first + 1}, {first + 2} of" in detail(transcoder)
+
+
+def test_dolby_e_alone_is_refused(tmp_path):
+    with pytest.raises(JobError, match="Dolby E"):
+        facts_of(make(tmp_path / "a.mov", track(*data_bursts(), codec="pcm_s16le")))
+
+
 @pytest.mark.parametrize("further", ["copies", "data", "voices"])
 def test_further_channels_of_a_broadcast_master(tmp_path, further):
-    bursts = np.random.default_rng(1).uniform(-1, 1, (2, 48000)).astype(np.float32)
-    bursts[:, :8] = 0
-    bursts[:, 8] = (0xF872 - 2**16) / 2**15, 0x4E1F / 2**15
+    bursts = data_bursts()
     channels = [400, 500, *{"copies": (400, 500), "data": bursts, "voices": (600, 700)}[further]]
     clip = make(tmp_path / "a.mov", *(track(each, codec="pcm_s16le") for each in channels))
     assert len(facts_of(clip).audio) == (4 if further == "voices" else 2)

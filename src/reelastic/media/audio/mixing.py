@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # What so many channels are in an output, and in an input that does not say.
 LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 HALF_POWER = 0.5**0.5
+NO_SPEAKER = "DATA"  # for a channel that is not to be heard
 _MOST_CHANNELS = 64  # that FFmpeg mixes
 
 # Where a speaker's signal goes if the output lacks it: to the first set of speakers that the
@@ -64,6 +65,8 @@ def speakers_of(layout: av.AudioLayout) -> tuple[str, ...]:
 def _fold(speaker: str, outputs: Sequence[str]) -> dict[str, float]:
     if speaker in outputs:
         return {speaker: 1}
+    if speaker == NO_SPEAKER:
+        return {}
     if speaker.startswith("AMBI") and speaker != "AMBI0":
         return {}  # the first ambisonic channel holds the audio from all directions
     choices = _FOLDS.get(speaker, [((_NEAREST.get(speaker, "FC"),), 1)])

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import islice, pairwise
+from statistics import median
 from typing import NamedTuple
 
 import av
@@ -30,7 +31,8 @@ _LATEST_START = 1.0
 _RESPONSE = 1.0  # in which resampling makes up for most of an error
 _EASING = 4.0  # over which it takes on the error that had been tolerated, so that no pitch jumps
 _WINDOW_FRAMES = 400
-_STRETCH = "flags=res:min_comp=0.0001:min_hard_comp=1000:max_soft_comp=0.1:comp_duration=1"
+_SLOPE_PARTS = 6
+_STRETCH = "flags=res:min_comp=0.0001:min_hard_comp=1000:max_soft_comp=0.25:comp_duration=1"
 
 
 class _Counted(NamedTuple):
@@ -56,14 +58,15 @@ class _Stretcher:
         self._kind: tuple[str, str, int] | None = None
         self._position = 0.0  # in samples
 
-    def feed(self, frame: av.AudioFrame, longer: float) -> Iterator[TimedFrame]:
+    def feed(self, frame: av.AudioFrame, longer: float, slope: float) -> Iterator[TimedFrame]:
+        """FFmpeg follows the timestamps a second behind, so they lead by a second's `slope`."""
         rate = frame.sample_rate
         frame.time_base = Fraction(1, rate)
-        if self._kind != (kind := (frame.format.name, frame.layout.name, rate)):
+        if is_first := self._kind != (kind := (frame.format.name, frame.layout.name, rate)):
             yield from self.flush()
             self._chain, self._kind = Chain(frame, [f"aresample={rate}:{_STRETCH}"]), kind
         assert self._chain
-        frame.pts = round(self._position)
+        frame.pts = round(self._position + (0 if is_first else slope * rate))
         self._position += frame.samples + longer * rate
         yield from (TimedFrame(each, None) for each in self._chain.feed(frame))
 
@@ -83,7 +86,7 @@ def retimed(frames: Iterable[TimedFrame], damage: Damage, joined: bool) -> Itera
     behind: deque[float] = deque(maxlen=_WINDOW_FRAMES // 2)
     level: float | None = None  # the error that the output has taken on
     stretcher: _Stretcher | None = None
-    tolerated = 0.0
+    tolerated = slope = 0.0
 
     def errors_ahead() -> tuple[list[float], bool]:
         """From the current frame on, and whether they fill the window."""
@@ -121,18 +124,20 @@ def retimed(frames: Iterable[TimedFrame], damage: Damage, joined: bool) -> Itera
                 level, stretcher = stepped, None
                 behind.clear()
             elif full or (stretcher and len(errors) * length > _RESPONSE):
-                drift = _on_time(errors) - level
+                slope = _slope(errors) / length
+                drift = _on_time([e - slope * length * n for n, e in enumerate(errors)]) - level
                 if not stretcher and abs(drift) > _TOLERATED_DRIFT:
                     stretcher, tolerated = _Stretcher(), math.copysign(_TOLERATED_DRIFT, drift)
                 if stretcher:
                     tolerated *= math.exp(-length / _EASING)
                     longer = (drift - tolerated) * min(1, length / _RESPONSE)
-                    level += longer
         ahead.popleft()
         if error is not None:
             behind.append(error)
         if stretcher:
-            yield from stretcher.feed(frame, longer)
+            longer += slope * length
+            level += longer
+            yield from stretcher.feed(frame, longer, slope)
         else:
             yield TimedFrame(frame, time)
     yield from stretcher.flush() if stretcher else ()
@@ -146,6 +151,15 @@ def _on_time(errors: list[float]) -> float:
     if abs(min(errors[count:], default=0) - min(errors[:count])) < _TOLERATED_DRIFT:
         count = len(errors)
     return sorted(errors[:count])[count // 10]
+
+
+def _slope(errors: list[float]) -> float:
+    """By how much the error grows with each frame. It must do so all along, as a step does not."""
+    if not (size := len(errors) // _SLOPE_PARTS):
+        return 0
+    prompt = [min(errors[n * size : (n + 1) * size]) for n in range(_SLOPE_PARTS)]
+    rises = sorted(b - a for a, b in pairwise(prompt))
+    return median(rises) / size if rises[1] * rises[-2] > 0 else 0
 
 
 def _first_level(errors: list[float]) -> float:

@@ -3,7 +3,7 @@
 import re
 import zlib
 from itertools import pairwise
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from reelastic.media.probing.layout import (
     BOX_NAME,
@@ -19,6 +19,8 @@ from reelastic.media.probing.layout import (
 )
 from reelastic.spec.timing import Part
 
+_ByteOrder = Literal["little", "big"]
+
 _STREAMINFO = (34).to_bytes(3)  # the length of the block that opens a FLAC file
 _FLAC_FRAME = re.compile(rb"\xff[\xf8\xf9]")
 _LARGEST_FLAC_FRAME = 2**17
@@ -33,6 +35,7 @@ _LAYER2_KILOBITS = (0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320
 _LAYER3_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 _AC3_KILOBITS = (*_LAYER3_KILOBITS[1:-1], 384, 448, 512, 576, 640)
+_VOC = b"Creative Voice File\x1a"
 _W64 = b"riff\x2e\x91\xcf\x11"
 # Recorders that cannot go back to the header leave a huge length in it.
 _OPEN_ENDED, _OPEN_ENDED_W64 = 0x7F000000, 2**62
@@ -41,8 +44,10 @@ _OPEN_ENDED, _OPEN_ENDED_W64 = 0x7F000000, 2**62
 def audio_layout(file: BinaryIO, size: int, head: bytes) -> Layout | None:
     if head.startswith(b"caff"):
         return _caf(file, size)
-    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-        return _wave(file, size)
+    if head.startswith((b"RIFF", b"RIFX")) and head[8:12] == b"WAVE":
+        return _wave(file, size, "big" if head.startswith(b"RIFX") else "little")
+    if head.startswith(_VOC):
+        return _voc(file, size, int.from_bytes(head[20:22], "little"))
     if head.startswith(b"FORM") and head[8:11] == b"AIF":
         return _sized(size, 8 + int.from_bytes(head[4:8]), _OPEN_ENDED)
     if head.startswith(_W64):
@@ -65,29 +70,29 @@ def _sized(size: int, declared: int, open_ended: int) -> Layout:
     return Layout(size, declared_size=declared * (declared > size))
 
 
-def _wave(file: BinaryIO, size: int) -> Layout:
+def _wave(file: BinaryIO, size: int, order: _ByteOrder) -> Layout:
     """The length of the samples' chunk counts, since that of the whole is often wrong."""
     position = 12
     while len(header := read_at(file, position, 8)) == 8 and any(header):
-        length = int.from_bytes(header[4:], "little")
+        length = int.from_bytes(header[4:], order)
         end = position + 8 + length
         if not header.startswith(b"data"):
             position = end + length % 2
             continue
         # A recorder that died, or passed 4 GiB, wrote more samples than it has noted.
-        whole = 8 + int.from_bytes(read_at(file, 4, 4), "little")
-        if whole <= end + 1 and _has_samples(file, size, end):
+        whole = 8 + int.from_bytes(read_at(file, 4, 4), order)
+        if whole <= end + 1 and _has_samples(file, size, end, order):
             return Layout(size, (Part(stale_length=position + 4),), "open")
         return _sized(size, end, _OPEN_ENDED)
     return Layout(size)
 
 
-def _has_samples(file: BinaryIO, size: int, position: int) -> bool:
+def _has_samples(file: BinaryIO, size: int, position: int, order: _ByteOrder) -> bool:
     """Whether what follows is no chunk, tag, padding or text, nor compressed as pictures are."""
     data = read_at(file, position, _AUDIO_TAIL)
     for header in (data[:8], data[1:9]):
-        fits = BOX_NAME.match(header) and int.from_bytes(header[4:], "little") <= size - position
-        if fits or header.startswith((_ID3, b"APETAGEX", b"RIFF")):
+        fits = BOX_NAME.match(header) and int.from_bytes(header[4:], order) <= size - position
+        if fits or header.startswith((_ID3, b"APETAGEX", b"RIFF", b"RIFX")):
             return False
     is_text = data.isascii() and b"\0" not in data
     is_long = before_zeros(file, size) - position > HEAD
@@ -105,6 +110,13 @@ def _caf(file: BinaryIO, size: int) -> Layout:
             cut = position > size
             return Layout(size, ending="cut" if cut else "whole", declared_size=position * cut)
     return Layout(size)
+
+
+def _voc(file: BinaryIO, size: int, position: int) -> Layout:
+    """Each block has a type and a length, and a zero closes the file."""
+    while (header := read_at(file, position, 4))[:1] > b"\0":
+        position += 4 + int.from_bytes(header[1:], "little")
+    return Layout(size, ending="cut" if position > size else "whole" if header else "open")
 
 
 def _after_tags(file: BinaryIO, position: int) -> int:

@@ -45,6 +45,9 @@ _OWN_TEXT = 16  # of a whole file's last bytes, so many may be text by chance
 _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")  # the key of its first partition
 _PNG, _DV, _DIF_SEQUENCE_BYTES = b"\x89PNG", b"\x1f\x07\x00", 12_000
 _NUT, _NUT_INDEX = b"nut/multimedia container\0", b"NX\xdd\x67\x2f\x23\xe6\x4e"
+_REAL_MEDIA = b".RMF\0\0\0\x12"
+_Y4M = re.compile(rb"YUV4MPEG2 .*\n(?=FRAME\n)")  # with frames that all have one size
+_OPEN_ENDED_SWF = 100 * 2**20  # the length that FFmpeg leaves if it cannot go back
 _PES_START = re.compile(rb"\x00\x00\x01[\xbb-\xef](?=(..))", re.DOTALL)
 
 
@@ -74,6 +77,8 @@ def _layout(file: BinaryIO, size: int, head: bytes) -> Layout:
         return _flv(file, size)
     if head.startswith(_MXF_HEADER):
         return _mxf(file, size)
+    if head.startswith(_REAL_MEDIA):
+        return Layout(size, parts_from(list(find_all(file, _REAL_MEDIA, 0))))
     if head.startswith(b"GIF8"):
         return _gif(file, size)
     return audio_layout(file, size, head) or Layout(size, ending=_ending(file, size, head))
@@ -297,6 +302,12 @@ def _ending(file: BinaryIO, size: int, head: bytes) -> Ending:
         while (header := read_at(file, position, 8))[4:].isalpha() and header[4:] != b"IEND":
             position += 12 + int.from_bytes(header[:4])
         return "whole" if header[4:] == b"IEND" else "cut"
+    if head.startswith(b"FWS"):  # an SWF file that is not compressed
+        declared = int.from_bytes(head[4:8], "little")
+        return "cut" if size < declared != _OPEN_ENDED_SWF else "unknown"
+    if y4m := _Y4M.match(head):
+        second = next(find_all(file, b"FRAME\n", y4m.end() + 1), size)
+        return "cut" if (size - y4m.end()) % (second - y4m.end()) else "open"
     if head.startswith(_DV):
         return "cut" if size % _DIF_SEQUENCE_BYTES else "open"
     if head.startswith(_NUT):  # it ends with its index, and then that index's length

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from reelastic import boxes
 from reelastic.media.audio.limiter import HEADROOM
-from reelastic.media.audio.mixing import HALF_POWER, speakers_of
+from reelastic.media.audio.mixing import HALF_POWER, NO_SPEAKER, speakers_of
 from reelastic.media.late_tracks import HEADERLESS
 from reelastic.media.probing import levels
 from reelastic.media.probing.tracks import (
@@ -28,7 +28,7 @@ from reelastic.media.probing.tracks import (
     title_of,
 )
 from reelastic.spec.facts import AudioFacts, MediaFacts
-from reelastic.spec.failures import JobError, JobWarning, WarningKind
+from reelastic.spec.failures import Fault, JobError, JobWarning, WarningKind
 from reelastic.spec.sources import Source
 
 # Matroska has no channel labels, so editors put them in the title.
@@ -68,10 +68,14 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
     """Of tracks that are ranked, the best first. Those whose index is in `also` are added."""
     if not tracks:
         return []
-    if len(tracks) > 1:
-        tracks = [
-            each for each in tracks if not levels.is_data(each.stream, _frame(each))
-        ] or tracks
+    data = {
+        t.stream.index: levels.data_channels(source, t.stream, _frame(t), len(tracks) > 1)
+        for t in tracks
+    }
+    tracks = [t for t in tracks if len(data[t.stream.index]) < _frame(t).layout.nb_channels]
+    if not tracks:
+        cause = "Its audio is Dolby E or other data (SMPTE 337); export it decoded."
+        raise JobError(Fault.UNSUPPORTED, cause)
     mix = _around_first(source, tracks) if len(tracks) > 1 else [Mixed(tracks[0])]
     if len(mix) < len(tracks) and not levels.is_audible(source, _streams(mix)):
         # Any voice, in any language, is more use than a track that is silent to its end.
@@ -80,7 +84,19 @@ def default_mix(source: Source, tracks: Sequence[Sampled], also: Collection[int]
             mix = _around_first(source, [audible, *(t for t in tracks if t is not audible)])
     used = [each.track for each in mix]
     mix += [Mixed(track) for track in tracks if track.stream.index in also and track not in used]
+    mix = [_without_data(each, data[each.track.stream.index]) for each in mix]
     return _within_full_scale(source, mix)
+
+
+def _without_data(mixed: Mixed, data: Collection[int]) -> Mixed:
+    """The other channels are taken in the usual order, as a label for all cannot be right."""
+    if not data:
+        return mixed
+    count = _frame(mixed.track).layout.nb_channels
+    rest = iter(speakers_of(av.AudioLayout(f"{count - len(data)} channels")))
+    return mixed._replace(
+        speakers=tuple(NO_SPEAKER if n in data else next(rest) for n in range(count))
+    )
 
 
 def _around_first(source: Source, tracks: Sequence[Sampled]) -> list[Mixed]:
@@ -296,7 +312,17 @@ def _labelled(facts: AudioFacts, mixed: Mixed) -> AudioFacts:
         gain_alone=mixed.turned_down,
         speakers=mixed.speakers,
         gain=mixed.gain,
+        warnings=(*facts.warnings, *_data_warnings(mixed)),
     )
+
+
+def _data_warnings(mixed: Mixed) -> Iterator[JobWarning]:
+    if data := [str(n) for n, speaker in enumerate(mixed.speakers, 1) if speaker == NO_SPEAKER]:
+        yield JobWarning(
+            WarningKind.TRACK_LEFT_OUT,
+            f"Channels {', '.join(data)} of the input's audio track "
+            f"{number_of(mixed.track.stream)} hold Dolby E or other data, and were left out.",
+        )
 
 
 def successors(facts: MediaFacts, tracks: Tracks) -> set[int]:

@@ -1,7 +1,10 @@
 """Measures decoded audio, for the few inputs whose headers do not settle the mix."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from fractions import Fraction
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
@@ -29,12 +32,13 @@ _ALIKE = 0.8
 _STEPS_PER_DECADE = 200  # 0.1 dB each
 _STEPS = 10 * _STEPS_PER_DECADE
 # SMPTE 337's two sync words for 16, 20 and 24 bits. A mono track holds only one of the two.
-_SYNC_WORDS = (0xF8720000, 0x4E1F0000, 0x6F872000, 0x54E1F000, 0x96F87200, 0xA54E1F00)
+_SYNC_WORDS = ((0xF8720000, 0x4E1F0000), (0x6F872000, 0x54E1F000), (0x96F87200, 0xA54E1F00))
+_DATA_RATE, _DATA_SAMPLES = 48_000, 4096  # which hold two bursts of Dolby E, at any frame rate
 _PLACES = 8  # at which tracks are compared
 _PACKETS_EACH = 50  # the most that a file stores of one track before it turns to the next
 
 
-def _frames(source: Source, track: Stream) -> Iterator[av.AudioFrame]:
+def _frames(source: Source, track: Stream) -> Generator[av.AudioFrame, None, None]:
     with reopen_media(source, track.container.format.name) as container:
         packets = read_packets(container, [track.index])
         yield from decode(container.streams[track.index], packets, Damage())
@@ -91,15 +95,33 @@ def gain_of_sum(excerpts: Sequence[Samples]) -> float:
     return float(apart / together) if together > 1.1 * apart else 1.0
 
 
-def is_data(track: Stream, frame: av.AudioFrame) -> bool:
-    """Whether PCM carries Dolby E or the like (SMPTE 337), which would be played as loud noise."""
-    import numpy as np
+def data_channels(
+    source: Source, track: Stream, first: av.AudioFrame, may_be_half: bool
+) -> set[int]:
+    """Those of a PCM track that carry Dolby E or the like (SMPTE 337), which plays as loud noise.
 
-    if not (track.name or "").startswith("pcm_s") or frame.layout.nb_channels > 2:
-        return False
-    samples = frame.to_ndarray()[0]
-    words = samples.astype(np.int64) << 32 - 8 * samples.itemsize & 0xFFFFFFFF
-    return bool((np.isin(words[2:], _SYNC_WORDS) & (words[:-2] == 0) & (words[1:-1] == 0)).any())
+    It takes two channels, so a mono track counts only if it `may_be_half` of a pair.
+    """
+    count, size = first.layout.nb_channels, first.format.bytes
+    is_pcm = (track.name or "").startswith(("pcm_s", "s302m")) and not first.format.is_planar
+    if not is_pcm or first.sample_rate != _DATA_RATE or (count == 1 and not may_be_half):
+        return set()
+    data = bytearray()
+    with closing(_frames(source, track)) as frames:
+        for frame in frames:
+            data += memoryview(frame.planes[0])[: frame.samples * count * size]
+            if len(data) >= _DATA_SAMPLES * count * size:
+                break
+    stride, found = count * size, set()
+    for pair in _SYNC_WORDS[: {2: 1, 4: 3}.get(size, 0)]:
+        words = [(word >> 32 - 8 * size).to_bytes(size, sys.byteorder) for word in pair]
+        for sync in words if count == 1 else [b"".join(words)]:
+            for at in (each.start() for each in re.finditer(re.escape(sync), data)):
+                # A burst comes after at least two samples of zero.
+                before = (data[at - n * stride :][: len(sync)] for n in (1, 2))
+                if at >= 2 * stride and not at % size and not any(map(any, before)):
+                    found |= {n // size % count for n in range(at, at + len(sync))}
+    return found
 
 
 def copies(source: Source, tracks: Sequence[Stream]) -> list[Stream]:

@@ -38,7 +38,7 @@ _AVI_SEGMENT_BYTES = 10**9  # each of an AVI's segments ends with an index of al
 
 _OPEN_ENDED_AVI = 2**30  # frames, as left by a recorder that cannot go back to the header
 # These stop where their first file ends.
-_STOPPING = ("aiff", "ape", "apng", "asf", "caf", "tta", "w64", "wav", "webp_anim", "wv")
+_STOPPING = "aiff ape apng asf caf swf tta voc w64 wav webp_anim wtv wv".split()  # noqa: SIM905
 _PADDED_FRAMES = ("dts", "dv", "ivf", "jpeg_pipe", "m4v", "mjpeg", "mpegvideo", "truehd")
 _FEW_FRAMES = 8  # with fewer, one frame's padding may be a quarter of the file
 _HEADER_BYTES = 2**16
@@ -72,8 +72,9 @@ def declared_length(container: InputContainer, source: Source, layout: Layout) -
         # An edit list or a last long frame may claim any length; only missing bytes prove a loss.
         last = [s.index_entries[-1] for s in container.streams if len(s.index_entries)]
         return stated if any(entry.pos + entry.size > size for entry in last) else None
-    # An Ogg file's length is only the time on its last page, and a GIF's that of its frames.
-    is_declared = container.duration_estimation_method == "stream" and name not in ("ogg", "gif")
+    # An Ogg file's length is only the time on its last page, and the others' that of their frames.
+    is_measured = name in ("ogg", "gif", "yuv4mpegpipe")
+    is_declared = container.duration_estimation_method == "stream" and not is_measured
     return stated if is_declared else None
 
 
