@@ -237,8 +237,20 @@ def test_a_broadcast_changes_its_codecs(chunking, tmp_path, old, new):
     (tmp_path / "a.ts").write_bytes(b"".join(parts))
     result, said = convert(chunking, tmp_path / "a.ts")
     assert set(range(100)) - set(result.numbers) <= {48, 49}  # which FFmpeg's parser drops
-    assert re.search(r"video .* at 1\.9", said)
+    assert re.search(r"video .* at (1\.9|2\.0)", said)
     assert_in_sync(result, 4)
+
+
+def test_joined_transport_streams_with_different_tables(transcoder, tmp_path):
+    parts = []
+    for number, pid in enumerate((256, 512)):
+        options = {"mpegts_start_pid": f"{pid}", "mpegts_pmt_start_pid": f"{pid - 1}"}
+        fields = {"flashes": [0.4], "first_number": 25 * number, "container_options": options}
+        parts.append(make_clip(tmp_path / "a.ts", 1, **fields).read_bytes())
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    result, said = convert(transcoder, tmp_path / "a.ts")
+    assert (set(result.numbers), said) == (set(range(50)), "")
+    assert_in_sync(result, 2)
 
 
 def test_joined_files_may_differ_in_their_formats(transcoder, tmp_path):

@@ -25,7 +25,8 @@ def test_wma_pro_is_timed_by_its_packets():
         name="wmapro",
         type="audio",
         time_base=MILLISECOND,
-        cctx=SimpleNamespace(is_open=True),
+        cctx=av.CodecContext.create("wmapro", "r"),
+        container=SimpleNamespace(format=SimpleNamespace(name="asf"), metadata={}),
         decode=lambda _: [Format(48000, 2).silence(2048) for _ in range(next(counts))],
     )
     frames = decode(stream, [packet_at(153), packet_at(324)], Damage())

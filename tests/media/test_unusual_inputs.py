@@ -259,3 +259,49 @@ def test_a_big_endian_wav(transcoder, tmp_path, tag, kind, scale):
     clip.write_bytes(clip.read_bytes()[: size // 4])
     with pytest.raises(JobError, match="cut-off upload"):
         facts_of(clip)
+
+
+@pytest.mark.parametrize("flags", ["cmaf+frag_keyframe", "frag_keyframe+delay_moov"])
+def test_reordered_frames_in_fragments_are_not_late(chunking, tmp_path, flags):
+    options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0"}
+    fields = {"flashes": [0.4, 2.4], "options": options, "container_options": {"movflags": flags}}
+    result = decode(chunking.convert(make_clip(tmp_path / "a.mp4", 3, **fields)))
+    assert result.numbers[:75] == list(range(75))
+    assert result.beep_times == pytest.approx(result.flash_times, abs=0.025)
+
+
+def test_raw_aac_that_changes_its_sample_rate(transcoder, tmp_path):
+    clip = tmp_path / "a.aac"
+    parts = [make_clip(clip, 1, video=None, sample_rate=r).read_bytes() for r in (48000, 24000)]
+    clip.write_bytes(b"".join(parts))
+    result = decode(transcoder.convert(clip, WAV))
+    assert result.sound_seconds == pytest.approx(2.1, abs=0.03)
+    assert transcoder.job.outputs[0].status_detail is None
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("a.mp4", b"ID3\3\0\0\0\0\0\x20" + bytes(32), b""),
+        *[
+            (
+                name,
+                b'--x\r\nContent-Disposition: form-data; name="title"\r\n\r\nA film\r\n'
+                b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n'
+                b"Content-Type: video/mp4\r\n\r\n",
+                b"\r\n--x--\r\n",
+            )
+            for name in ("a.mp4", "a.mkv")
+        ],
+    ],
+    ids=["tag", "form", "form with Matroska"],
+)
+def test_a_file_inside_a_wrapping(chunking, tmp_path, name, before, after):
+    clip = make_clip(tmp_path / name, 2)
+    data = clip.read_bytes()
+    clip.write_bytes(before + data + after)
+    assert decode(chunking.convert(clip)).numbers[:50] == list(range(50))
+    assert chunking.job.outputs[0].status_detail is None
+    clip.write_bytes(before + data[: len(data) // 2] + after)
+    with pytest.raises(JobError, match="cut-off upload"):
+        facts_of(clip)

@@ -17,6 +17,7 @@ from mutagen import flac, id3, mp3, mp4
 from reelastic.media.filters import Chain
 from reelastic.media.images import ImageTooLarge, UnreadableImage, read_image, write_image
 from reelastic.media.opening import open_media
+from reelastic.media.probing.containers import unwrapped
 from reelastic.media.video.conversion import cropping, scaling
 from reelastic.spec.encodes import Layout
 from reelastic.spec.facts import RGB, Colour, Size
@@ -134,7 +135,7 @@ def add_album_art(
 
 
 def _embedded(source: Source) -> list[_Embedded]:
-    with open_media(source) as container:
+    with open_media(unwrapped(source)) as container:
         streams = [s for s in container.streams.video if s.disposition & Disposition.attached_pic]
         # FFmpeg gives these packets, one for each stream, before any other.
         packets = zip(streams, container.demux(*streams), strict=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 import av
 from av.bitstream import BitStreamFilterContext
 
-from reelastic.media.demux import Damage, read_packets
+from reelastic.media.demux import Damage, part_of, read_packets
 from reelastic.media.opening import open_media
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
@@ -22,14 +22,18 @@ def copy_video(
 ) -> Piece:
     assert facts.video
     count = delay = 0
-    with open_media(source, facts.container) as reader, av.open(str(path), "w") as writer:
+    zero = facts.origin + facts.video.lag
+    with (
+        open_media(part_of(source, facts.parts[0]), facts.container) as reader,
+        av.open(str(path), "w") as writer,
+    ):
         stream = reader.streams[facts.video.index]
         copy = writer.add_stream_from_template(stream)
         cleaner = BitStreamFilterContext(_WITHOUT_SEI, stream, copy)
         frames_per_tick = stream.time_base * spec.rate
         for original in read_packets(reader, [stream.index]):
             damage.packets += 1
-            shown = round((original.pts or 0) * frames_per_tick - facts.origin * spec.rate)
+            shown = round((original.pts or 0) * frames_per_tick - zero * spec.rate)
             delay, count = max(delay, count - shown), count + 1
             try:
                 packets = cleaner.filter(original)
@@ -49,7 +53,7 @@ def copy_audio(
     track = spec.sources[0][0].track if spec.sources else facts.audio[0]
     options = {"movie_timescale": str(spec.sample_rate)}
     with (
-        open_media(source, facts.container) as reader,
+        open_media(part_of(source, facts.parts[0]), facts.container) as reader,
         av.open(str(path), "w", options=options) as writer,
     ):
         stream = reader.streams[track.index]

@@ -102,6 +102,14 @@ class DecodeWatch:
             self._lost_until = start + self._length
             self._damage.add(self._track, "lost", start, self._lost_until)
 
+    def changed(self, last: Packet | None) -> None:
+        """Where the codec changes, FFmpeg's parser spoils the old one's last two pictures."""
+        if self._track == "video" and self._started:
+            time = (
+                self._damage.reached if last is None or last.pts is None else self._time(last.pts)
+            )
+            self._damage.add("video", "concealed", time - self._length, time + self._length)
+
     def received(self, frame: av.VideoFrame | av.AudioFrame) -> None:
         pts = frame.pts if self._timed else None
         if pts in self._waiting and pts is not None:

@@ -1,6 +1,7 @@
 """Picks each packet's decoder, where the one that FFmpeg gave its stream may be wrong."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -31,9 +32,12 @@ _BROADCAST = {
 class Decoder:
     """Of one stream. A broadcast may change a track's codec, which only FFmpeg's parser follows."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, on_change: Callable[[Packet | None], None]) -> None:
+        """`on_change` is given the last packet before each change."""
         assert stream.cctx is not None
         self._stream, self._own = stream, stream.cctx
+        self._on_change = on_change
+        self._previous: Packet | None = None
         self._other: av.CodecContext | None = None  # in place of the stream's own
         self._held: list[Any] = []  # the last frames of the codec before
         self._codec = self._own.codec.canonical_name
@@ -49,7 +53,7 @@ class Decoder:
 
     def decode(self, packet: Packet | None) -> list[Any]:
         if packet is not None and self._starts:
-            packet = self._follow(packet)
+            self._previous = packet = self._follow(packet)
         frames, self._held = self._held + self._decode(packet), []
         return frames
 
@@ -64,6 +68,7 @@ class Decoder:
                 with suppress(av.InvalidDataError):
                     self._held += self._decode(None)
                 self._use(codecs[0])
+                self._on_change(self._previous)
                 return av.Packet(bytes(data[found.start() :])) if found.start() else packet
         return packet
 

@@ -1,9 +1,10 @@
 """Reads an input's packets onto the timeline that probing found, and decodes them past damage."""
 
 import io
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
 from operator import attrgetter, itemgetter
@@ -16,6 +17,7 @@ from av.stream import Discard, Stream
 from reelastic.media.damage import Damage as Damage
 from reelastic.media.damage import DecodeWatch, Holes
 from reelastic.media.decoders import Decoder
+from reelastic.media.late_tracks import Examined
 from reelastic.media.opening import reopen_media
 from reelastic.media.strays import Packet as Packet
 from reelastic.media.strays import without_strays
@@ -26,6 +28,8 @@ from reelastic.spec.timing import Part, Shift, TrackKind
 # These search about 64 kB for the next packet and then fail, but go on when asked again.
 _RESYNCING = ("mpegts", "ogg")
 _RESYNC_BYTES = 2**15
+_ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9].{5}", re.DOTALL)
+_ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
 
 
 def time_base(stream: Stream) -> Fraction:
@@ -95,6 +99,8 @@ class _PartSource:
 
 
 def part_of(source: Source, part: Part) -> Source:
+    if isinstance(source, Examined):
+        return replace(source, source=part_of(source.source, part))
     return source if part == Part() else _PartSource(source, part)
 
 
@@ -144,7 +150,22 @@ def read_packets(
         # All its media is in fragments, which no edit list cuts. FFmpeg hides one whose clock has
         # gone back.
         packets = map(shown, packets)
+    elif container.format.name == "aac":
+        packets = _at_own_rates(packets)
     return without_strays(packets, timed, on_stray)
+
+
+def _at_own_rates(packets: Iterable[Packet]) -> Iterator[Packet]:
+    """Radio and podcasts splice ADTS streams, and FFmpeg times them all at the first one's rate."""
+    end = None
+    for packet in packets:
+        header = bytes(memoryview(packet)[:7])
+        if _ADTS.match(header) and (rate := header[2] >> 2 & 15) < len(_ADTS_RATES):
+            samples = 1024 * (1 + (header[6] & 3))
+            packet.duration = round(samples / _ADTS_RATES[rate] / float(packet.time_base))
+        packet.pts = packet.dts = (packet.pts or 0) if end is None else end
+        end = packet.pts + (packet.duration or 0)
+        yield packet
 
 
 def offset_at(shift: Shift, time: float) -> float:
@@ -248,9 +269,9 @@ def _watched(container: InputContainer, part: Part, index: int, damage: Damage) 
 def decode(
     stream: Stream, packets: Iterable[Packet], damage: Damage, sought: bool = False
 ) -> Iterator[Any]:
-    decoder = Decoder(stream)
     track: TrackKind = "video" if stream.type == "video" else "audio"
     watch = DecodeWatch(damage, track, float(time_base(stream)), not is_numbered(stream), sought)
+    decoder = Decoder(stream, watch.changed)
     is_wma_pro, started = stream.name == "wmapro", False
     for packet in chain(packets, [None]):
         damage.packets += 1

@@ -17,6 +17,7 @@ from reelastic.media.probing import truncation
 from reelastic.media.probing.containers import layout_of
 from reelastic.media.probing.default_mix import default_mix, successors, with_tracks
 from reelastic.media.probing.describe import audio_facts, start_of, start_timecode, video_facts
+from reelastic.media.probing.fragment_times import lag_of
 from reelastic.media.probing.layout import Layout
 from reelastic.media.probing.presentation import presented
 from reelastic.media.probing.scan import scan
@@ -118,7 +119,8 @@ def _probe(
             layout = truncation.without_padding(source, container.format.name, layout)
         found = scan(whole, container.format.name, layout, indices, copy)
         truncation.check_zeros(source, container.format.name, layout.size, found)
-        if joined := truncation.with_later_files(whole, container.format.name, layout, found):
+        joined = truncation.with_later_files(whole, container.format.name, layout, found)
+        if joined := joined or truncation.with_later_programmes(whole, container, layout, found):
             return _probe(whole, joined, demuxer, overrides, settings, copy, also, chosen)
         for kind, used in (("video", video), ("audio", audio)):
             # Going on without a track that is there would lose it silently.
@@ -131,6 +133,9 @@ def _probe(
         if not tracks:
             truncation.check_length(declared, Fraction(0))
             raise JobError(Fault.DAMAGED, "Its tracks are empty; upload it again.")
+        if video and layout.fragmented and not video.stream.frames:
+            extent = found.extents[video.stream.index]
+            extent.lag = lag_of(source, video.stream, extent.delay)
         timed = all(found.extents[track.stream.index].times for track in tracks)
         origin = min(start_of(track, found) for track in tracks)
         picture = None

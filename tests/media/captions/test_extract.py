@@ -57,11 +57,16 @@ def test_a_source_with_captions_in_the_second_field_alone(tmp_path):
     assert captions_of(clip) == FILM
 
 
-def test_captions_follow_a_recording_whose_clock_restarts(tmp_path):
-    part = broadcast_clip(tmp_path / "part.ts", cc_data(FILM, 3), start=10).read_bytes()
-    (tmp_path / "joined.ts").write_bytes(part * 2)
+@pytest.mark.parametrize("second", ["libx264", "mpeg2video"])
+def test_captions_follow_a_recording_whose_clock_restarts(tmp_path, second):
+    parts = (
+        broadcast_clip(tmp_path / "part.ts", cc_data(FILM, 3), codec, start=10).read_bytes()
+        for codec in ("libx264", second)
+    )
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
     again = [(start + 3, end + 3, text) for start, end, text in FILM]
-    assert captions_of(tmp_path / "joined.ts") == near(FILM + again, 0.04)
+    lost = 0 if second == "libx264" else 1 / RATE  # a picture before the change of codec
+    assert captions_of(tmp_path / "joined.ts") == near(FILM + again, 0.04 + float(lost))
 
 
 def test_text_tracks_follow_joined_files(tmp_path):

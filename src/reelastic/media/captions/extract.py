@@ -112,9 +112,12 @@ def _packets(
     """With their times. Where a recording's clock jumps, these are the ones that encoding sees."""
     if not indexes:
         return
+    video = facts.video if facts.container not in _UNTIMED else None
+    zeros = {video.index: facts.origin + video.lag} if video else {}
     with closing(input_packets(source, facts, indexes)) as packets:
         for packet in packets:
-            time = None if packet.pts is None else packet.pts * packet.time_base - facts.origin
+            zero = zeros.get(packet.stream_index, facts.origin)
+            time = None if packet.pts is None else packet.pts * packet.time_base - zero
             if time is not None and time > until + _INTERLEAVING:
                 return
             yield packet, time
@@ -171,13 +174,15 @@ class _PictureScanner:
     def __init__(self, codec: str, container: str) -> None:
         self._timed = container not in _UNTIMED
         self._codec = codec
-        self._marker = MARKERS[codec]
+        # A broadcast may change its codec.
+        self._markers = set(MARKERS.values()) if container == "mpegts" else {MARKERS[codec]}
         self.pictures: Pictures = []
         self.needs_decoding = False
 
     def scan(self, packet: Packet, time: Fraction | None) -> None:
         data = bytes(packet)
-        if triplets := without_padding(find_cc_data(data, self._marker)):
+        found = b"".join(find_cc_data(data, marker) for marker in self._markers)
+        if triplets := without_padding(found):
             if time is None or not self._timed:
                 self.needs_decoding = True
             else:

@@ -52,7 +52,7 @@ def audio_layout(file: BinaryIO, size: int, head: bytes) -> Layout | None:
         return _sized(size, 8 + int.from_bytes(head[4:8]), _OPEN_ENDED)
     if head.startswith(_W64):
         return _sized(size, int.from_bytes(head[16:24], "little"), _OPEN_ENDED_W64)
-    start = _after_tags(file, 0)
+    start = after_tags(file, 0)
     if read_at(file, start, 4) == b"fLaC":
         return _flac(file, size, start)
     if xing := _xing(file, start):
@@ -61,7 +61,7 @@ def audio_layout(file: BinaryIO, size: int, head: bytes) -> Layout | None:
 
 
 def is_raw_audio(file: BinaryIO) -> bool:
-    return bool(_AUDIO_SYNC.match(read_at(file, _after_tags(file, 0), 2)))
+    return bool(_AUDIO_SYNC.match(read_at(file, after_tags(file, 0), 2)))
 
 
 def _sized(size: int, declared: int, open_ended: int) -> Layout:
@@ -119,7 +119,7 @@ def _voc(file: BinaryIO, size: int, position: int) -> Layout:
     return Layout(size, ending="cut" if position > size else "whole" if header else "open")
 
 
-def _after_tags(file: BinaryIO, position: int) -> int:
+def after_tags(file: BinaryIO, position: int) -> int:
     """Past the ID3v2 tags that stand there, whose sizes have seven bits to a byte."""
     while (header := read_at(file, position, 10)).startswith(_ID3):
         position += 10 + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
@@ -141,7 +141,7 @@ def _mp3(file: BinaryIO, size: int, start: int, xing: re.Match[bytes]) -> Layout
     stated = int.from_bytes(xing[2][4:]) if has_counts else 0
     starts = {start: 0}  # by the place of their first frames
     for position in find_all(file, _ID3, max(start, stated)):
-        if _xing(file, first := _after_tags(file, position)):
+        if _xing(file, first := after_tags(file, position)):
             starts.setdefault(first, position)
     parts = parts_from(list(starts.values()))
     if stated and (end := start + stated) <= size:

@@ -5,7 +5,10 @@ import re
 import struct
 from typing import BinaryIO
 
-from reelastic.media.probing.audio_files import audio_layout, is_raw_audio
+from msgspec.structs import replace
+
+from reelastic.media.demux import part_of
+from reelastic.media.probing.audio_files import after_tags, audio_layout, is_raw_audio
 from reelastic.media.probing.layout import (
     BOX_NAME,
     HEAD,
@@ -46,24 +49,60 @@ _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")  # the key of its fi
 _PNG, _DV, _DIF_SEQUENCE_BYTES = b"\x89PNG", b"\x1f\x07\x00", 12_000
 _NUT, _NUT_INDEX = b"nut/multimedia container\0", b"NX\xdd\x67\x2f\x23\xe6\x4e"
 _REAL_MEDIA = b".RMF\0\0\0\x12"
+# A form's boundary, any fields before its file, and that file's headers.
+_FORM = re.compile(
+    rb"(--[ -~]{1,70})\r\nContent-(?s:.*?)form-data;.*filename.*\r\n(?:.+\r\n)*?\r\n", re.IGNORECASE
+)
 _Y4M = re.compile(rb"YUV4MPEG2 .*\n(?=FRAME\n)")  # with frames that all have one size
 _OPEN_ENDED_SWF = 100 * 2**20  # the length that FFmpeg leaves if it cannot go back
 _PES_START = re.compile(rb"\x00\x00\x01[\xbb-\xef](?=(..))", re.DOTALL)
 
 
+def unwrapped(source: Source) -> Source:
+    with source.open() as file:
+        start, stop = _wrapped(file, file.seek(0, os.SEEK_END))
+    return part_of(source, Part(start, stop)) if start else source
+
+
 def layout_of(source: Source) -> Layout:
     with source.open() as file:
-        head, size = file.read(HEAD), file.seek(0, os.SEEK_END)
-        layout = _layout(file, size, head)
-        if layout.ending != "cut" or is_raw_audio(file):
-            return layout
-        # Zeros after a whole last packet are padding. Those that begin inside one are a cut.
-        for end in _sizes_before_text(file, size) or _unpadded_sizes(file, size, head):
-            if (unpadded := _layout(file, end, head)).ending in ("whole", "open") or (
-                unpadded.fragmented and unpadded.ending != "cut"
-            ):
-                return unpadded._replace(size=size, padding=size - end)
+        size = file.seek(0, os.SEEK_END)
+        start, stop = _wrapped(file, size)
+        if not start:
+            return _own_layout(file)
+    with part_of(source, Part(start, stop)).open() as file:
+        inner = _own_layout(file)
+    parts = tuple(
+        replace(part, start=start + part.start, stop=start + part.stop if part.stop else stop)
+        for part in inner.parts
+    )
+    declared = inner.declared_size and inner.declared_size + start
+    padding = inner.padding + size - stop
+    return inner._replace(size=size, parts=parts, padding=padding, declared_size=declared)
+
+
+def _wrapped(file: BinaryIO, size: int) -> tuple[int, int]:
+    """Where the file lies, if it was uploaded as a whole form, or is an MP4 after an MP3's tag."""
+    if form := _FORM.match(read_at(file, 0, HEAD)):
+        tail = read_tail(file, size, HEAD)
+        at = tail.find(b"\r\n" + form[1], max(form.end() - (size - len(tail)), 0))
+        return form.end(), size if at < 0 else size - len(tail) + at
+    start = after_tags(file, 0)
+    return start * (read_at(file, start + 4, 4) in _FIRST_BOXES), size
+
+
+def _own_layout(file: BinaryIO) -> Layout:
+    head, size = read_at(file, 0, HEAD), file.seek(0, os.SEEK_END)
+    layout = _layout(file, size, head)
+    if layout.ending != "cut" or is_raw_audio(file):
         return layout
+    # Zeros after a whole last packet are padding. Those that begin inside one are a cut.
+    for end in _sizes_before_text(file, size) or _unpadded_sizes(file, size, head):
+        if (unpadded := _layout(file, end, head)).ending in ("whole", "open") or (
+            unpadded.fragmented and unpadded.ending != "cut"
+        ):
+            return unpadded._replace(size=size, padding=size - end)
+    return layout
 
 
 def _layout(file: BinaryIO, size: int, head: bytes) -> Layout:

@@ -37,7 +37,7 @@ def start_of(track: Sampled, found: Scan) -> Fraction:
     extent = found.extents[track.stream.index]
     if extent.numbered and extent.first is not None:
         return extent.first * extent.tick
-    return _first_stamp(track, extent)
+    return _first_stamp(track, extent) - extent.lag * extent.tick
 
 
 def _first_stamp(track: Sampled, extent: Extent) -> Fraction:
@@ -103,7 +103,7 @@ def video_facts(
     rate = overrides.frame_rate or rate
     start = start_of(track, found) - origin
     end = start + (_length(track, extent, 1 / rate) or 1 / rate)
-    last_frame = extent.last * extent.tick - origin
+    last_frame = (extent.last - extent.lag) * extent.tick - origin
     if rate < _SLOWEST_MOTION:
         end = max(end, last_frame + 1 / rate)  # files often give their last slide no time
     facts = VideoFacts(

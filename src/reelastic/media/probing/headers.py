@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 from msgspec.structs import replace
 
 from reelastic.media.opening import open_media
+from reelastic.media.probing.containers import unwrapped
 from reelastic.media.probing.picture import fraction
 from reelastic.spec.facts import Colour, Headers, Size, TrackHeader
 from reelastic.spec.failures import Fault, JobError
@@ -22,6 +23,7 @@ _PCM_DEPTH = 16  # of what a lossy codec decodes to
 
 
 def read_headers(source: Source) -> Headers:
+    source = unwrapped(source)
     try:
         with open_media(source) as container:
             streams = [s for s in container.streams if not s.disposition & Disposition.attached_pic]

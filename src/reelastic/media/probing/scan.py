@@ -55,12 +55,15 @@ class Extent:
     _times: list[int] = field(default_factory=list)  # of the first packets
     longest_gop: int = 0
     shift: Shift | None = None  # of its first packets, which their times here include
+    delay: int = 0  # from decoding its first packet to showing it
+    lag: int = 0  # by which the demuxer stamps every packet too late
+    first_position: int | None = None  # in its part
+    last_position: int = 0
     _gop: int = 0
     # MPEG's streams need to stamp only some packets. From the first that lacks a stamp on:
     _steps: list[float] = field(default_factory=list)  # a packet's share, between two stamps
     _untimed: int = 0  # packets since the latest stamp
     _decoded: int | None = None  # its decoding time
-    _delay: int = 0  # from decoding to showing
 
     def add(self, packet: Packet, in_head: bool = True) -> None:
         self._gop = 1 if packet.is_keyframe else self._gop + 1
@@ -68,6 +71,10 @@ class Extent:
         if packet.is_discard:
             self.hidden = True
             return
+        if (position := packet.pos) is not None:
+            self.last_position = position
+            if self.first_position is None:
+                self.first_position = position
         self.packets += 1
         self.bytes += packet.size
         length = packet.duration or 0
@@ -81,9 +88,7 @@ class Extent:
             if self._decoded is not None and self.last_end is not None:
                 self._untimed += 1
                 step = median(self._steps[-5:] or [length])  # one of them may hold a pause
-                self.last = max(
-                    self.last, round(self._decoded + self._delay + self._untimed * step)
-                )
+                self.last = max(self.last, round(self._decoded + self.delay + self._untimed * step))
                 self.last_end = self._end_of_last = max(self.last_end, round(self.last + step))
             return
         decoded = time if packet.dts is None else packet.dts
@@ -91,7 +96,7 @@ class Extent:
             self._steps[_HEAD_PACKETS:] = [(decoded - self._decoded) / (self._untimed + 1)]
         self._decoded, self._untimed = decoded, 0
         if self.first is None:
-            self.first, self.last, self.shown, self._delay = time, time, shown, time - decoded
+            self.first, self.last, self.shown, self.delay = time, time, shown, time - decoded
         if packet.size:  # else it gives no frame
             self.first, self.last = min(self.first, time), max(self.last, time)
         end = time + length

@@ -131,6 +131,26 @@ def with_later_files(source: Source, demuxer: str, layout: Layout, found: Scan) 
     return layout._replace(parts=parts_from(starts)) if starts[1:] else None
 
 
+def with_later_programmes(
+    source: Source, container: InputContainer, layout: Layout, found: Scan
+) -> Layout | None:
+    """If transport streams are joined whose tables differ, so that each seems to add tracks."""
+    if container.format.name != "mpegts" or layout.parts != (Part(),):
+        return None
+    spans = sorted(
+        (extent.first_position, extent.last_position, container.streams[index].id)
+        for index, extent in found.extents.items()
+        if extent.first_position is not None
+    )
+    starts = [0]
+    for number, (start, _, _) in enumerate(spans):
+        if number and all(last < start for _, last, _ in spans[:number]):
+            with suppress(av.FFmpegError), open_media(part_of(source, Part(start))) as later:
+                if {s.id for s in later.streams}.isdisjoint(pid for *_, pid in spans[:number]):
+                    starts.append(start)
+    return layout._replace(parts=parts_from(starts)) if starts[1:] else None
+
+
 def check_zeros(source: Source, demuxer: str, size: int, found: Scan) -> None:
     """In a stream whose frames may be padded, only a run that no frame could hold is a hole."""
     has_few_frames = all(each.packets < _FEW_FRAMES for each in found.extents.values())

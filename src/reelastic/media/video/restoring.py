@@ -8,7 +8,7 @@ from itertools import islice
 import av
 from av.container import InputContainer
 
-from reelastic.media.demux import Damage, Packet, decode, read_packets, track_parts
+from reelastic.media.demux import Damage, Packet, decode, part_of, read_packets, track_parts
 from reelastic.media.filters import Chain
 from reelastic.media.opening import MAX_PIXELS, reopen_media
 from reelastic.media.probing.picture import colour_of, fraction, orientation_of
@@ -35,6 +35,7 @@ def restored(pictures: Pictures, source: Source, facts: MediaFacts, fields: bool
     if video.still:
         pictures = islice(pictures, 1)
     if video.tiles:
+        source = part_of(source, facts.parts[0])
         whole = joined_tiles(source, facts.container, video.tiles)
         retag(whole, video.colour)
         if video.alpha_tiles:
