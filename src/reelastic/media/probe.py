@@ -152,7 +152,7 @@ def _probe(
             parts=tuple(found.parts),
             shifts=found.shifts,
             origin=origin,
-            seekable=timed and found.steady and container.format.name.split(",")[0] in _SEEKABLE,
+            seekable=timed and found.seekable and container.format.name.split(",")[0] in _SEEKABLE,
             video=picture,
             audio=tuple(audio_facts(track, found, origin) for track in audio),
         )

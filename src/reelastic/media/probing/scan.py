@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median
 
 import av
@@ -138,6 +138,7 @@ class Scan:
     shifts: tuple[Shift, ...] = ()
     jumps: Sequence[Jump] = ()
     strays: bool = False
+    guessed_seeks: bool = False  # the times of packets after a seek are only estimates
     losses: list[Loss] = field(default_factory=list)  # the holes that timestamps show
     # Other bytes that gave no packets, in seconds at the file's bit rate:
     skips: list[tuple[float, float]] = field(default_factory=list)  # where, and how long
@@ -155,8 +156,12 @@ class Scan:
 
     @property
     def steady(self) -> bool:
-        """Whether a timestamp says where in the file to look."""
+        """Whether the file's timestamps can be used as they are."""
         return not (self.shifts or self.strays) and len(self.parts) == 1
+
+    @property
+    def seekable(self) -> bool:
+        return self.steady and not self.guessed_seeks
 
 
 def falls_short(declared: Fraction, found: Fraction) -> bool:
@@ -222,9 +227,11 @@ class _Reading:
                     self.clock.start_part(part.start)
                     indexed = self._format in _INDEXED and bool(container.duration)
                     may_stop = indexed and bool(self._tracks) and not whole and parts == (Part(),)
-                    if not self._read(container, part, may_stop):
-                        found.whole = False
-                        return self._is_regular(self.clock) and self._read_tail(container)
+                    found.whole = self._read(container, part, may_stop)
+                    found.guessed_seeks = self._format == "mxf" and _lacks_index(container)
+                    if not found.whole:
+                        trusted = self._is_regular(self.clock) and not found.guessed_seeks
+                        return trusted and self._read_tail(container)
                     late_tracks.check(self._source, container)
             except (av.InvalidDataError, av.EOFError):
                 if not found.parts:
@@ -340,6 +347,21 @@ class _Reading:
                 streams = [container.streams[each] for each in self._tracks]
                 return self._format == "flac" or not _index_shows_jump(streams)
         return False
+
+
+def _lacks_index(container: InputContainer) -> bool:
+    """FFmpeg then seeks in MXF by the bit rate, and stamps what it finds with the time asked for.
+
+    It counts whole seconds, so two seeks within the first one give the same packet two times.
+    """
+    found = []
+    for time in (0, av.time_base // 3):
+        try:
+            container.seek(time)
+        except av.FFmpegError:
+            return True
+        found += islice(read_packets(container, range(len(container.streams))), 1)
+    return any(one.pos == other.pos and one.dts != other.dts for one, other in pairwise(found))
 
 
 def _without_padding(packet: Packet) -> Packet:

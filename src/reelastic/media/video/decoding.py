@@ -4,14 +4,22 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from reelastic.media.demux import Damage, Packet, decode, stamp_of, time_base, track_parts
+from reelastic.media.demux import (
+    Damage,
+    Packet,
+    decode,
+    read_packets,
+    stamp_of,
+    time_base,
+    track_parts,
+)
 from reelastic.media.probing.picture import fraction
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.sources import Source
@@ -74,6 +82,15 @@ def _decoding_threads(cores: int) -> int:
     return 1 if cores == 1 else min(cores + 2, _MOST_THREADS)
 
 
+def _learn_encoder(container: InputContainer, stream: VideoStream) -> None:
+    """Before its build 151, x264 wrote 4:4:4 and lossless video in a way of its own.
+
+    The decoder allows for that if it has seen the build's number, which only the first packet has.
+    """
+    if stream.name == "h264" and "4:4:4" in (stream.cctx.profile or ""):
+        list(decode(stream, islice(read_packets(container, [stream.index]), 1), Damage()))
+
+
 def _stamps(stream: VideoStream) -> Callable[[av.VideoFrame], int | None]:
     """Matroska stores no decoding times, and one wrong timestamp spoils FFmpeg's later guesses.
 
@@ -119,8 +136,11 @@ def _decode_from(
     assert video
 
     def find(container: InputContainer) -> None:
+        stream = container.streams[video.index]
+        assert isinstance(stream, VideoStream)
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _decoding_threads(threads)
         if seek is not None:
-            stream = container.streams[video.index]
+            _learn_encoder(container, stream)
             container.seek(int((seek + facts.origin) / time_base(stream)), stream=stream)
 
     zero, step = facts.origin + video.lag, 1 / (video.telecine or video.rate)
@@ -128,7 +148,6 @@ def _decode_from(
     with closing(track_parts(source, facts, video.index, damage, find)) as parts:
         for stream, packets in parts:
             assert isinstance(stream, VideoStream)
-            stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _decoding_threads(threads)
             tick, stamp_of_next = time_base(stream), _stamps(stream)
             if seek is not None:
                 packets = dropwhile(lambda p: not p.is_keyframe or p.dts is p.pts is None, packets)
