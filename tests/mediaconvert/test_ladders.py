@@ -38,18 +38,29 @@ def rungs_for(source, rate, **limits):
 
 
 sides = st.integers(16, 2048).map(lambda half: 2 * half)
+contents = st.builds(Complexity, st.floats(1e3, 1e8), st.just(640 * 360), st.floats(0.5, 1.25))
 
 
-@given(sides, sides, st.floats(1e3, 1e8), st.integers(3, 15), st.integers(10**5, 10**7))
-def test_rungs_descend_from_the_source_within_the_limits(width, height, rate, most, highest):
+@given(sides, sides, contents, st.integers(3, 15), st.integers(10**5, 10**7))
+def test_rungs_descend_from_the_source_within_the_limits(width, height, content, most, highest):
     ladder = Ladder(most_rungs=most, min_bit_rate=100_000, max_bit_rate=highest)
-    rungs = choose_rungs(ladder, Size(width, height), 30, Complexity(rate, 640 * 360))
+    rungs = choose_rungs(ladder, Size(width, height), 30, content)
 
     assert rungs[0].size == Size(width, height)
     assert len(rungs) <= most and rungs[0].max_bit_rate <= highest
     for above, below in pairwise(rungs):
         assert above.size.width * above.size.height >= 1.25 * below.size.width * below.size.height
-        assert above.max_bit_rate > 1.15 * below.max_bit_rate > 0
+        assert above.max_bit_rate > 1.11 * below.max_bit_rate > 0
+
+
+@given(st.floats(3e5, 1e6), st.floats(0.6, 0.9))
+def test_the_rungs_of_1080p_are_evenly_spaced_down_to_the_minimum(rate, exponent):
+    content = Complexity(rate, 640 * 360, exponent)
+    rungs = choose_rungs(Ladder(), Size(1920, 1080), 30, content)
+    rates = [rate * (rung.size.height / 360) ** (2 * exponent) for rung in rungs]
+
+    assert all(1.4 < above / below < 2.6 for above, below in pairwise(rates)), rates
+    assert 1 / 1.6 < rates[-1] / 250_000 < 1.6
 
 
 def test_harder_content_gets_more_rungs_and_upright_video_the_same():
@@ -120,7 +131,7 @@ def test_noise_that_a_small_picture_would_hide_still_gets_its_rungs(converter):
     result = converter.converted(job_settings("a.mp4", abr_group(minAbrBitrate=250_000)))
 
     top, *lower = (made.video_bit_rate for made in result.outputs)
-    assert top > 1_000_000 and len(lower) >= 2 and lower[-1] < 500_000
+    assert top > 1_000_000 and len(lower) >= 2 and 100_000 < lower[-1] < 500_000
 
 
 def test_a_ladder_that_could_only_enlarge_fails_with_the_cause(converter):

@@ -1,8 +1,10 @@
 """Fits the rungs of a ladder to the size of the input and to what its content costs."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -20,7 +22,6 @@ _SHORT_SIDES = (2160, 1440, 1080, 720, 540, 432, 360, 270, 216, 144)
 # Apple's authoring rules put neighbours 1.5 to 2 times apart in bit rate.
 _STEP = 1.8
 _UNLIKE = Fraction(5, 4)  # in area; closer sizes would be one rendition twice
-_AREA_EXPONENT = 0.75  # at one quality, bit rate grows with this power of the area
 _LEVEL_FACTOR = 1.35  # in bit rate, from one level to the next
 _MEASURED_LEVEL = 7
 _RELATIVE_COSTS = {"H.265": 0.7, "vp9": 0.7, "av1": 0.6}  # H.264's is 1
@@ -66,29 +67,43 @@ def choose_rungs(
     ladder: Ladder, source: Size, frames_per_second: float, complexity: Complexity
 ) -> tuple[Rung, ...]:
     sizes = _candidates(ladder, source)
-    top = sizes[0]
-    need = complexity.rate * (_area(top) / complexity.area) ** _AREA_EXPONENT
+    top, exponent = sizes[0], complexity.exponent
+    need = complexity.rate * (_area(top) / complexity.area) ** exponent
     highest = max(min(need, ladder.max_bit_rate), 1)
-
-    def expected(size: Size) -> float:
-        return float(highest * (_area(size) / _area(top)) ** _AREA_EXPONENT)
-
-    span = max(highest / max(ladder.min_bit_rate, expected(sizes[-1])), 1)
-    steps = min(round(math.log(span, _STEP)), ladder.most_rungs - 1)
-    chosen = {top, *(size for size in sizes if size in ladder.required)}
-    for step in range(steps, 0, -1):  # the lowest matters most
-        wanted = highest / span ** (step / steps)
-        size = min(sizes, key=lambda size: abs(math.log(expected(size) / wanted)))
-        if len(chosen) < ladder.most_rungs and all(_differ(size, other) for other in chosen):
-            chosen.add(size)
+    expected = {size: highest * (_area(size) / _area(top)) ** exponent for size in sizes}
     ample = max(_HEADROOM * need, _AMPLE_BITS * _area(top) * frames_per_second)
     rungs = [Rung(top, round(min(max(ample, ladder.min_bit_rate), ladder.max_bit_rate)))]
-    for size in (size for size in sizes[1:] if size in chosen):
+    for size in _lower_sizes(ladder, expected):
         above = rungs[-1]
-        share = (_area(size) / _area(above.size)) ** _AREA_EXPONENT
-        most = _HEADROOM * max(expected(size), ladder.min_bit_rate)
+        share = (_area(size) / _area(above.size)) ** exponent
+        most = _HEADROOM * max(expected[size], ladder.min_bit_rate)
         rungs.append(Rung(size, round(min(most, share * above.max_bit_rate))))
     return tuple(rungs)
+
+
+def _lower_sizes(ladder: Ladder, rates: Mapping[Size, float]) -> tuple[Size, ...]:
+    """Those whose bit rates come nearest to even steps from the first size's to the minimum."""
+    top, *others = rates
+    lowest = max(ladder.min_bit_rate, min(rates.values()))
+    step = max(_STEP, (rates[top] / lowest) ** (1 / max(ladder.most_rungs - 1, 1)))
+
+    @cache
+    def best(above: Size, first: int, spare: int) -> tuple[float, tuple[Size, ...]]:
+        """The squared misses of the best way on, from `others[first]` down, and its sizes."""
+        ways = []
+        for number, size in enumerate(others[first:], first):
+            is_required = size in ladder.required
+            if is_required or (spare > 0 and rates[above] > lowest and _differ(above, size)):
+                misses, rest = best(size, number + 1, spare - (not is_required))
+                miss = math.log(rates[above] / rates[size] / step)
+                ways.append((misses + miss**2, (size, *rest)))
+            if is_required:
+                break
+        else:
+            ways.append((math.log(rates[above] / lowest) ** 2, ()))
+        return min(ways, key=itemgetter(0))
+
+    return best(top, 0, ladder.most_rungs - 1 - sum(size in ladder.required for size in others))[1]
 
 
 def _without_graphics(timeline: Timeline) -> Timeline:

@@ -101,6 +101,8 @@ class Complexity(NamedTuple):
 
     rate: float
     area: int
+    # The rate grows with this power of the area. Noise raises it, as small pictures lose theirs.
+    exponent: float = 0.75
 
 
 class Analysis(NamedTuple):

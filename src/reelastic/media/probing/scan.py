@@ -354,7 +354,7 @@ def _lacks_index(container: InputContainer) -> bool:
 
     It counts whole seconds, so two seeks within the first one give the same packet two times.
     """
-    found = []
+    found: list[Packet] = []
     for time in (0, av.time_base // 3):
         try:
             container.seek(time)

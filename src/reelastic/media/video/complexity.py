@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from fractions import Fraction
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 
@@ -34,6 +34,8 @@ from reelastic.spec.quality import score_of
 from reelastic.spec.sources import Source
 
 _AREA = 1920 * 1080  # at most; a smaller trial would not see the noise, which may cost most
+_SHRINKING = 16  # in area, of a second trial, which stands for the low rungs
+_LEAST_EXPONENT, _MOST_EXPONENT = 0.5, 1.25  # from flat shapes, whose edges cost, to noise
 _FRAMES = 9  # a keyframe, and two runs of B-frames
 _SECONDS_APART = 6
 _MOST_EXCERPTS = 10  # so that a long input takes no longer than a minute of it
@@ -100,6 +102,7 @@ def measure_complexity(
     count = min(math.ceil(seconds / _SECONDS_APART), _MOST_EXCERPTS)
     videos = (inputs[cut.input].video for cut in shown)
     area = min(_AREA, *(video.coded.width * video.coded.height for video in videos if video))
+    found: dict[tuple[int, Fraction], list[float]] = {}  # by input and time
     rates = []
     for number in range(count):
         time = seconds * Fraction(2 * number + 1, 2 * count)
@@ -108,35 +111,50 @@ def measure_complexity(
                 break
             time -= cut.duration
         facts = inputs[cut.input]
+        assert facts.video
+        rate = facts.video.rate
+        time = min(cut.start + time, facts.video.last_frame) - _FRAMES / rate / 2
         source = with_all_tracks(sources[cut.input], facts)
-        if rate := _excerpt_rate(source, facts, cut.start + time, area, folder):
-            rates.append(rate)
+        # Losses are told by the tasks, which decode everything.
+        with closing(decode_video(source, facts, time, _THREADS, Damage())) as pictures:
+            if not (first := next(pictures, None)):
+                continue
+            start = min(time, first.time + _LONGEST_SKIP)
+            if (cut.input, start) not in found:  # a long GOP leads to one excerpt again and again
+                later = (each.frame for each in chain([first], pictures) if each.time >= start)
+                frames = list(islice(later, _FRAMES)) or [first.frame]
+                found[cut.input, start] = _excerpt_rates(frames, rate, area, folder)
+        rates.append(found[cut.input, start])
     if not rates:
         raise JobError(Fault.DAMAGED, "No picture of the input can be decoded.")
-    return Complexity(fmean(rates), area)
+    large, *small = map(fmean, zip(*rates, strict=False))
+    if not small:
+        return Complexity(large, area)
+    exponent = math.log(large / small[0], _SHRINKING)
+    return Complexity(large, area, min(max(exponent, _LEAST_EXPONENT), _MOST_EXPONENT))
 
 
-def _excerpt_rate(
-    source: Source, facts: MediaFacts, time: Fraction, area: int, folder: Path
-) -> float | None:
-    assert facts.video
-    rate, coded = facts.video.rate, facts.video.coded
-    time = min(time, facts.video.last_frame) - _FRAMES / rate / 2
-    scale = math.sqrt(area / (coded.width * coded.height))
-    width, height = (2 * math.ceil(side * scale / 2) for side in (coded.width, coded.height))
-    # Losses are told by the tasks, which decode everything.
-    with closing(decode_video(source, facts, time, _THREADS, Damage())) as pictures:
-        if not (first := next(pictures, None)):
-            return None
-        start = min(time, first.time + _LONGEST_SKIP)
-        excerpt = dropwhile(lambda picture: picture.time < start, chain([first], pictures))
-        frames = [
-            picture.frame.reformat(width, height, "yuv420p", interpolation="BICUBIC")
-            for picture in islice(excerpt, _FRAMES)
-        ] or [first.frame.reformat(width, height, "yuv420p")]
+def _excerpt_rates(
+    frames: Sequence[av.VideoFrame], rate: Fraction, area: int, folder: Path
+) -> list[float]:
+    """In pictures of `area` pixels, and in much smaller ones if those can still be scored."""
+    rates: list[float] = []
+    for each in (area, area / _SHRINKING):
+        sides = frames[0].width, frames[0].height
+        width, height = (
+            2 * math.ceil(side * math.sqrt(each / math.prod(sides)) / 2) for side in sides
+        )
+        if rates and min(width, height) < SHORTEST_SIDE:
+            break
+        frames = [f.reformat(width, height, "yuv420p", interpolation="BICUBIC") for f in frames]
+        rates.append(_needed_rate(frames, rate, folder))
+    return rates
+
+
+def _needed_rate(frames: Sequence[av.VideoFrame], rate: Fraction, folder: Path) -> float:
     packets = trial_encode(frames, rate, _TRIAL, _THREADS)
     bit_rate = _bit_rate(packets, rate, max(1, _KEYFRAME_SECONDS * float(rate)))
-    if len(frames) < _FRAMES or min(width, height) < SHORTEST_SIDE:
+    if len(frames) < _FRAMES or min(frames[0].width, frames[0].height) < SHORTEST_SIDE:
         return bit_rate
     score = trial_score(packets, frames, folder)
     allowed = max(ceiling(score.motion) - _LEVEL_SCORE, LEAST_LOSS)
