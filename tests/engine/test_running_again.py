@@ -455,9 +455,9 @@ def test_nothing_is_written_again_for_a_manifest_whose_name_is_taken(jobs):
     )
 
 
-@pytest.mark.parametrize("machine", ["the same", "by a folder", "by S3"])
+@pytest.mark.parametrize("machine", ["the same", "with its own folder", "by S3"])
 def test_a_stream_that_a_crash_left_without_its_manifest_is_completed(request, jobs, machine):
-    if machine == "by a folder":  # which all share, beside a private one for each
+    if machine == "with its own folder":
         jobs.settings = replace(jobs.settings, database_url="postgresql://unused")
     elif machine == "by S3":
         ceph = request.getfixturevalue("ceph")

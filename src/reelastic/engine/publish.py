@@ -117,7 +117,7 @@ class Publication:
         self._step(self._attach_receipts)
         self._earlier = self._reservations.reserve(sorted(self._wanted()))
         spared = self._maybe_finished()
-        if spared and not self._never_ended():
+        if spared and not self._may_rewrite():
             self._settled = spared
         self._step(self._inspect)
         self._write()
@@ -147,9 +147,9 @@ class Publication:
         """A run that ends leaves nothing staged."""
         return not self._unknown and self._withdrawal.has_staged(self._earlier)
 
-    def _never_ended(self) -> bool:
-        """Only then may what an earlier run wrote be written again, with other bytes."""
-        noted = attempt(self._job.scratch.was_publishing, self._job.spec)
+    def _may_rewrite(self) -> bool:
+        """What an earlier run wrote is written again, with other bytes, only after a crash."""
+        noted = attempt(self._job.scratch.may_have_crashed, self._job.spec)
         return noted is True or self._was_interrupted()
 
     def _maybe_finished(self) -> Set[Name]:
@@ -187,7 +187,7 @@ class Publication:
             waiting = list(filter(self._stands, self._manifests_awaiting(owner)))
             if owner in self._finished and waiting and (failure := attempt(self._compare, group)):
                 known = self._finished[owner].name in self._earlier
-                if failure.kind == Fault.EXISTS and known and self._never_ended():
+                if failure.kind == Fault.EXISTS and known and self._may_rewrite():
                     del self._finished[owner]  # a crash came before its manifest
                 else:
                     self._failures |= dict.fromkeys(waiting, failure)

@@ -46,7 +46,9 @@ class Scratch:
         root = Path(place) if place and not in_bucket else settings.data / "scratch"
         self._root = self._private = root.absolute()
         # With PostgreSQL there may be other machines, and then the folder is common to them all.
-        if (settings.database_url or "").startswith("postgres") and not in_bucket:
+        has_peers = (settings.database_url or "").startswith("postgres")
+        self._peers_use_folders = has_peers and not in_bucket
+        if self._peers_use_folders:
             name = f"reelastic-{os.getuid()}-{zlib.crc32(bytes(self._root)):08x}"
             self._private = Path(tempfile.gettempdir(), name)
 
@@ -90,11 +92,14 @@ class Scratch:
     def note_publishing(self, job: JobSpec) -> None:
         """The note goes when the job ends, and a restored database does not bring it back."""
         (note := self.folder(job) / _PUBLISHING).touch()
-        if exchange := self.exchange(job):
+        if self._bucket and (exchange := self.exchange(job)):
             bucket, prefix = exchange
             bucket.put([Upload(prefix + _PUBLISHING, note)], job.id)
 
-    def was_publishing(self, job: JobSpec) -> bool:
+    def may_have_crashed(self, job: JobSpec) -> bool:
+        """While publishing. A folder need not be shared, so another machine may have the note."""
+        if self._peers_use_folders:
+            return True
         if exchange := self.exchange(job):
             bucket, prefix = exchange
             return bucket.exists(prefix + _PUBLISHING)
