@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import islice, pairwise
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 import av
@@ -32,7 +32,8 @@ _RESPONSE = 1.0  # in which resampling makes up for most of an error
 _EASING = 4.0  # over which it takes on the error that had been tolerated, so that no pitch jumps
 _WINDOW_FRAMES = 400
 _SLOPE_PARTS = 6
-_STRETCH = "flags=res:min_comp=0.0001:min_hard_comp=1000:max_soft_comp=0.25:comp_duration=1"
+_STEEPEST = 0.25  # seconds of error in each second
+_STRETCH = f"flags=res:min_comp=0.0001:min_hard_comp=1000:max_soft_comp={_STEEPEST}:comp_duration=1"
 
 
 class _Counted(NamedTuple):
@@ -59,14 +60,14 @@ class _Stretcher:
         self._position = 0.0  # in samples
 
     def feed(self, frame: av.AudioFrame, longer: float, slope: float) -> Iterator[TimedFrame]:
-        """FFmpeg follows the timestamps a second behind, so they lead by a second's `slope`."""
+        """FFmpeg follows the timestamps a second of output behind, so they lead by its `slope`."""
         rate = frame.sample_rate
         frame.time_base = Fraction(1, rate)
         if is_first := self._kind != (kind := (frame.format.name, frame.layout.name, rate)):
             yield from self.flush()
             self._chain, self._kind = Chain(frame, [f"aresample={rate}:{_STRETCH}"]), kind
         assert self._chain
-        frame.pts = round(self._position + (0 if is_first else slope * rate))
+        frame.pts = round(self._position + (0 if is_first else rate * slope / (1 + slope)))
         self._position += frame.samples + longer * rate
         yield from (TimedFrame(each, None) for each in self._chain.feed(frame))
 
@@ -124,9 +125,15 @@ def retimed(frames: Iterable[TimedFrame], damage: Damage, joined: bool) -> Itera
                 level, stretcher = stepped, None
                 behind.clear()
             elif full or (stretcher and len(errors) * length > _RESPONSE):
-                slope = _slope(errors) / length
-                drift = _on_time([e - slope * length * n for n, e in enumerate(errors)]) - level
-                if not stretcher and abs(drift) > _TOLERATED_DRIFT:
+                usual = fmean(each.length for each in ahead)  # Vorbis has short frames and long
+                rise = _rise([*behind, *errors])
+                if rise is not None and abs(rise) < _STEEPEST * usual:
+                    slope = rise / usual
+                drift = _on_time(_levelled(errors, slope * usual)) - level
+                # Resampling starts for an error that has come already, and stays.
+                if not stretcher and (
+                    min(abs(drift), abs(_on_time(errors) - level)) > _TOLERATED_DRIFT
+                ):
                     stretcher, tolerated = _Stretcher(), math.copysign(_TOLERATED_DRIFT, drift)
                 if stretcher:
                     tolerated *= math.exp(-length / _EASING)
@@ -153,13 +160,19 @@ def _on_time(errors: list[float]) -> float:
     return sorted(errors[:count])[count // 10]
 
 
-def _slope(errors: list[float]) -> float:
-    """By how much the error grows with each frame. It must do so all along, as a step does not."""
+def _levelled(errors: list[float], rise: float) -> list[float]:
+    return [error - rise * n for n, error in enumerate(errors)]
+
+
+def _rise(errors: list[float]) -> float | None:
+    """By how much the error grows with each frame, unless jitter or steps hide that."""
     if not (size := len(errors) // _SLOPE_PARTS):
-        return 0
+        return None
     prompt = [min(errors[n * size : (n + 1) * size]) for n in range(_SLOPE_PARTS)]
-    rises = sorted(b - a for a, b in pairwise(prompt))
-    return median(rises) / size if rises[1] * rises[-2] > 0 else 0
+    rise = median(b - a for a, b in pairwise(prompt)) / size
+    rest = _levelled(errors, rise)
+    scatter = max(rest) - min(rest)
+    return rise if scatter < min(_ROUNDING + abs(rise) * len(errors) / 2, _REPORTED_STEP) else None
 
 
 def _first_level(errors: list[float]) -> float:
