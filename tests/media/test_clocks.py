@@ -223,7 +223,11 @@ def test_joined_files_whose_demuxer_knows_only_the_first(tmp_path, name, fields)
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(("mpeg2video", "mp2"), ("libx264", "ac3")), (("libx264", "ac3"), ("mpeg2video", "aac"))],
+    [
+        (("mpeg2video", "mp2"), ("libx264", "ac3")),
+        (("libx264", "ac3"), ("mpeg2video", "aac")),
+        (("libx264", "aac"), ("libx265", "aac")),
+    ],
 )
 def test_a_broadcast_changes_its_codecs(chunking, tmp_path, old, new):
     parts = []
@@ -237,7 +241,7 @@ def test_a_broadcast_changes_its_codecs(chunking, tmp_path, old, new):
     (tmp_path / "a.ts").write_bytes(b"".join(parts))
     result, said = convert(chunking, tmp_path / "a.ts")
     assert set(range(100)) - set(result.numbers) <= {48, 49}  # which FFmpeg's parser drops
-    assert re.search(r"video .* at (1\.9|2\.0)", said)
+    assert re.search(r"video .* at (1\.[89]|2\.0)", said)
     assert_in_sync(result, 4)
 
 

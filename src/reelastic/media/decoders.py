@@ -14,11 +14,12 @@ from reelastic.media.strays import Packet
 # How a frame begins in a transport stream, for codecs that are decoded alike. H.264 and HEVC must
 # have an access unit delimiter there, and MPEG-2 starts with a sequence header.
 _DELIMITED = rb"[\x10\x30\x50\x70\x90\xb0\xd0\xf0]\0\0"
+_HEAD_BYTES = 9  # the longest of them, after a zero
 _BROADCAST = {
     "video": {
-        ("mpeg2video", "mpeg1video"): re.compile(rb"\0?\0\0\x01\xb3"),
-        ("h264",): re.compile(rb"\0?\0\0\x01\x09" + _DELIMITED),
-        ("hevc",): re.compile(rb"\0?\0\0\x01\x46\x01" + _DELIMITED),
+        ("mpeg2video", "mpeg1video"): re.compile(rb"\0\0\x01\xb3"),
+        ("h264",): re.compile(rb"\0\0\x01\x09" + _DELIMITED),
+        ("hevc",): re.compile(rb"\0\0\x01\x46\x01" + _DELIMITED),
     },
     "audio": {
         ("mp3", "mp2", "mp1"): re.compile(rb"\xff[\xf2-\xf7\xfa-\xff]"),
@@ -60,16 +61,18 @@ class Decoder:
     def _follow(self, packet: Packet) -> Packet:
         """Turns to the codec whose frame begins here, and gives the packet from there on."""
         # The new codec's parser leaves the end of the old one's last picture before its own first.
-        is_joined = packet.pts is None and self._own.type == "video"
-        data = memoryview(packet)
+        # That is a keyframe, which may have the old one's timestamp.
+        is_video, data = self._own.type == "video", memoryview(packet)
+        head = data if packet.is_keyframe or packet.pts is None else data[:_HEAD_BYTES]
         for codecs, start in self._starts.items():
-            find = start.search if is_joined else start.match
-            if self._codec not in codecs and (found := find(data)):
+            find = start.search if is_video else start.match
+            if self._codec not in codecs and (found := find(head)):
                 with suppress(av.InvalidDataError):
                     self._held += self._decode(None)
                 self._use(codecs[0])
                 self._on_change(self._previous)
-                return av.Packet(bytes(data[found.start() :])) if found.start() else packet
+                is_joined = any(data[: found.start()])
+                return av.Packet(bytes(data[found.start() :])) if is_joined else packet
         return packet
 
     def _decode(self, packet: Packet | None) -> list[Any]:
