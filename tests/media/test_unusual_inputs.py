@@ -261,10 +261,18 @@ def test_a_big_endian_wav(transcoder, tmp_path, tag, kind, scale):
         facts_of(clip)
 
 
-@pytest.mark.parametrize("flags", ["cmaf+frag_keyframe", "frag_keyframe+delay_moov"])
-def test_reordered_frames_in_fragments_are_not_late(chunking, tmp_path, flags):
+@pytest.mark.parametrize(
+    "muxing",
+    [
+        {"movflags": "cmaf+frag_keyframe"},
+        {"movflags": "frag_keyframe+delay_moov"},
+        {"movflags": "cmaf", "frag_duration": "80000"},  # the first has no negative offset
+        {"movflags": "cmaf+frag_keyframe", "frag_interleave": "4"},  # each has several runs
+    ],
+)
+def test_reordered_frames_in_fragments_are_not_late(chunking, tmp_path, muxing):
     options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0"}
-    fields = {"flashes": [0.4, 2.4], "options": options, "container_options": {"movflags": flags}}
+    fields = {"flashes": [0.4, 2.4], "options": options, "container_options": muxing}
     result = decode(chunking.convert(make_clip(tmp_path / "a.mp4", 3, **fields)))
     assert result.numbers[:75] == list(range(75))
     assert result.beep_times == pytest.approx(result.flash_times, abs=0.025)
@@ -286,7 +294,7 @@ def test_raw_aac_that_changes_its_sample_rate(transcoder, tmp_path):
         *[
             (
                 name,
-                b'--x\r\nContent-Disposition: form-data; name="title"\r\n\r\nA film\r\n'
+                b'--x\r\nContent-Disposition: form-data; name="filename"\r\n\r\nA film\r\n'
                 b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n'
                 b"Content-Type: video/mp4\r\n\r\n",
                 b"\r\n--x--\r\n",

@@ -50,9 +50,7 @@ _PNG, _DV, _DIF_SEQUENCE_BYTES = b"\x89PNG", b"\x1f\x07\x00", 12_000
 _NUT, _NUT_INDEX = b"nut/multimedia container\0", b"NX\xdd\x67\x2f\x23\xe6\x4e"
 _REAL_MEDIA = b".RMF\0\0\0\x12"
 # A form's boundary, any fields before its file, and that file's headers.
-_FORM = re.compile(
-    rb"(--[ -~]{1,70})\r\nContent-(?s:.*?)form-data;.*filename.*\r\n(?:.+\r\n)*?\r\n", re.IGNORECASE
-)
+_FORM = re.compile(rb"(--[ -~]{1,70})\r\nContent-(?s:.*?; ?filename\*?=.*?)\r\n\r\n", re.IGNORECASE)
 _Y4M = re.compile(rb"YUV4MPEG2 .*\n(?=FRAME\n)")  # with frames that all have one size
 _OPEN_ENDED_SWF = 100 * 2**20  # the length that FFmpeg leaves if it cannot go back
 _PES_START = re.compile(rb"\x00\x00\x01[\xbb-\xef](?=(..))", re.DOTALL)
