@@ -17,6 +17,7 @@ from reelastic.spec.failures import Fault, WarningKind
 from reelastic.spec.plan import Analysis
 from reelastic.spec.sources import LocalFile, Sources
 from tests.support.audio import facts_of, heard, make, pictures, track
+from tests.support.clocks import recording
 from tests.support.media import beeps, decode, make_clip
 from tests.support.mediaconvert import (
     Converter,
@@ -436,6 +437,16 @@ def test_passthrough_of_a_clip_is_encoded_with_a_warning(converter, name):
     assert [each.kind for each in result.outputs[0].warnings] == [WarningKind.COMPATIBILITY]
     assert facts_of(converter.outputs / "a.mp4").audio[0].codec == name
     assert heard(decode(converter.outputs / "a.mp4")) == [[400], [500]]
+
+
+def test_passthrough_of_fragments_whose_stamps_repeat(converter):
+    def late(_, time):
+        """FFmpeg 5 stamps audio so, if each frame is a fragment."""
+        return 0.032 * (1 < time < 2 and round(time / 0.032) % 2)
+
+    path = recording(converter.inputs / "a.m4s", late, tracks=["audio"])
+    converter.converted(job_settings("a.m4s", file_group(sound(PASSTHROUGH))))
+    assert audio_packets(converter.outputs / "a.mp4") == audio_packets(path)
 
 
 def test_passthrough_names_a_codec_that_it_cannot_take(converter):

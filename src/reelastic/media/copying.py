@@ -5,7 +5,7 @@ from pathlib import Path
 import av
 from av.bitstream import BitStreamFilterContext
 
-from reelastic.media.demux import Damage, part_of, read_packets
+from reelastic.media.demux import Damage, following_on, part_of, read_packets
 from reelastic.media.opening import open_media
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
@@ -60,7 +60,8 @@ def copy_audio(
         copy = writer.add_stream_from_template(stream)
         origin = round(facts.origin / stream.time_base)
         end = 0
-        for packet in read_packets(reader, [track.index]):
+        # The track has no gaps, but the stamps of its fragments may waver or repeat.
+        for packet in following_on(read_packets(reader, [track.index])):
             damage.packets += 1
             packet.pts = packet.dts = (packet.pts or 0) - origin
             end = round((packet.pts + (packet.duration or 0)) * stream.time_base * spec.sample_rate)

@@ -151,18 +151,23 @@ def read_packets(
         # gone back.
         packets = map(shown, packets)
     elif container.format.name == "aac":
-        packets = _at_own_rates(packets)
+        packets = following_on(map(_at_own_rate, packets))
     return without_strays(packets, timed, on_stray)
 
 
-def _at_own_rates(packets: Iterable[Packet]) -> Iterator[Packet]:
+def _at_own_rate(packet: Packet) -> Packet:
     """Radio and podcasts splice ADTS streams, and FFmpeg times them all at the first one's rate."""
+    header = bytes(memoryview(packet)[:7])
+    if _ADTS.match(header) and (rate := header[2] >> 2 & 15) < len(_ADTS_RATES):
+        samples = 1024 * (1 + (header[6] & 3))
+        packet.duration = round(samples / _ADTS_RATES[rate] / float(packet.time_base))
+    return packet
+
+
+def following_on(packets: Iterable[Packet]) -> Iterator[Packet]:
+    """Stamps each of an audio track's packets with the end of the one before."""
     end = None
     for packet in packets:
-        header = bytes(memoryview(packet)[:7])
-        if _ADTS.match(header) and (rate := header[2] >> 2 & 15) < len(_ADTS_RATES):
-            samples = 1024 * (1 + (header[6] & 3))
-            packet.duration = round(samples / _ADTS_RATES[rate] / float(packet.time_base))
         packet.pts = packet.dts = (packet.pts or 0) if end is None else end
         end = packet.pts + (packet.duration or 0)
         yield packet
