@@ -50,7 +50,7 @@ def test_rungs_descend_from_the_source_within_the_limits(width, height, content,
     assert len(rungs) <= most and rungs[0].max_bit_rate <= highest
     for above, below in pairwise(rungs):
         assert above.size.width * above.size.height >= 1.25 * below.size.width * below.size.height
-        assert above.max_bit_rate > 1.11 * below.max_bit_rate > 0
+        assert above.max_bit_rate > 0.995 * 1.25**content.exponent * below.max_bit_rate > 0
 
 
 @given(st.floats(3e5, 1e6), st.floats(0.6, 0.9))

@@ -1,14 +1,14 @@
 """How a stage ends early: it is cancelled, or what went wrong becomes a failure with its code."""
 
-import contextvars
 import errno
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from typing import ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
+from reelastic.background import in_background
 from reelastic.spec.failures import Failure, Fault, JobError
 from reelastic.storage.disk import disk_cause
 
@@ -36,19 +36,8 @@ class CancelToken:
             raise Cancelled
 
     def wait_for(self, read: Callable[[], T]) -> T:
-        """For a call that changes nothing, and that a silent server may hold up for minutes.
-
-        On a stop it is left to end by itself, in a thread that does not delay the process's exit.
-        """
-        outcome: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(read())
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+        """For a call that changes nothing: on a stop it is left to end by itself."""
+        outcome = in_background(read)
         while not wait([outcome], _LOOK_SECONDS).done:
             self.check()
         return outcome.result()

@@ -46,9 +46,7 @@ class Scratch:
         root = Path(place) if place and not in_bucket else settings.data / "scratch"
         self._root = self._private = root.absolute()
         # With PostgreSQL there may be other machines, and then the folder is common to them all.
-        has_peers = (settings.database_url or "").startswith("postgres")
-        self._peers_use_folders = has_peers and not in_bucket
-        if self._peers_use_folders:
+        if (settings.database_url or "").startswith("postgres") and not in_bucket:
             name = f"reelastic-{os.getuid()}-{zlib.crc32(bytes(self._root)):08x}"
             self._private = Path(tempfile.gettempdir(), name)
 
@@ -65,7 +63,7 @@ class Scratch:
     def folder(self, job: JobSpec) -> Path:
         """Where this machine works on the job. Only our own user may enter."""
         root = self._root
-        if self._private != root and job.encrypted:
+        if self._peers_use_folders and job.encrypted:
             root = self._private
             root.mkdir(mode=0o700, exist_ok=True)
             if root.lstat().st_uid != os.getuid():
@@ -91,8 +89,10 @@ class Scratch:
 
     def note_publishing(self, job: JobSpec) -> None:
         """The note goes when the job ends, and a restored database does not bring it back."""
+        if self._peers_use_folders:
+            return  # it would never be read
         (note := self.folder(job) / _PUBLISHING).touch()
-        if self._bucket and (exchange := self.exchange(job)):
+        if exchange := self.exchange(job):
             bucket, prefix = exchange
             bucket.put([Upload(prefix + _PUBLISHING, note)], job.id)
 
@@ -164,6 +164,10 @@ class Scratch:
                 yield from (k.removeprefix(prefix).split("/")[0] for k in bucket.list_keys(prefix))
             except JobError as error:
                 log.warning("The scratch bucket cannot be swept: %s", error)
+
+    @property
+    def _peers_use_folders(self) -> bool:
+        return self._private != self._root
 
     @cached_property
     def _bucket(self) -> tuple[Bucket, str] | None:

@@ -5,8 +5,7 @@ from pathlib import Path
 import av
 from av.bitstream import BitStreamFilterContext
 
-from reelastic.media.demux import Damage, following_on, part_of, read_packets
-from reelastic.media.opening import open_media
+from reelastic.media.demux import Damage, following_on, open_first_part, read_packets
 from reelastic.spec.encodes import AudioEncode, VideoEncode
 from reelastic.spec.facts import MediaFacts
 from reelastic.spec.failures import Fault, JobError
@@ -24,7 +23,7 @@ def copy_video(
     count = delay = 0
     zero = facts.origin + facts.video.lag
     with (
-        open_media(part_of(source, facts.parts[0]), facts.container) as reader,
+        open_first_part(source, facts) as reader,
         av.open(str(path), "w") as writer,
     ):
         stream = reader.streams[facts.video.index]
@@ -53,7 +52,7 @@ def copy_audio(
     track = spec.sources[0][0].track if spec.sources else facts.audio[0]
     options = {"movie_timescale": str(spec.sample_rate)}
     with (
-        open_media(part_of(source, facts.parts[0]), facts.container) as reader,
+        open_first_part(source, facts) as reader,
         av.open(str(path), "w", options=options) as writer,
     ):
         stream = reader.streams[track.index]

@@ -11,6 +11,7 @@ from av.stream import Stream
 from reelastic.media.opening import BIG_ENDIAN, MAX_PIXELS
 from reelastic.media.strays import Packet
 
+ADTS_SYNC = re.compile(rb"\xff[\xf0\xf1\xf8\xf9]")
 # How a frame begins in a transport stream, for codecs that are decoded alike. H.264 and HEVC must
 # have an access unit delimiter there, and MPEG-2 starts with a sequence header.
 _DELIMITED = rb"[\x10\x30\x50\x70\x90\xb0\xd0\xf0]\0\0"
@@ -23,7 +24,7 @@ _BROADCAST = {
     },
     "audio": {
         ("mp3", "mp2", "mp1"): re.compile(rb"\xff[\xf2-\xf7\xfa-\xff]"),
-        ("aac",): re.compile(rb"\xff[\xf0\xf1\xf8\xf9]"),
+        ("aac",): ADTS_SYNC,
         ("aac_latm",): re.compile(rb"\x56[\xe0-\xff]"),
         ("eac3", "ac3"): re.compile(rb"\x0b\x77"),
     },

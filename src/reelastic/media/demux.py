@@ -1,7 +1,6 @@
 """Reads an input's packets onto the timeline that probing found, and decodes them past damage."""
 
 import io
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +15,9 @@ from av.stream import Discard, Stream
 
 from reelastic.media.damage import Damage as Damage
 from reelastic.media.damage import DecodeWatch, Holes
-from reelastic.media.decoders import Decoder
+from reelastic.media.decoders import ADTS_SYNC, Decoder
 from reelastic.media.late_tracks import Examined
-from reelastic.media.opening import reopen_media
+from reelastic.media.opening import Opened, open_media, reopen_media
 from reelastic.media.strays import Packet as Packet
 from reelastic.media.strays import without_strays
 from reelastic.spec.facts import MediaFacts
@@ -28,7 +27,6 @@ from reelastic.spec.timing import Part, Shift, TrackKind
 # These search about 64 kB for the next packet and then fail, but go on when asked again.
 _RESYNCING = ("mpegts", "ogg")
 _RESYNC_BYTES = 2**15
-_ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9].{5}", re.DOTALL)
 _ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
 
 
@@ -104,6 +102,10 @@ def part_of(source: Source, part: Part) -> Source:
     return source if part == Part() else _PartSource(source, part)
 
 
+def open_first_part(source: Source, facts: MediaFacts) -> Opened:
+    return open_media(part_of(source, facts.parts[0]), facts.container)
+
+
 def _demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]:
     retries = (container.size or 0) // _RESYNC_BYTES if container.format.name in _RESYNCING else 0
     repeating = [s.index for s in streams if s.name == "theora"]  # an empty packet repeats a frame
@@ -158,7 +160,8 @@ def read_packets(
 def _at_own_rate(packet: Packet) -> Packet:
     """Radio and podcasts splice ADTS streams, and FFmpeg times them all at the first one's rate."""
     header = bytes(memoryview(packet)[:7])
-    if _ADTS.match(header) and (rate := header[2] >> 2 & 15) < len(_ADTS_RATES):
+    is_adts = len(header) == 7 and ADTS_SYNC.match(header)
+    if is_adts and (rate := header[2] >> 2 & 15) < len(_ADTS_RATES):
         samples = 1024 * (1 + (header[6] & 3))
         packet.duration = round(samples / _ADTS_RATES[rate] / float(packet.time_base))
     return packet

@@ -1,12 +1,11 @@
 """Reading back the files that a job wrote, and no others."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from reelastic.background import in_background
 from reelastic.db.keys import AccessKey
 from reelastic.refusals import ApiError, Refusal
 from reelastic.settings import Settings
@@ -39,17 +38,8 @@ def within(settings: Settings, seconds: float, ask: Callable[[], T]) -> T:
         return ask()
     from reelastic.aws import is_transient
 
-    answer: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            answer.set_result(ask())
-        except Exception as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=run, name="ask-s3", daemon=True).start()
     try:
-        return answer.result(seconds)
+        return in_background(ask).result(seconds)
     except (TimeoutError, JobError) as error:
         if isinstance(error, JobError) and not is_transient(error):
             raise

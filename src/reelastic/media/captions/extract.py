@@ -13,9 +13,8 @@ from av.stream import DataStream, Stream
 from av.subtitles.stream import SubtitleStream
 
 from reelastic.media.captions.a53 import MARKERS, find_cc_data, without_padding
-from reelastic.media.demux import Damage, Packet, input_packets, part_of
+from reelastic.media.demux import Damage, Packet, input_packets, open_first_part
 from reelastic.media.late_tracks import with_all_tracks
-from reelastic.media.opening import open_media
 from reelastic.media.probing.tracks import is_forced, preference, title_of
 from reelastic.media.video.decoding import decode_video
 from reelastic.spec.captions import (
@@ -48,7 +47,7 @@ _UNTIMED = {"avi", "asf", "h264", "hevc", "mpegvideo"}
 def find_captions(source: Source, facts: MediaFacts, until: Fraction) -> FoundCaptions:
     """Those up to `until` at least."""
     source = with_all_tracks(source, facts)
-    with open_media(part_of(source, facts.parts[0]), facts.container) as container:
+    with open_first_part(source, facts) as container:
         subtitles = sorted(container.streams.subtitles, key=preference)
         webvtt = _matroska_webvtt(source, container)
         texts = {

@@ -122,7 +122,7 @@ def measure_complexity(
             start = min(time, first.time + _LONGEST_SKIP)
             if (cut.input, start) not in found:  # a long GOP leads to one excerpt again and again
                 later = (each.frame for each in chain([first], pictures) if each.time >= start)
-                frames = list(islice(later, _FRAMES)) or [first.frame]
+                frames = _resized(islice(later, _FRAMES), area) or _resized([first.frame], area)
                 found[cut.input, start] = _excerpt_rates(frames, rate, area, folder)
         rates.append(found[cut.input, start])
     if not rates:
@@ -137,18 +137,21 @@ def measure_complexity(
 def _excerpt_rates(
     frames: Sequence[av.VideoFrame], rate: Fraction, area: int, folder: Path
 ) -> list[float]:
-    """In pictures of `area` pixels, and in much smaller ones if those can still be scored."""
-    rates: list[float] = []
-    for each in (area, area / _SHRINKING):
-        sides = frames[0].width, frames[0].height
-        width, height = (
-            2 * math.ceil(side * math.sqrt(each / math.prod(sides)) / 2) for side in sides
-        )
-        if rates and min(width, height) < SHORTEST_SIDE:
-            break
-        frames = [f.reformat(width, height, "yuv420p", interpolation="BICUBIC") for f in frames]
-        rates.append(_needed_rate(frames, rate, folder))
-    return rates
+    """In these pictures of `area` pixels, and in much smaller ones if those can be scored."""
+    small = _resized(frames, area / _SHRINKING)
+    trials = [frames, small] if min(small[0].width, small[0].height) >= SHORTEST_SIDE else [frames]
+    return [_needed_rate(each, rate, folder) for each in trials]
+
+
+def _resized(frames: Iterable[av.VideoFrame], area: float) -> list[av.VideoFrame]:
+    """In the first one's shape. Each is resized as it comes, so large ones are not held."""
+    resized: list[av.VideoFrame] = []
+    for frame in frames:
+        if not resized:
+            scale = math.sqrt(area / (frame.width * frame.height))
+            width, height = (2 * math.ceil(n * scale / 2) for n in (frame.width, frame.height))
+        resized.append(frame.reformat(width, height, "yuv420p", interpolation="BICUBIC"))
+    return resized
 
 
 def _needed_rate(frames: Sequence[av.VideoFrame], rate: Fraction, folder: Path) -> float:
